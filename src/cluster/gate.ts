@@ -1,0 +1,195 @@
+import { percent, plural } from "../base/text.js";
+import { constraintChecker, labelValue } from "./constraints.js";
+import {
+  eligibleNodes,
+  equipmentChecker,
+  fairShare,
+  HOT,
+  HOT_MEANWHILE,
+  type Refusal,
+  SLACK,
+  whyClosed,
+} from "./eligibility.js";
+import { groupsOf } from "./labels.js";
+import { pinsOf } from "./pins.js";
+import { Placement, type Relocation } from "./placement.js";
+import { type Node, RESOURCES, type Service, type Snapshot, type Task } from "./snapshot.js";
+
+/** A refusal of the move at index `move`, or of the plan's end state when that is absent. */
+export type Fault = Refusal & { move?: number };
+
+/** One move as its turn comes. `before` is the placement before the whole plan. */
+type Turn = { before: Placement; now: Placement; service: Service; task: Task; target: Node };
+type TargetRule = (turn: Turn) => Refusal | undefined;
+
+export const RESOURCE_NAMES = { cpu: "CPU", memory: "memory" };
+
+const targetIsOpen: TargetRule = ({ target }) => {
+  const reason = whyClosed(target);
+  return reason === undefined ? undefined : { rule: "closed", reason };
+};
+
+const meetsConstraints: TargetRule = ({ service, target }) => {
+  const unmet = constraintChecker(service.constraints)(target);
+  return unmet === undefined ? undefined : { rule: "constraint", reason: `${target.hostname} fails ${unmet}` };
+};
+
+const isEquipped: TargetRule = ({ service, target }) => equipmentChecker(service)(target);
+
+const hasReplicaPlace: TargetRule = ({ now, service, target }) => {
+  const most = service.maxReplicasPerNode;
+  if (most === 0 || now.count(service.name, target.id) < most) return undefined;
+  return { rule: "max-replicas", reason: `${target.hostname} is at the limit of ${plural(most, "replica")} a node` };
+};
+
+function guestsOf(now: Placement, node: Node): Service[] {
+  return [...now.guests(node.id).keys()].map((name) => now.services.get(name)!);
+}
+
+const hasHostPorts: TargetRule = ({ now, service, target }) => {
+  // Port 0 asks the engine for any free one.
+  for (const { port, protocol } of service.hostPorts.filter((wanted) => wanted.port !== 0)) {
+    const holder = guestsOf(now, target).find((guest) =>
+      guest.hostPorts.some((taken) => taken.port === port && taken.protocol === protocol),
+    );
+    if (holder) return { rule: "host-port", reason: `${holder.name} holds port ${port} on ${target.hostname}` };
+  }
+  return undefined;
+};
+
+const hasReservationRoom: TargetRule = ({ now, service: { reservations }, target }) => {
+  const short = RESOURCES.find(
+    (resource) =>
+      reservations[resource] > 0 && now.reserved(target, resource) + reservations[resource] > target[resource] + SLACK,
+  );
+  return short && { rule: "reservation", reason: `${target.hostname} cannot reserve its ${RESOURCE_NAMES[short]}` };
+};
+
+const canBeSteered: TargetRule = ({ now, service, target }) => {
+  if (2 * now.count(service.name, target.id) < now.replicas(service.name)) return undefined;
+  return { rule: "steering", reason: `${target.hostname} has half of the replicas, so Swarm cannot be steered to it` };
+};
+
+const staysApart: TargetRule = ({ now, service, target }) => {
+  for (const group of groupsOf(service, "apart")) {
+    const rival = guestsOf(now, target).find((guest) => guest !== service && groupsOf(guest, "apart").includes(group));
+    if (rival) return { rule: "apart", reason: `${target.hostname} runs ${rival.name}, of the apart group ${group}` };
+  }
+  return undefined;
+};
+
+const bearsTheLoad: TargetRule = ({ before, now, task, target }) => {
+  for (const resource of RESOURCES) {
+    const reached = now.utilisation(target, resource) + task[resource] / target[resource];
+    if (reached > Math.max(HOT_MEANWHILE[resource], before.utilisation(target, resource)) + SLACK)
+      return {
+        rule: "overload",
+        reason: `${target.hostname} would reach ${percent(reached)} ${RESOURCE_NAMES[resource]}`,
+      };
+  }
+  return undefined;
+};
+
+const TARGET_RULES = [
+  targetIsOpen,
+  meetsConstraints,
+  isEquipped,
+  hasReplicaPlace,
+  hasHostPorts,
+  hasReservationRoom,
+  canBeSteered,
+  staysApart,
+  bearsTheLoad,
+];
+
+/** Rules 2 and 6: every reason why a node cannot take a task now. */
+export function targetRefusals(before: Placement, now: Placement, task: Task, target: Node): Refusal[] {
+  const turn = { before, now, service: now.services.get(task.service)!, task, target };
+  return TARGET_RULES.flatMap((rule) => rule(turn) ?? []);
+}
+
+/** Rule 1: every reason why a task stays on its node. */
+export function sourceRefusals(placement: Placement, task: Task): Refusal[] {
+  const service = placement.services.get(task.service)!;
+  const source = placement.nodes.get(task.node)!;
+  const refusals: Refusal[] = pinsOf(service, placement.replicas(service.name)).map(({ reason, remedy }) => ({
+    rule: "pinned",
+    reason,
+    remedy,
+  }));
+  const closed = whyClosed(source);
+  if (closed !== undefined) refusals.push({ rule: "closed", reason: closed });
+  const unconfirmed = equipmentChecker(service)(source);
+  if (unconfirmed?.rule === "path") refusals.push(unconfirmed);
+  return refusals;
+}
+
+/** Most minus fewest replicas, over the values that a label takes on the eligible nodes. */
+function skew(placement: Placement, service: Service, eligible: readonly Node[], key: string): number {
+  const zones = new Map<string, number>();
+  for (const node of eligible) {
+    const zone = labelValue(node, key) ?? "";
+    zones.set(zone, (zones.get(zone) ?? 0) + placement.count(service.name, node.id));
+  }
+  return Math.max(...zones.values()) - Math.min(...zones.values());
+}
+
+/** Rules 3 to 5, which judge the end state of moves that were each allowed. */
+export function* endRefusals(before: Placement, after: Placement, moves: readonly Relocation[]): Generator<Refusal> {
+  for (const id of new Set(moves.map((move) => move.to))) {
+    const node = after.nodes.get(id)!;
+    for (const resource of RESOURCES) {
+      const reached = after.utilisation(node, resource);
+      if (reached > Math.max(HOT, before.utilisation(node, resource)) + SLACK)
+        yield {
+          rule: "hot",
+          reason: `${node.hostname} would be hot, at ${percent(reached)} ${RESOURCE_NAMES[resource]}`,
+        };
+    }
+  }
+  for (const name of new Set(moves.map((move) => before.tasks.get(move.task)!.service))) {
+    const service = after.services.get(name)!;
+    const eligible = eligibleNodes(after.snapshot.nodes, service);
+    const share = fairShare(eligible, after.replicas(name));
+    for (const [id, count] of after.hosts(name)) {
+      const node = after.nodes.get(id)!;
+      if (count > before.count(name, id) && count > share(node))
+        yield { rule: "bunching", reason: `${count} replicas of ${name} would bunch up on ${node.hostname}` };
+    }
+    for (const key of service.preferences)
+      if (skew(after, service, eligible, key) > Math.max(1, skew(before, service, eligible, key)))
+        yield { rule: "zones", reason: `${name} would be uneven over ${key}` };
+  }
+}
+
+function turnRefusal(before: Placement, now: Placement, move: Relocation, moved: Set<string>): Refusal | undefined {
+  const task = before.tasks.get(move.task);
+  const target = before.nodes.get(move.to);
+  if (task?.node !== move.from) return { rule: "stale", reason: "the task is no longer on that node" };
+  if (!target) return { rule: "stale", reason: "the target has left the swarm" };
+  if (moved.has(task.id)) return { rule: "twice", reason: "a task moves once at most" };
+  if (move.to === move.from) return { rule: "in-place", reason: `the task is on ${target.hostname} already` };
+  return sourceRefusals(now, task)[0] ?? targetRefusals(before, now, task, target)[0];
+}
+
+/** The gate: every fault of a plan. No move reaches the swarm unless this finds none. */
+export function judge(snapshot: Snapshot, moves: readonly Relocation[], maxMoves = Infinity): Fault[] {
+  const before = new Placement(snapshot);
+  const now = new Placement(snapshot);
+  const faults: Fault[] = [];
+  const played: Relocation[] = [];
+  const moved = new Set<string>();
+  if (moves.length > maxMoves)
+    faults.push({ rule: "budget", reason: `${moves.length} moves are over the budget of ${maxMoves}` });
+  moves.forEach((move, index) => {
+    const refusal = turnRefusal(before, now, move, moved);
+    if (refusal) {
+      faults.push({ ...refusal, move: index });
+      return;
+    }
+    now.play(move);
+    played.push(move);
+    moved.add(move.task);
+  });
+  return [...faults, ...endRefusals(before, now, played)];
+}

@@ -1,0 +1,90 @@
+import { shellWord } from "../base/text.js";
+import { isOptedOut, label, labelList } from "./labels.js";
+import type { Mount, Service } from "./snapshot.js";
+import { statefulProgram } from "./stateful-images.js";
+
+/** Why a service stays where it is. `remedy` never suggests anything that would lose data. */
+export type Pin = {
+  kind: "mode" | "opted-out" | "data" | "uninspected" | "lone" | "stateful" | "identity" | "host-address" | "hold";
+  reason: string;
+  remedy?: string;
+};
+
+export type MoveMethod = "overlap" | "restart";
+
+const NOT_DATA = new Set(["/var/run/docker.sock", "/run/docker.sock", "/etc/localtime", "/etc/timezone"]);
+
+const withoutTrailingSlash = (path: string): string => path.replace(/(?<=.)\/$/, "");
+
+/** The mounts that can tie a service to a node. */
+export function bindingMounts(service: Service): Mount[] {
+  const ignored = new Set(labelList(service, "ignore-mounts").map(withoutTrailingSlash));
+  return service.mounts.filter(
+    ({ type, source = "", target = "" }) =>
+      ["volume", "bind", "cluster"].includes(type) &&
+      !(type === "bind" && NOT_DATA.has(source)) &&
+      !ignored.has(withoutTrailingSlash(target)) &&
+      !ignored.has(withoutTrailingSlash(source)),
+  );
+}
+
+function dataPin({ type, source, target, driver = "local", shared, readOnly }: Mount): Pin | undefined {
+  if (shared || (type === "bind" && readOnly)) return undefined;
+  if (type === "bind")
+    return {
+      kind: "data",
+      reason: `writable bind mount ${source ?? target ?? ""}`.trim(),
+      remedy: "put it on shared storage, and list it under sharedPaths",
+    };
+  if (!source)
+    return {
+      kind: "data",
+      reason: `anonymous volume${target ? ` at ${target}` : ""}`,
+      remedy: "mount shared storage there",
+    };
+  return { kind: "data", reason: `${driver} volume ${source}`, remedy: `put ${source} on shared storage` };
+}
+
+/** The pins that the owner lifts by saying, with `swarmopt.move`, how the service may move. */
+function* doubts(service: Service, replicas: number): Generator<Pin> {
+  const program = service.image === undefined ? undefined : statefulProgram(service.image);
+  if (program) yield { kind: "stateful", reason: `runs ${program}, which holds state or votes in a quorum` };
+  if (service.identity.length > 0)
+    yield { kind: "identity", reason: `takes its identity from ${service.identity.join(" and ")}` };
+  if (service.hostNetwork) yield { kind: "host-address", reason: "uses the host's network" };
+  for (const { port } of service.hostPorts)
+    yield { kind: "host-address", reason: `publishes ${port === 0 ? "a port" : `port ${port}`} on its node` };
+  if (!service.inspected)
+    yield {
+      kind: "uninspected",
+      reason: "not inspected, so it may have an anonymous volume",
+      remedy: "run swarmopt agent on its node",
+    };
+  if (replicas === 1 && service.updateOrder === "stop-first" && !service.restartAllowed)
+    yield { kind: "lone", reason: "one replica, stop-first", remedy: `--allow-restart ${shellWord(service.name)}` };
+}
+
+/** Every reason why a service may not move, the gravest first. */
+export function pinsOf(service: Service, replicas: number): Pin[] {
+  if (service.mode !== "replicated")
+    return [{ kind: "mode", reason: service.mode === "global" ? "global service" : "job" }];
+  if (isOptedOut(service)) return [{ kind: "opted-out", reason: "opted out by swarmopt.enable" }];
+  const move = label(service, "move")?.toLowerCase();
+  if (move === "never") return [{ kind: "opted-out", reason: "swarmopt.move=never" }];
+  if (move !== undefined && move !== "overlap" && move !== "restart")
+    return [
+      { kind: "opted-out", reason: `unknown swarmopt.move=${move}`, remedy: "set it to overlap, restart or never" },
+    ];
+  return [
+    ...bindingMounts(service).flatMap((mount) => dataPin(mount) ?? []),
+    ...(move === undefined ? doubts(service, replicas) : []),
+    ...service.holds.map((hold): Pin => ({ kind: "hold", ...hold })),
+  ];
+}
+
+/** How a service that is not pinned moves. Two copies of a lone stop-first replica never run without the label. */
+export function moveMethod(service: Service, replicas: number): MoveMethod {
+  const move = label(service, "move")?.toLowerCase();
+  if (move === "overlap" || move === "restart") return move;
+  return replicas === 1 && service.updateOrder === "stop-first" ? "restart" : "overlap";
+}

@@ -1,0 +1,80 @@
+import type { Load, Mount, Node, Service } from "./snapshot.js";
+
+/** What a manager knows of the swarm, without any load. Times are milliseconds since the epoch. */
+
+/** `cpu` and `memory` are what the engine reports, which for a capped node is the whole machine's. */
+export type LiveNode = Pick<
+  Node,
+  | "id"
+  | "hostname"
+  | "role"
+  | "availability"
+  | "state"
+  | "labels"
+  | "engineLabels"
+  | "address"
+  | "platform"
+  | "plugins"
+  | "cpu"
+  | "memory"
+> & {
+  engineVersion: string;
+  updatedAt: number;
+  manager?: { leader: boolean; reachable: boolean; address: string };
+};
+
+/**
+ * `labels` holds only swarmopt's own and the stack's name, since others may carry secrets.
+ * `mounts` are those of the spec, with NFS and CIFS volumes marked shared.
+ * `healthCheck` is undefined when the spec leaves it to the image.
+ */
+export type LiveService = Omit<Service, "id" | "inspected" | "holds" | "restartAllowed" | "requestRate"> & {
+  id: string;
+  /** The wanted count, for a replicated service. */
+  replicas?: number;
+  /** 0 is no limit. */
+  limits: Load;
+  /** False for a spec without `Placement`, which crashes a manager before engine 29.7 once a task has moved. */
+  hasPlacement: boolean;
+  /** `UpdateStatus.State`. */
+  updateState?: string;
+  createdAt: number;
+  updatedAt: number;
+};
+
+export type LiveTask = {
+  id: string;
+  serviceId: string;
+  nodeId?: string;
+  slot?: number;
+  state: string;
+  desiredState: string;
+  error?: string;
+  createdAt: number;
+  /** When it entered its state. */
+  changedAt: number;
+};
+
+export type SwarmState = {
+  swarmId: string;
+  /** The manager that answered. */
+  localNodeId: string;
+  nodes: LiveNode[];
+  services: LiveService[];
+  /** Ended ones too, as far as Swarm keeps them. */
+  tasks: LiveTask[];
+};
+
+/** What only a container or an image shows of a service. */
+export type Inspection = { mounts: Mount[]; healthCheck: boolean };
+
+/** The reading half of a swarm. Nothing here writes. */
+export interface SwarmReader {
+  read(): Promise<SwarmState>;
+  /** An image's volumes, as anonymous mounts, if this engine has the image. */
+  inspectImage(image: string): Promise<Inspection | undefined>;
+}
+
+export function isServing(task: LiveTask): boolean {
+  return task.state === "running" && task.desiredState === "running";
+}

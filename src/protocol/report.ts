@@ -1,0 +1,95 @@
+import { z } from "zod";
+
+/** What an agent tells every manager, as `POST /v1/report`. Unknown fields are dropped, so that releases can mix. */
+
+export const REPORT_PATH = "/v1/report";
+export const REPORT_LIMITS = { bytes: 16 * 1024 ** 2, samples: 360, tasks: 5000, mounts: 256, paths: 1024 };
+
+const id = z.string().min(1).max(256);
+const path = z.string().max(4096);
+const amount = z.number().min(0).max(1e18);
+
+/** Cores and bytes in use, and bytes a second, over the sample's interval. */
+const usage = {
+  cpu: amount,
+  memory: amount,
+  /** The share of CPU periods in which it was throttled. */
+  throttled: z.number().min(0).max(1),
+  diskRead: amount,
+  diskWrite: amount,
+  networkIn: amount,
+  networkOut: amount,
+};
+
+const taskSample = z.object({
+  taskId: id,
+  /** The service's name. */
+  service: id,
+  /** 0 for a task of a global service. */
+  slot: z.int().min(0),
+  ...usage,
+});
+
+const sample = z.object({
+  /** When the interval ended, by the agent's clock, in milliseconds since the epoch. */
+  at: amount,
+  seconds: z.number().positive().max(1e6),
+  /** The whole node, tasks included. Absent where only `docker stats` can be read. */
+  node: z.object({ cpu: amount, memory: amount }).optional(),
+  tasks: z.array(taskSample).max(REPORT_LIMITS.tasks),
+});
+
+const mount = z.object({
+  type: z.string().max(32),
+  /** Absent for an anonymous volume. */
+  source: path.optional(),
+  target: path,
+  driver: z.string().max(256).optional(),
+  readOnly: z.boolean(),
+  /** An NFS or CIFS volume. */
+  shared: z.boolean(),
+});
+
+const container = z.object({
+  taskId: id,
+  service: id,
+  mounts: z.array(mount).max(REPORT_LIMITS.mounts),
+  healthCheck: z.boolean(),
+});
+
+/** A host path that a manager asked about. Equal `identity` on two nodes means that both see the same storage. */
+const pathFact = z.object({ path, exists: z.boolean(), identity: z.string().max(4096).optional() });
+
+export const reportSchema = z.object({
+  version: z.literal(1),
+  nodeId: id,
+  /** The agent's clock as it sent this, from which a manager dates the samples by its own. */
+  sentAt: amount,
+  agentVersion: z.string().max(64),
+  source: z.enum(["cgroup-v1", "cgroup-v2", "docker-stats"]),
+  host: z.object({
+    /** The node's real size: its cgroup's limit where it has one. */
+    cpu: z.number().positive().max(1e6),
+    memory: z.number().positive().max(1e18),
+    /** In GHz. */
+    speed: amount.optional(),
+    bootedAt: amount.optional(),
+  }),
+  /** Oldest first; more than one after an outage. */
+  samples: z.array(sample).max(REPORT_LIMITS.samples),
+  containers: z.array(container).max(REPORT_LIMITS.tasks),
+  paths: z.array(pathFact).max(REPORT_LIMITS.paths),
+});
+
+export const replySchema = z.object({
+  version: z.literal(1),
+  /** The host paths to check for the next report. */
+  paths: z.array(path).max(REPORT_LIMITS.paths),
+});
+
+export type Report = z.output<typeof reportSchema>;
+export type Reply = z.output<typeof replySchema>;
+export type Sample = z.output<typeof sample>;
+export type TaskSample = z.output<typeof taskSample>;
+export type ContainerFacts = z.output<typeof container>;
+export type PathFact = z.output<typeof pathFact>;
