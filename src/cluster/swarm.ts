@@ -1,3 +1,4 @@
+import { UserError } from "../base/errors.js";
 import type { Load, Mount, Node, Service } from "./snapshot.js";
 
 /** What a manager knows of the swarm, without any load. Times are milliseconds since the epoch. */
@@ -77,4 +78,20 @@ export interface SwarmReader {
 
 export function isServing(task: LiveTask): boolean {
   return task.state === "running" && task.desiredState === "running";
+}
+
+type Trouble = "conflict" | "missing" | "unavailable";
+
+/** A failure that a caller may get past: a stale version or a taken name, no such object, or no answer for now. */
+export class SwarmError extends UserError {
+  constructor(
+    readonly kind: Trouble,
+    message: string,
+  ) {
+    super(message);
+  }
+
+  static is(error: unknown, kind: Trouble): error is SwarmError {
+    return error instanceof SwarmError && error.kind === kind;
+  }
 }

@@ -1,0 +1,97 @@
+import type Docker from "dockerode";
+import { z } from "zod";
+import { messageOf, UserError } from "../base/errors.js";
+import { formatDuration, SECOND } from "../base/units.js";
+import { validate } from "../base/validate.js";
+import { SwarmError } from "../cluster/swarm.js";
+import { explainFailure } from "./failures.js";
+
+/** An object, such as `filters`, is sent as JSON. */
+export type Query = Record<string, string | number | boolean | object>;
+
+/** The Engine API, with a deadline on every call. Answers are unparsed; every failure is a one-line `UserError`. */
+export interface DockerClient {
+  readonly apiVersion: string;
+  readonly engineVersion: string;
+  get(path: string, query?: Query): Promise<unknown>;
+  /** As `get`, but undefined for an object that does not exist. */
+  find(path: string, query?: Query): Promise<unknown>;
+  post(path: string, query: Query, body: object): Promise<unknown>;
+  delete(path: string): Promise<unknown>;
+}
+
+type Call = { method: string; path: string; query?: Query; body?: object };
+type Connection = { docker: Docker; address: string; timeoutMs: number };
+
+/** Longer than the 20 s after which a manager itself says that it has no leader. */
+const DEADLINE = 25 * SECOND;
+const versionSchema = z.object({ ApiVersion: z.string().regex(/^\d+\.\d+$/), Version: z.string() });
+
+function send({ docker, address, timeoutMs }: Connection, prefix: string, call: Call): Promise<unknown> {
+  const { method, path, query = {}, body } = call;
+  const search = new URLSearchParams();
+  for (const [key, value] of Object.entries(query))
+    search.set(key, typeof value === "object" ? JSON.stringify(value) : String(value));
+  return new Promise((resolve, reject) => {
+    const abort = new AbortController();
+    // docker-modem never settles a response that is cut off, so the deadline cannot be left to it.
+    const timer = setTimeout(() => {
+      const late = `Docker at ${address} did not answer within ${formatDuration(timeoutMs)}.`;
+      reject(new SwarmError("unavailable", `${late} Check the engine, and that most managers are online.`));
+      abort.abort();
+    }, timeoutMs);
+    const request = {
+      method,
+      path: `${prefix}${path}?`,
+      options: { _query: Object.fromEntries(search), _body: body },
+      statusCodes: { 200: true, 201: true, 204: true },
+      abortSignal: abort.signal,
+    };
+    docker.modem.dial(request, (error, answer) => {
+      clearTimeout(timer);
+      if (error) reject(explainFailure(error, { address, method, path }));
+      else resolve(answer);
+    });
+  });
+}
+
+async function open(timeoutMs: number): Promise<Connection> {
+  const host = process.env.DOCKER_HOST || "unix:///var/run/docker.sock";
+  const address = host.replace(/\/\/[^/]*@/, "//");
+  // docker-modem would accept any host key.
+  if (host.startsWith("ssh://"))
+    throw new UserError("DOCKER_HOST over ssh is not supported. Forward the socket with `ssh -L`, or use TLS.");
+  // Loading dockerode takes about 300 ms, which commands without Docker should not pay.
+  const { default: Dockerode } = await import("dockerode");
+  try {
+    return { docker: new Dockerode(), address, timeoutMs };
+  } catch (error) {
+    throw new UserError(
+      `Cannot use Docker at ${address}: ${messageOf(error)}. Check DOCKER_HOST and DOCKER_CERT_PATH.`,
+    );
+  }
+}
+
+/** Connects to any engine, a worker's too, at its own newest API version: an older one drops fields from updates. */
+export async function connectDocker({ timeoutMs = DEADLINE } = {}): Promise<DockerClient> {
+  const connection = await open(timeoutMs);
+  const version = validate(
+    versionSchema,
+    await send(connection, "", { method: "GET", path: "/version" }),
+    `The answer from ${connection.address}`,
+    "Point DOCKER_HOST at a Docker engine.",
+  );
+  const call = (request: Call): Promise<unknown> => send(connection, `/v${version.ApiVersion}`, request);
+  return {
+    apiVersion: version.ApiVersion,
+    engineVersion: version.Version,
+    get: (path, query) => call({ method: "GET", path, query }),
+    find: (path, query) =>
+      call({ method: "GET", path, query }).catch((error: unknown) => {
+        if (SwarmError.is(error, "missing")) return undefined;
+        throw error;
+      }),
+    post: (path, query, body) => call({ method: "POST", path, query, body }),
+    delete: (path) => call({ method: "DELETE", path }),
+  };
+}
