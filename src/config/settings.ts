@@ -93,7 +93,7 @@ export const settingsSchema = z.strictObject({
       planner: word(PLANNER_NAMES).default("aco"),
       goal: goal.default({ balance: 1 }),
       maxMoves: integer(0, 100_000).default(10),
-      minGain: share.default(0.01),
+      minGain: share.default(0.005),
       timeLimit: seconds.default(5),
       seed: integer(0, 2 ** 32).default(1),
       iterations: integer(1, 1e9).optional(),
@@ -118,12 +118,12 @@ export const settingsSchema = z.strictObject({
     .prefault({}),
   policy: z
     .strictObject({
-      trigger: word(["hot-or-empty", "always"]).default("hot-or-empty"),
+      trigger: word(["auto", "hot-or-empty", "always"]).default("auto"),
       hot: share.default(0.85),
-      minPlanGain: share.default(0.1),
+      minPlanGain: share.default(0.02),
       maxMovesPerHour: integer(0, 100_000).default(20),
       cooldown: duration(0, 30 * DAY).default(5 * MINUTE),
-      serviceCooldown: duration(0, 30 * DAY).default(HOUR),
+      serviceCooldown: duration(0, 30 * DAY).default(30 * MINUTE),
       deployCooldown: duration(0, 30 * DAY).default(10 * MINUTE),
     })
     .prefault({}),

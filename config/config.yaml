@@ -1,0 +1,113 @@
+# swarmopt's settings. Every value shown is the default; remove the "# " to change one.
+# Flags win over SWARMOPT_* variables, which win over this file: plan.maxMoves is SWARMOPT_PLAN_MAX_MOVES.
+# Durations need a unit: 500ms, 90s, 5m, 2h, 14d.
+
+# The database. By default /var/lib/swarmopt where that is usable, else ~/.local/state/swarmopt.
+# dataDir: /var/lib/swarmopt
+
+# The key and tokens that `swarmopt init` makes. By default the folder "secrets" beside this file.
+# secretsDir: /etc/swarmopt/secrets
+
+# One of debug, info, warn and error.
+# logLevel: info
+
+daemon:
+  # "recommend" stores and logs each plan. "apply" also carries it out.
+  # mode: recommend
+  # When to plan, in cron's notation. A sixth field in front counts seconds.
+  # schedule: "*/5 * * * *"
+  # The address on which agents' reports are taken.
+  # listen: 0.0.0.0
+
+plan:
+  # planner: aco
+  # One of balance, traffic, pack, reliability and cost, or a mix such as { balance: 2, traffic: 1 }.
+  # goal: balance
+  # maxMoves: 10
+  # The share of the objective that each move must buy, on average. 0 turns this off.
+  # minGain: 0.005
+  # In seconds. The search ends sooner once it has converged.
+  # timeLimit: 5
+  # seed: 1
+  # Search for this many iterations, so that a seed gives the same plan on any machine. Not set by default.
+  # iterations: 100
+  # Improve the planner's result by local search.
+  # polish: true
+  # Patterns of stop-first services with one replica that may be down briefly to move.
+  # allowRestart: []
+  # `apply` refuses an older plan.
+  # maxAge: 1h
+
+# When the daemon and `rebalance` may act with nobody watching.
+policy:
+  # "hot-or-empty" acts only to relieve a hot node or to fill an empty one. "always" acts on any gain.
+  # "auto" is hot-or-empty for the balance goal, and always for the others.
+  # trigger: auto
+  # A node is hot above this CPU or memory utilisation.
+  # hot: 0.85
+  # The share of the objective that a whole plan must remove.
+  # minPlanGain: 0.02
+  # maxMovesPerHour: 20
+  # The rest between one run of moves and the next.
+  # cooldown: 5m
+  # How long a service is left alone after a move, or an attempt at one.
+  # serviceCooldown: 30m
+  # How long a service is left alone after its owner changed it, so that `docker service rollback` still works.
+  # deployCooldown: 10m
+
+move:
+  # How long a replacement may take to turn healthy, its image pull included.
+  # timeout: 5m
+  # The wait after moving a service that has no health check, before the next move.
+  # settle: 15s
+
+load:
+  # A task's load is this percentile of its samples over this window.
+  # percentile: 90
+  # window: 30m
+  # With less history than this, data is thin. With no sample for staleAfter, it is stale.
+  # minHistory: 5m
+  # staleAfter: 3m
+
+agent:
+  # The TCP port that managers listen on and agents report to.
+  # port: 7947
+  # interval: 10s
+  # One of auto, cgroup and docker-stats.
+  # source: auto
+  # Managers' addresses. By default an agent asks its own engine.
+  # managers: []
+  # Where the host's file system is mounted, for an agent in a container.
+  # hostRoot: /
+
+retention:
+  # Raw samples, which are kept for load.window at least.
+  # samples: 3h
+  # Five-minute means.
+  # rollups: 14d
+  # Plans and moves.
+  # history: 90d
+
+# When true, every service is left alone unless it has swarmopt.enable=true, or a rule below enables it.
+# optIn: false
+
+# Host paths that are the same storage on every node, such as an NFS or GlusterFS mount.
+# A bind mount under one of them does not pin a service, once agents confirm it on both nodes.
+# sharedPaths: []
+
+# The swarmopt.* labels, by pattern, so that no stack file has to change.
+# A real label wins over a rule, and an earlier rule over a later one. There are none by default.
+# services:
+#   - name: "shop_admin"
+#     move: overlap
+#   - stack: "monitoring"
+#     enable: false
+#   - name: "shop_*"
+#     ignoreMounts: [/var/cache/nginx]
+#     together: [shop]
+#     apart: []
+#     prefer: performance
+# nodes:
+#   - name: "gpu-*"
+#     enable: false
+#     price: 4

@@ -1,0 +1,36 @@
+import { resolve } from "node:path";
+import { variableName } from "../config/keys.js";
+import { DEFAULT_CONFIG, loadSettings, type Override } from "../config/load.js";
+import type { Command, Flag, Invocation } from "./command.js";
+import { GLOBAL_FLAGS } from "./flags.js";
+
+type Arguments = Record<string, unknown>;
+
+/** A flag's own variable, such as SWARMOPT_MAX_MOVES, and then the flag. */
+function overridesOf([name, { setting, repeatable }]: [string, Flag], given: Arguments): Override[] {
+  if (setting === undefined) return [];
+  const variable = variableName(name);
+  const values = [given[name] ?? []].flat();
+  const sources: Override[] = [
+    { key: setting, value: process.env[variable] || undefined, origin: variable },
+    { key: setting, value: repeatable && values.length > 0 ? values.join(",") : values.at(-1), origin: `--${name}` },
+  ];
+  return sources.filter(({ value }) => value !== undefined);
+}
+
+export function invocationOf(command: Command, given: Arguments): Invocation {
+  const text = (name: string): string | undefined => {
+    const value = [given[name]].flat().at(-1);
+    return typeof value === "string" ? value : undefined;
+  };
+  const named = text("config") || process.env.SWARMOPT_CONFIG || undefined;
+  const configPath = resolve(named ?? DEFAULT_CONFIG);
+  const settings = loadSettings({
+    configPath,
+    configRequired: named !== undefined && !command.createsConfig,
+    environment: process.env,
+    overrides: Object.entries({ ...GLOBAL_FLAGS, ...command.flags }).flatMap((flag) => overridesOf(flag, given)),
+  });
+  const format = (text("format") ?? process.env.SWARMOPT_FORMAT)?.toLowerCase() === "json" ? "json" : "table";
+  return { settings, configPath, format, text, has: (flag) => given[flag] === true };
+}

@@ -1,0 +1,48 @@
+import { createInterface } from "node:readline/promises";
+import { printable } from "../base/text.js";
+
+/** Data goes to stdout, and everything else to stderr. Names from a cluster are made harmless here, on the way out. */
+
+export function print(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
+  stream.write(lines.map((line) => `${printable(line)}\n`).join(""));
+}
+
+export function printJson(data: unknown): void {
+  // JSON escapes C0 controls by itself, but not DEL or C1, which terminals obey too.
+  const escaped = JSON.stringify(data, null, 2).replace(
+    /[\u007f-\u009f]/g,
+    (character) => `\\u00${character.charCodeAt(0).toString(16)}`,
+  );
+  process.stdout.write(`${escaped}\n`);
+}
+
+export function printResult(format: "table" | "json", data: unknown, lines: readonly string[]): void {
+  if (format === "json") printJson(data);
+  else print(lines);
+}
+
+export function note(line: string): void {
+  print([line], process.stderr);
+}
+
+export function isAttended(): boolean {
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+}
+
+/** Progress, for a person only: cron mails whatever is written. */
+export function progress(line: string): void {
+  if (process.stderr.isTTY) note(line);
+}
+
+export function terminalWidth(): number {
+  return process.stdout.columns || Number(process.env.COLUMNS) || Infinity;
+}
+
+/** Anything but yes is no, and so is the end of input. */
+export async function confirm(question: string): Promise<boolean> {
+  const prompt = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => prompt.once("close", () => resolve("")));
+  const answer = await Promise.race([prompt.question(`${printable(question)} [y/N] `).catch(() => ""), closed]);
+  prompt.close();
+  return /^y(es)?$/i.test(answer.trim());
+}

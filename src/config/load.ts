@@ -1,0 +1,70 @@
+import { accessSync, constants, existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { UserError } from "../base/errors.js";
+import { issueText } from "../base/validate.js";
+import { readConfigFile, type Tree } from "./config-file.js";
+import { SETTING_KEYS, variableName } from "./keys.js";
+import { type Settings, settingsSchema } from "./settings.js";
+
+export const DEFAULT_CONFIG = "/etc/swarmopt/config.yaml";
+const SYSTEM_DATA_DIR = "/var/lib/swarmopt";
+
+/** A setting from outside the file. `origin` is the flag or variable that gave it. */
+export type Override = { key: string; value: unknown; origin: string };
+
+export type SettingSources = {
+  configPath: string;
+  /** Whether the file has to exist, as when the user named it. */
+  configRequired: boolean;
+  environment: NodeJS.ProcessEnv;
+  /** Later ones win, and all win over the environment. */
+  overrides: Override[];
+};
+
+function isWritable(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK | constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function defaultDataDir(environment: NodeJS.ProcessEnv): string {
+  if (isWritable(existsSync(SYSTEM_DATA_DIR) ? SYSTEM_DATA_DIR : dirname(SYSTEM_DATA_DIR))) return SYSTEM_DATA_DIR;
+  return join(environment.XDG_STATE_HOME || join(homedir(), ".local", "state"), "swarmopt");
+}
+
+function fromEnvironment(environment: NodeJS.ProcessEnv): Override[] {
+  return SETTING_KEYS.flatMap((key) => {
+    const origin = variableName(key);
+    return environment[origin] ? [{ key, value: environment[origin], origin }] : [];
+  });
+}
+
+function set(tree: Tree, [key, ...rest]: string[], value: unknown): void {
+  if (rest.length === 0) tree[key!] = value;
+  else set((tree[key!] ??= {}) as Tree, rest, value);
+}
+
+/** Flags, then SWARMOPT_* variables, then the file, then defaults. */
+export function loadSettings({ configPath, configRequired, environment, overrides }: SettingSources): Settings {
+  const file = configRequired || existsSync(configPath) ? readConfigFile(configPath) : undefined;
+  const values = file?.values ?? {};
+  const applied = [...fromEnvironment(environment), ...overrides];
+  for (const { key, value } of applied) set(values, key.split("."), value);
+
+  const result = settingsSchema.safeParse(values);
+  if (!result.success) {
+    const issue = result.error.issues[0]!;
+    const culprit = applied.findLast(({ key }) => `${issue.path.join(".")}.`.startsWith(`${key}.`));
+    if (culprit)
+      throw new UserError(
+        `${culprit.origin} cannot be "${String(culprit.value)}": ${issueText({ ...issue, path: [] })}.`,
+      );
+    throw new UserError(`In ${file?.locate(issue.path) ?? configPath}: ${issueText(issue)}. Correct it.`);
+  }
+  const { dataDir = defaultDataDir(environment), secretsDir = join(dirname(configPath), "secrets") } = result.data;
+  return { ...result.data, dataDir: resolve(dataDir), secretsDir: resolve(secretsDir) };
+}

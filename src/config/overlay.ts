@@ -1,0 +1,61 @@
+import { posix } from "node:path";
+import { matchesPattern } from "../base/text.js";
+import { label, type LabelName, STACK_LABEL } from "../cluster/labels.js";
+import type { Labels, Mount, Snapshot } from "../cluster/snapshot.js";
+import type { NodeRule, ServiceRule, Settings } from "./settings.js";
+
+/** The config's rules become labels, so that the rest of the program has one place to look. */
+
+type Named = { name: string; labels: Labels };
+
+function labelsOf({ name: _name, stack: _stack, ...given }: ServiceRule & Partial<NodeRule>): [LabelName, string][] {
+  return Object.entries(given).map(([key, value]) => [
+    key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) as LabelName,
+    String(value),
+  ]);
+}
+
+/** A real label wins over the config, and an earlier rule over a later one. */
+function withRules(labels: Labels, rules: readonly ServiceRule[]): Labels {
+  const merged = { labels: { ...labels } };
+  for (const [name, value] of rules.flatMap(labelsOf))
+    if (label(merged, name) === undefined) merged.labels[`swarmopt.${name}`] = value;
+  return merged.labels;
+}
+
+function covers({ name, stack }: ServiceRule, service: Named): boolean {
+  const inStack = (pattern: string): boolean => {
+    const actual = service.labels[STACK_LABEL];
+    return actual === undefined ? matchesPattern(`${pattern}_*`, service.name) : matchesPattern(pattern, actual);
+  };
+  return (name === undefined || matchesPattern(name, service.name)) && (stack === undefined || inStack(stack));
+}
+
+export function serviceLabels(service: Named, settings: Pick<Settings, "services" | "optIn">): Labels {
+  const rules = settings.services.filter((rule) => covers(rule, service));
+  return withRules(service.labels, settings.optIn ? [...rules, { enable: false }] : rules);
+}
+
+export function isUnderSharedPath({ type, source }: Mount, sharedPaths: readonly string[]): boolean {
+  if (type !== "bind" || source === undefined) return false;
+  return sharedPaths.some((path) => posix.join(source, "/").startsWith(posix.join(path, "/")));
+}
+
+/** The snapshot with the config's rules, `sharedPaths` and `--allow-restart` written into it. */
+export function withSettings(snapshot: Snapshot, settings: Settings): Snapshot {
+  const nodes = snapshot.nodes.map((node) => {
+    const rules = settings.nodes.filter(({ name }) => name === node.id || matchesPattern(name, node.hostname));
+    return { ...node, labels: withRules(node.labels, rules) };
+  });
+  const services = snapshot.services.map((service) => ({
+    ...service,
+    labels: serviceLabels(service, settings),
+    mounts: service.mounts.map((mount) =>
+      isUnderSharedPath(mount, settings.sharedPaths) ? { ...mount, shared: true } : mount,
+    ),
+    ...(settings.plan.allowRestart.some((pattern) => matchesPattern(pattern, service.name)) && {
+      restartAllowed: true,
+    }),
+  }));
+  return { ...snapshot, nodes, services };
+}

@@ -1,0 +1,105 @@
+import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import Sqlite from "better-sqlite3";
+import { codeOf, messageOf, UserError } from "../base/errors.js";
+import { packageFile } from "../base/files.js";
+
+export type Database = Sqlite.Database;
+
+const BUSY_MS = 5000;
+
+export function databasePath(dataDir: string): string {
+  return join(dataDir, "swarmopt.db");
+}
+
+function migrations(): string[] {
+  const folder = packageFile("migrations");
+  const names = readdirSync(folder).filter((name) => /^\d+-.*\.sql$/.test(name));
+  return names.sort().map((name) => readFileSync(join(folder, name), "utf8"));
+}
+
+const versionOf = (database: Database): number => database.pragma("user_version", { simple: true }) as number;
+
+function isCurrent(database: Database, path: string): boolean {
+  const [found, known] = [versionOf(database), migrations().length];
+  if (found > known)
+    throw new UserError(`${path} was written by a newer swarmopt. Upgrade, or use another --data-dir.`);
+  return found === known;
+}
+
+function migrate(database: Database): Database {
+  // The version is read inside the write lock, since two processes may start together.
+  const upgrade = database.transaction(() => {
+    const scripts = migrations();
+    for (const script of scripts.slice(versionOf(database))) database.exec(script);
+    database.pragma(`user_version = ${scripts.length}`);
+  });
+  upgrade.immediate();
+  return database;
+}
+
+/** Words a fault of SQLite or of its folder. Any other error passes through. */
+export function storeError(error: unknown, path: string): unknown {
+  const code = codeOf(error) ?? "";
+  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code))
+    return new UserError(`The database ${path} is damaged. Move it aside: it holds only load and history.`);
+  if (/^SQLITE_(BUSY|LOCKED)/.test(code))
+    return new UserError(`The database ${path} is locked by another program. Close that, and try again.`);
+  if (/^(SQLITE_FULL|ENOSPC)/.test(code)) return new UserError(`The disk that holds ${path} is full. Free some room.`);
+  if (/^(SQLITE_(CANTOPEN|READONLY|PERM|IOERR)|EACCES|EPERM|EROFS|ENOTDIR|EEXIST|ENOENT)/.test(code))
+    return new UserError(`Cannot use ${path} (${messageOf(error)}). Give --data-dir a folder that you may write to.`);
+  return error;
+}
+
+function guarded(path: string, open: () => Database): Database {
+  try {
+    return open();
+  } catch (error) {
+    throw storeError(error, path);
+  }
+}
+
+export function openForWriting(path: string): Database {
+  return guarded(path, () => {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o750 });
+    const database = new Sqlite(path, { timeout: BUSY_MS });
+    const current = isCurrent(database, path);
+    // With a write-ahead log, the CLI reads while the daemon writes.
+    database.pragma("journal_mode = WAL");
+    database.pragma("synchronous = NORMAL");
+    database.pragma("journal_size_limit = 67108864");
+    return current ? database : migrate(database);
+  });
+}
+
+export function openInMemory(image?: Buffer): Database {
+  // Bytes 18 and 19 ask for a write-ahead log, which memory cannot have.
+  if (image && image.length > 19) image.fill(1, 18, 20);
+  const database = new Sqlite(image ?? ":memory:");
+  return isCurrent(database, "The database") ? database : migrate(database);
+}
+
+function mayWrite(path: string): boolean {
+  try {
+    for (const each of [path, dirname(path)]) accessSync(each, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Leaves the folder exactly as it is: a missing database is empty, and an older one is migrated in memory. */
+export function openForReading(path: string): Database {
+  return guarded(path, () => {
+    if (!existsSync(path)) return openInMemory();
+    const inUse = existsSync(`${path}-wal`);
+    if (!inUse && !mayWrite(path)) return openInMemory(readFileSync(path));
+    // A read-only connection would leave behind the log files that it has to create.
+    const database = new Sqlite(path, { readonly: inUse, fileMustExist: true, timeout: BUSY_MS });
+    database.pragma("query_only = ON");
+    if (isCurrent(database, path)) return database;
+    const image = database.serialize();
+    database.close();
+    return openInMemory(image);
+  });
+}

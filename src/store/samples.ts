@@ -1,0 +1,88 @@
+import { MINUTE } from "../base/units.js";
+import type { Report, Sample } from "../protocol/report.js";
+import type { Database } from "./database.js";
+import { accumulate, pack, type Usage } from "./packing.js";
+
+export const ROLLUP_PERIOD = 5 * MINUTE;
+
+/** What a node last said of itself. */
+export type NodeFacts = Omit<Report, "samples" | "sentAt"> & { reportedAt: number };
+
+/** Names the history of a replica: its service and slot or, where there is no slot, its service and node. */
+export function seriesKey(service: string, slot: number | undefined, nodeId: string): string {
+  return `${service}\n${slot || nodeId}`;
+}
+
+/** Writes agents' reports. */
+export class SampleWriter {
+  private readonly seriesIds = new Map<string, number>();
+  private readonly statements;
+
+  constructor(private readonly database: Database) {
+    this.statements = {
+      findSeries: database.prepare("SELECT id FROM series WHERE service = ? AND slot = ? AND node_id = ?").pluck(),
+      addSeries: database.prepare("INSERT INTO series (service, slot, node_id) VALUES (?, ?, ?)"),
+      lastSample: database.prepare("SELECT last_sample FROM nodes WHERE id = ?").pluck(),
+      addSample: database.prepare("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?, ?, ?)"),
+      markPending: database.prepare("INSERT OR IGNORE INTO pending_rollups VALUES (?)"),
+      saveNode: database.prepare("INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?)"),
+    };
+  }
+
+  private seriesId(service: string, slot: number, nodeId: string): number {
+    const key = seriesKey(service, slot, nodeId);
+    let id = this.seriesIds.get(key);
+    if (id === undefined) {
+      const columns = [service, slot, slot === 0 ? nodeId : ""];
+      id = this.statements.findSeries.get(...columns) as number | undefined;
+      id ??= Number(this.statements.addSeries.run(...columns).lastInsertRowid);
+      this.seriesIds.set(key, id);
+    }
+    return id;
+  }
+
+  private addSample(nodeId: string, { seconds, node, tasks }: Sample, at: number): void {
+    const usages = new Map<number, Usage>();
+    for (const task of tasks) accumulate(usages, this.seriesId(task.service, task.slot, nodeId), task);
+    this.statements.addSample.run(at, nodeId, seconds, node?.cpu ?? null, node?.memory ?? null, pack(usages));
+    this.statements.markPending.run(Math.ceil(at / ROLLUP_PERIOD) * ROLLUP_PERIOD);
+  }
+
+  /** Samples are dated by their age when sent, so an agent's clock need not be right. A resent one is dropped. */
+  add({ samples, sentAt, ...facts }: Report, now: number): void {
+    const write = this.database.transaction(() => {
+      const known = (this.statements.lastSample.get(facts.nodeId) as number | undefined) ?? 0;
+      // A mark ahead of the agent's clock means that the clock was set back.
+      let latest = known > sentAt ? 0 : known;
+      for (const sample of samples) {
+        if (sample.at <= latest || sample.at > sentAt) continue;
+        this.addSample(facts.nodeId, sample, Math.round(now - (sentAt - sample.at)));
+        latest = sample.at;
+      }
+      this.statements.saveNode.run(facts.nodeId, now, latest, JSON.stringify(facts));
+    });
+    try {
+      write.immediate();
+    } catch (error) {
+      this.forgetSeries();
+      throw error;
+    }
+  }
+
+  /** For when remembered ids may no longer be in the database. */
+  forgetSeries(): void {
+    this.seriesIds.clear();
+  }
+}
+
+export function readNodeFacts(database: Database): Map<string, NodeFacts> {
+  const rows = database.prepare("SELECT id, reported_at, facts FROM nodes").raw().all() as [string, number, string][];
+  return new Map(rows.map(([id, reportedAt, facts]) => [id, { ...(JSON.parse(facts) as NodeFacts), reportedAt }]));
+}
+
+/** Each series' key, by id. */
+export function readSeriesKeys(database: Database): Map<number, string> {
+  const statement = database.prepare("SELECT id, service, slot, node_id FROM series").raw();
+  const rows = statement.all() as [number, string, number, string][];
+  return new Map(rows.map(([id, service, slot, nodeId]) => [id, seriesKey(service, slot, nodeId)]));
+}
