@@ -10,7 +10,7 @@ type Arguments = Record<string, unknown>;
 function overridesOf([name, { setting, repeatable }]: [string, Flag], given: Arguments): Override[] {
   if (setting === undefined) return [];
   const variable = variableName(name);
-  const values = [given[name] ?? []].flat();
+  const values = [given[name] ?? []].flat() as (string | boolean)[];
   const sources: Override[] = [
     { key: setting, value: process.env[variable] || undefined, origin: variable },
     { key: setting, value: repeatable && values.length > 0 ? values.join(",") : values.at(-1), origin: `--${name}` },
