@@ -1,7 +1,9 @@
+import type { Random } from "../base/random.js";
 import type { Relocation } from "../cluster/placement.js";
 import type { MethodResult } from "../cluster/plan.js";
 import type { GoalMix } from "../cluster/scores.js";
 import type { PlannerName } from "../config/settings.js";
+import type { Draft, Solution } from "./model/draft.js";
 
 export type PlanOptions = {
   planner: PlannerName;
@@ -23,4 +25,12 @@ export type Proposal = {
   /** The method that won. */
   planner: string;
   methods: MethodResult[];
+  /** What the moves gain for `swarmopt.together`, beside the goal: 1 for each service joined to its group. */
+  togetherGain: number;
 };
+
+/** A search stops at `deadline`, on the clock of `performance.now()`, or after `iterations` if that comes first. */
+export type Effort = { deadline: number; iterations?: number };
+
+/** A placement method. It is given an empty draft to work on, and returns a plan that the draft has settled. */
+export type Planner = (draft: Draft, random: Random, effort: Effort) => Solution;

@@ -1,0 +1,137 @@
+import type { Random } from "../../base/random.js";
+import type { Draft, Solution } from "../model/draft.js";
+import type { Planner } from "../planner.js";
+import { Scout } from "../search/scout.js";
+import { type Choose, type ColonySettings, runColony, type Terrain } from "./colony.js";
+
+export const REBALANCING_COLONY: ColonySettings = {
+  ants: 10,
+  alpha: 1,
+  beta: 6,
+  evaporation: 0.1,
+  leastPheromone: 0.05,
+  patience: 40,
+};
+
+/** An ant weighs this many replicas for its next move, each by a few probes, and then this many nodes at most. */
+const REPLICAS_IN_SIGHT = 48;
+const PROBES = 4;
+const NODES_IN_SIGHT = 128;
+/** A tour ends after so many looks in a row that find no replica worth moving. */
+const EMPTY_LOOKS = 3;
+/** How far below the best tour the lower bound lies, as a part of the best tour's lead over the mean. */
+const BOUND_MARGIN = 0.2;
+
+/**
+ * The colony's terrain when the tasks are already placed. With few moves to spend, an ant chooses which replica to
+ * place next by eq. 17 too, so each replica has a path of departure beside the paths from its service to the nodes.
+ * The heuristic is what the move would gain, and a replica that has had its turn is tabu.
+ */
+class Rebalancing implements Terrain<Solution> {
+  readonly pathCount: number;
+  private readonly scout: Scout;
+  /** The first `free` of these are not tabu. */
+  private readonly replicas: Int32Array;
+  private free = 0;
+  private readonly paths = new Int32Array(NODES_IN_SIGHT + 1);
+  private readonly expectations = new Float64Array(NODES_IN_SIGHT + 1);
+  private readonly places = new Int32Array(REPLICAS_IN_SIGHT);
+  private readonly leads = new Int32Array(REPLICAS_IN_SIGHT);
+
+  constructor(
+    private readonly draft: Draft,
+    private readonly random: Random,
+    private readonly deadline: number,
+  ) {
+    const { serviceCount, nodeCount, tasks, movable } = draft.problem;
+    this.pathCount = tasks.length + serviceCount * nodeCount;
+    this.scout = new Scout(draft, random);
+    this.replicas = movable.slice();
+  }
+
+  walk(choose: Choose): { tour: Solution; value: number } {
+    const { draft, replicas } = this;
+    draft.load();
+    this.scout.survey();
+    this.free = replicas.length;
+    for (let empty = 0; empty < EMPTY_LOOKS && draft.moves < draft.budget && performance.now() < this.deadline;) {
+      const count = this.lookAtReplicas();
+      empty = count === 0 ? empty + 1 : 0;
+      if (count === 0) continue;
+      const chosen = choose(this.paths, this.expectations, count);
+      const task = replicas[this.places[chosen]!]!;
+      this.exchange(this.places[chosen]!, --this.free);
+      this.place(task, this.leads[chosen]!, choose);
+    }
+    return { tour: draft.save(), value: draft.total };
+  }
+
+  lowerBound(best: number, mean: number): number {
+    return best - BOUND_MARGIN * (mean - best) - 1e-12;
+  }
+
+  private exchange(one: number, other: number): void {
+    const task = this.replicas[one]!;
+    this.replicas[one] = this.replicas[other]!;
+    this.replicas[other] = task;
+  }
+
+  /** What a legal move would gain, if that is more than `least`; otherwise 0. */
+  private gain(task: number, node: number, least: number): number {
+    const { draft } = this;
+    if (!draft.layout.admits(task, node)) return 0;
+    const gain = -draft.change(task, node);
+    return gain > least && draft.layout.fits(task, node) ? gain : 0;
+  }
+
+  /** Lists the replicas, of a random few, that have somewhere better to be. */
+  private lookAtReplicas(): number {
+    let count = 0;
+    for (let place = 0; place < Math.min(this.free, REPLICAS_IN_SIGHT); place++) {
+      this.exchange(place, place + this.random.below(this.free - place));
+      const task = this.replicas[place]!;
+      let best = 0;
+      for (let probe = 0; probe < PROBES; probe++) {
+        const node = this.scout.target(task);
+        const gain = this.gain(task, node, best);
+        if (gain === 0) continue;
+        best = gain;
+        this.leads[count] = node;
+      }
+      if (best === 0) continue;
+      this.places[count] = place;
+      this.paths[count] = task;
+      this.expectations[count++] = best;
+    }
+    return count;
+  }
+
+  /** Sends a replica down one of its paths. `lead` is a node known to gain. */
+  private place(task: number, lead: number, choose: Choose): void {
+    const { problem } = this.draft;
+    const service = problem.serviceOf[task]!;
+    const { targets } = problem.reach[service]!;
+    const row = problem.tasks.length + service * problem.nodeCount;
+    let count = 0;
+    const consider = (node: number): void => {
+      this.paths[count] = row + node;
+      this.expectations[count] = this.gain(task, node, 0);
+      if (this.expectations[count]! > 0) count++;
+    };
+    consider(lead);
+    const stride = Math.ceil(targets.length / NODES_IN_SIGHT);
+    for (let index = this.random.below(stride); index < targets.length; index += stride)
+      if (targets[index] !== lead) consider(targets[index]!);
+    this.draft.attempt(task, this.paths[choose(this.paths, this.expectations, count)]! - row);
+  }
+}
+
+export function antPlanner(settings: ColonySettings = REBALANCING_COLONY): Planner {
+  return (draft, random, effort) => {
+    draft.guide(1);
+    const best = runColony(new Rebalancing(draft, random, effort.deadline), settings, random, effort);
+    draft.guide(0);
+    draft.load(best?.tour);
+    return draft.save();
+  };
+}

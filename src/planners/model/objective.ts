@@ -1,0 +1,58 @@
+import { type Goal, type GoalMix, goalScale, goalsIn, SCORE_OF_GOAL, type Scores } from "../../cluster/scores.js";
+import type { Layout } from "./layout.js";
+import { CrossTraffic } from "./terms/cross-traffic.js";
+import { Dissatisfaction } from "./terms/dissatisfaction.js";
+import { FailureRisk } from "./terms/failure-risk.js";
+import { Imbalance } from "./terms/imbalance.js";
+import { NodesUsed, Scatter } from "./terms/nodes-used.js";
+import { Separation } from "./terms/separation.js";
+import type { Term } from "./terms/term.js";
+
+const TERMS: Record<Goal, new (layout: Layout) => Term> = {
+  balance: Imbalance,
+  traffic: CrossTraffic,
+  pack: NodesUsed,
+  reliability: FailureRisk,
+  cost: Dissatisfaction,
+};
+
+const ZERO: Scores = { imbalance: 0, peak: 0, crossTraffic: 0, nodesUsed: 0, failureRisk: 0, dissatisfaction: 0 };
+
+export class WeightedSum implements Term {
+  constructor(private readonly parts: { term: Term; weight: number }[]) {}
+
+  measure(): number {
+    return this.parts.reduce((total, { term, weight }) => total + weight * term.measure(), 0);
+  }
+
+  change(task: number, from: number, to: number): number {
+    let change = 0;
+    for (let index = 0; index < this.parts.length; index++) {
+      const { term, weight } = this.parts[index]!;
+      change += weight * term.change(task, from, to);
+    }
+    return change;
+  }
+
+  move(task: number, from: number, to: number): void {
+    for (let index = 0; index < this.parts.length; index++) this.parts[index]!.term.move(task, from, to);
+  }
+}
+
+/** What a search minimises. `cost` is `goals` plus the `together` preference; `guide` only shows the way. */
+export type Objective = { goals: WeightedSum; cost: WeightedSum; guide: WeightedSum | undefined };
+
+/** The layout must be at the start, since each score is taken relative to what it is now. */
+export function objectiveOf(layout: Layout, mix: GoalMix): Objective {
+  const parts = goalsIn(mix).map((goal) => {
+    const term = new TERMS[goal](layout);
+    return { term, weight: goalScale(mix, goal, { ...ZERO, [SCORE_OF_GOAL[goal]]: term.measure() }) };
+  });
+  const grouped = layout.problem.companions.some((groups) => groups.length > 0);
+  const pack = parts.find(({ term }) => term instanceof NodesUsed);
+  return {
+    goals: new WeightedSum(parts),
+    cost: new WeightedSum(grouped ? [...parts, { term: new Separation(layout), weight: 1 }] : parts),
+    guide: pack && new WeightedSum([{ term: new Scatter(layout), weight: pack.weight }]),
+  };
+}

@@ -1,0 +1,6 @@
+import type { PlannerName } from "../config/settings.js";
+import { antPlanner } from "./aco/rebalancing.js";
+import type { Planner } from "./planner.js";
+
+/** Every planner that `--planner` can name. The contract tests run on each entry. */
+export const PLANNERS: Record<PlannerName, Planner> = { aco: antPlanner() };

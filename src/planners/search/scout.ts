@@ -1,0 +1,93 @@
+import type { Random } from "../../base/random.js";
+import { type CallGraph, callGraphOf } from "../model/call-graph.js";
+import type { Draft } from "../model/draft.js";
+
+const PROBES = 6;
+
+/** Draws moves that are worth pricing, for any goal. Most of all possible moves are not. */
+export class Scout {
+  private readonly graph: CallGraph | undefined;
+  /** The movable tasks, those with the best move first. */
+  private readonly ranked: Int32Array;
+  /** By task: the best target found for it, and what that would change. */
+  private readonly hint: Int32Array;
+  private readonly promise: Float64Array;
+
+  constructor(
+    private readonly draft: Draft,
+    private readonly random: Random,
+  ) {
+    const { problem, brief } = draft;
+    this.graph = brief.goal.traffic ? callGraphOf(problem) : undefined;
+    this.ranked = problem.movable.slice();
+    this.hint = problem.home.slice();
+    this.promise = new Float64Array(problem.tasks.length);
+  }
+
+  /** Ranks the tasks by what they could gain from the draft as it stands, were there room. */
+  survey(): void {
+    const { draft, hint, promise } = this;
+    for (const task of this.ranked) {
+      let best = 1e9;
+      for (let probe = 0; probe < PROBES; probe++) {
+        const node = probe === 0 ? hint[task]! : this.target(task);
+        if (!draft.layout.admits(task, node)) continue;
+        const change = draft.change(task, node);
+        if (change >= best) continue;
+        best = change;
+        hint[task] = node;
+      }
+      promise[task] = best;
+    }
+    this.ranked.sort((a, b) => promise[a]! - promise[b]! || a - b);
+  }
+
+  /** Any movable task, but mostly a promising one. */
+  task(): number {
+    const draw = this.random.next();
+    return this.ranked[Math.floor(draw * draw * draw * this.ranked.length)]!;
+  }
+
+  /** A node for a task: its best so far, one that runs a peer, one that the plan fills, or any in its reach. */
+  target(task: number): number {
+    const { random } = this;
+    const { layout, problem } = this.draft;
+    const service = problem.serviceOf[task]!;
+    const draw = random.next();
+    if (draw < 0.1) return this.hint[task]!;
+    const peer = draw < 0.7 ? this.peerOf(service) : -1;
+    if (peer >= 0) return layout.at[problem.firstTask[peer]! + random.below(problem.replicas(peer))]!;
+    if (draw < 0.5 && layout.moved.length > 0) return layout.at[layout.moved[random.below(layout.moved.length)]!]!;
+    const { targets } = problem.reach[service]!;
+    return targets[random.below(targets.length)]!;
+  }
+
+  /** A movable task on the node, or -1. */
+  resident(node: number): number {
+    const residents = this.draft.layout.residents[node]!;
+    return residents.length === 0 ? -1 : residents[this.random.below(residents.length)]!;
+  }
+
+  /** A movable replica of a service that the task would like to be beside, or -1. */
+  partner(task: number): number {
+    const { problem } = this.draft;
+    const peer = this.peerOf(problem.serviceOf[task]!);
+    if (peer < 0) return -1;
+    const partner = problem.firstTask[peer]! + this.random.below(problem.replicas(peer));
+    return problem.isMovable[partner] ? partner : -1;
+  }
+
+  /** A service that this one would like to be beside, or -1. Of two links drawn, the heavier wins. */
+  private peerOf(service: number): number {
+    const { graph, random } = this;
+    const groups = this.draft.problem.companions[service]!;
+    if (groups.length > 0 && random.next() < 0.5) return random.pick(random.pick(groups));
+    if (!graph) return -1;
+    const first = graph.first[service]!;
+    const links = graph.first[service + 1]! - first;
+    if (links === 0) return -1;
+    const one = first + random.below(links);
+    const other = first + random.below(links);
+    return graph.peer[graph.weight[one]! > graph.weight[other]! ? one : other]!;
+  }
+}
