@@ -1,0 +1,141 @@
+import { existsSync, readdirSync } from "node:fs";
+import { type Counters, workingSet } from "./counters.js";
+import { countCpus, field, leadingNumber, readKernelFile, total } from "./kernel-files.js";
+
+export type GroupCounters = Omit<Counters, "at" | "networkIn" | "networkOut">;
+
+/** Cores and bytes; Infinity where there is no limit. */
+export type Limits = { cpu: number; memory: number };
+
+/** A mounted cgroup hierarchy. A group is a path below its root, and "" is the root. */
+export type Cgroups = {
+  source: "cgroup-v1" | "cgroup-v2";
+  /** A folder whose subfolders are the groups. */
+  tree: string;
+  /** Whether the root is itself a group of some larger machine, as in an LXC container. */
+  nested: boolean;
+  /** Undefined if the group is gone or lacks CPU or memory accounting. */
+  read(group: string): GroupCounters | undefined;
+  limits(group: string): Limits;
+};
+
+function throttling(cpuStat: string | undefined): Pick<Counters, "periods" | "throttledPeriods"> {
+  return { periods: field(cpuStat, "nr_periods") ?? 0, throttledPeriods: field(cpuStat, "nr_throttled") ?? 0 };
+}
+
+function cores(quota: number | undefined, period: number | undefined, cpuList: string | undefined): number {
+  return Math.min(quota && period ? quota / period : Infinity, countCpus(cpuList) ?? Infinity);
+}
+
+function version2(root: string): Cgroups {
+  const file = (group: string, name: string): string | undefined => readKernelFile(`${root}/${group}/${name}`);
+  return {
+    source: "cgroup-v2",
+    tree: root,
+    // The machine's true root is the one group without this file.
+    nested: existsSync(`${root}/cgroup.type`),
+    read(group) {
+      const cpuStat = file(group, "cpu.stat");
+      const microseconds = field(cpuStat, "usage_usec");
+      const usage = leadingNumber(file(group, "memory.current"));
+      const inactive = field(file(group, "memory.stat"), "inactive_file");
+      if (microseconds === undefined || usage === undefined || inactive === undefined) return undefined;
+      const io = file(group, "io.stat");
+      return {
+        cpuSeconds: microseconds / 1e6,
+        ...throttling(cpuStat),
+        memory: workingSet(usage, inactive),
+        diskRead: total(io, / rbytes=(\d+)/g),
+        diskWrite: total(io, / wbytes=(\d+)/g),
+      };
+    },
+    limits(group) {
+      const [quota, period] = (file(group, "cpu.max") ?? "").split(" ").map(leadingNumber);
+      return {
+        cpu: cores(quota, period, file(group, "cpuset.cpus.effective")),
+        memory: leadingNumber(file(group, "memory.max")) || Infinity,
+      };
+    },
+  };
+}
+
+/** Version 1 writes "no limit" as a number near 2⁶³. */
+const V1_UNLIMITED = 2 ** 62;
+
+function version1(root: string): Cgroups | undefined {
+  const mount = (...names: string[]): string | undefined => names.map((name) => `${root}/${name}`).find(existsSync);
+  const joint = ["cpu,cpuacct", "cpuacct,cpu"];
+  const [cpu, cpuacct, memory] = [mount("cpu", ...joint), mount("cpuacct", ...joint), mount("memory")];
+  const [blkio, cpuset] = [mount("blkio"), mount("cpuset")];
+  if (cpuacct === undefined || memory === undefined) return undefined;
+  const file = (controller: string | undefined, group: string, name: string): string | undefined =>
+    controller === undefined ? undefined : readKernelFile(`${controller}/${group}/${name}`);
+  return {
+    source: "cgroup-v1",
+    tree: memory,
+    // Only the machine's true root has this file.
+    nested: !existsSync(`${cpuacct}/release_agent`),
+    read(group) {
+      const nanoseconds = leadingNumber(file(cpuacct, group, "cpuacct.usage"));
+      const usage = leadingNumber(file(memory, group, "memory.usage_in_bytes"));
+      const inactive = field(file(memory, group, "memory.stat"), "total_inactive_file");
+      if (nanoseconds === undefined || usage === undefined || inactive === undefined) return undefined;
+      const io =
+        file(blkio, group, "blkio.throttle.io_service_bytes_recursive") ??
+        file(blkio, group, "blkio.throttle.io_service_bytes");
+      return {
+        cpuSeconds: nanoseconds / 1e9,
+        ...throttling(file(cpu, group, "cpu.stat")),
+        memory: workingSet(usage, inactive),
+        diskRead: total(io, / Read (\d+)/g),
+        diskWrite: total(io, / Write (\d+)/g),
+      };
+    },
+    limits(group) {
+      const bytes =
+        field(file(memory, group, "memory.stat"), "hierarchical_memory_limit") ??
+        leadingNumber(file(memory, group, "memory.limit_in_bytes"));
+      return {
+        cpu: cores(
+          leadingNumber(file(cpu, group, "cpu.cfs_quota_us")),
+          leadingNumber(file(cpu, group, "cpu.cfs_period_us")),
+          file(cpuset, group, "cpuset.cpus"),
+        ),
+        memory: bytes && bytes < V1_UNLIMITED ? bytes : Infinity,
+      };
+    },
+  };
+}
+
+/** The hierarchy mounted at `root`, if any. A hybrid machine keeps its controllers in version 1. */
+export function openCgroups(root: string): Cgroups | undefined {
+  return existsSync(`${root}/cgroup.controllers`) ? version2(root) : version1(root);
+}
+
+/** Where the cgroupfs and the systemd driver put a container unless told otherwise. */
+export function usualGroup(cgroups: Cgroups, containerId: string): string | undefined {
+  const groups = [`system.slice/docker-${containerId}.scope`, `docker/${containerId}`];
+  return groups.find((group) => existsSync(`${cgroups.tree}/${group}`));
+}
+
+function subgroups(tree: string, group: string): string[] {
+  try {
+    const entries = readdirSync(`${tree}/${group}`, { withFileTypes: true });
+    return entries.filter((entry) => entry.isDirectory()).map((entry) => `${group}/${entry.name}`);
+  } catch {
+    return [];
+  }
+}
+
+const SEARCH_DEPTH = 6;
+
+/** Finds a container under a custom cgroup parent. /proc/PID/cgroup cannot: it is relative to the reader's namespace. */
+export function searchGroup(cgroups: Cgroups, containerId: string): string | undefined {
+  let level = [""];
+  for (let depth = 0; depth < SEARCH_DEPTH; depth++) {
+    level = level.flatMap((group) => subgroups(cgroups.tree, group));
+    const found = level.find((group) => group.includes(containerId));
+    if (found !== undefined) return found;
+  }
+  return undefined;
+}

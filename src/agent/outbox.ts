@@ -1,0 +1,63 @@
+import { sum } from "../base/collections.js";
+import { type Reply, type Report, REPORT_LIMITS, type Sample } from "../protocol/report.js";
+import { ReportRefused } from "./channel.js";
+import type { NodeSampler } from "./sampler.js";
+import type { Trouble } from "./trouble.js";
+
+/** Takes a report to one recipient. It calls `build` only once it has someone to give the report to. */
+export type Deliver = (build: () => Promise<Report>) => Promise<Reply>;
+
+/** In rows, one for each task of each sample: what bounds the agent's memory, and the size of one report. */
+export const OUTBOX_LIMITS = { samples: REPORT_LIMITS.samples, rows: 40_000, rowsPerReport: 5000 };
+
+const rowsIn = (samples: Sample[]): number => sum(samples.map((sample) => sample.tasks.length));
+
+/** The samples that one recipient has yet to get. The oldest are dropped when it is away for long. */
+export class Outbox {
+  private backlog: Sample[] = [];
+  private paths: string[] = [];
+  private sending = false;
+  private closed = false;
+
+  constructor(
+    private readonly sampler: Pick<NodeSampler, "report">,
+    private readonly deliver: Deliver,
+    private readonly trouble: Trouble,
+  ) {}
+
+  /** Queues a sample and sends all that is queued, unless an earlier call is still at it. Never rejects. */
+  async post(sample: Sample): Promise<void> {
+    this.backlog.push(sample);
+    while (this.backlog.length > OUTBOX_LIMITS.samples || rowsIn(this.backlog) > OUTBOX_LIMITS.rows)
+      this.backlog.shift();
+    if (this.sending) return;
+    this.sending = true;
+    try {
+      while (this.backlog.length > 0 && !this.closed) await this.sendOldest();
+      if (!this.closed) this.trouble.cleared();
+    } catch (error) {
+      if (!this.closed) this.trouble.failed(error);
+    } finally {
+      this.sending = false;
+    }
+  }
+
+  close(): void {
+    this.closed = true;
+  }
+
+  private async sendOldest(): Promise<void> {
+    let rows = 0;
+    const batch = this.backlog.filter(
+      (sample, index) => (rows += sample.tasks.length) <= OUTBOX_LIMITS.rowsPerReport || index === 0,
+    );
+    const forget = (): void => void (this.backlog = this.backlog.filter((sample) => !batch.includes(sample)));
+    try {
+      this.paths = (await this.deliver(() => this.sampler.report(batch, this.paths))).paths;
+      forget();
+    } catch (error) {
+      if (error instanceof ReportRefused) forget();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,137 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { UserError } from "../base/errors.js";
+import { type Log, silentLog } from "../base/log.js";
+import type { Settings } from "../config/settings.js";
+import type { DockerClient } from "../docker/client.js";
+import type { Reply, Report, Sample } from "../protocol/report.js";
+import type { Token } from "../protocol/token.js";
+import { type Address, Channel, parseAddress } from "./channel.js";
+import { steadyNow } from "./counters.js";
+import { Outbox } from "./outbox.js";
+import { NodeSampler } from "./sampler.js";
+import { Trouble } from "./trouble.js";
+
+type Sampling = { sampler: NodeSampler; interval: number; log: Log; signal: AbortSignal };
+
+/** Resolves as soon as `signal` aborts, even while Docker keeps a call waiting. */
+async function keepSampling(sampling: Sampling, onSample: (sample: Sample) => void): Promise<void> {
+  const { sampler, interval, log, signal } = sampling;
+  const trouble = new Trouble(log, { failed: "Cannot measure this node", recovered: "Measuring this node again" });
+  const loop = async (): Promise<void> => {
+    while (!signal.aborted) {
+      const due = steadyNow() + interval;
+      try {
+        const sample = await sampler.sample();
+        trouble.cleared();
+        if (sample && !signal.aborted) onSample(sample);
+      } catch (error) {
+        trouble.failed(error);
+      }
+      // A slow engine still gets a rest between rounds.
+      await sleep(Math.max(due - steadyNow(), interval / 10), undefined, { signal }).catch(() => {});
+    }
+  };
+  await Promise.race([loop(), signal.aborted || once(signal, "abort")]);
+}
+
+/** Samples the daemon's own node until `signal` aborts. If `deliver` throws, it gets those samples again. */
+export async function sampleLocally(
+  client: DockerClient,
+  settings: Pick<Settings, "agent">,
+  log: Log,
+  deliver: (report: Report) => Reply,
+  signal: AbortSignal,
+): Promise<void> {
+  const sampler = await NodeSampler.create(client, settings.agent, log);
+  const trouble = new Trouble(log, {
+    failed: "Cannot store this node's samples",
+    recovered: "Storing this node's samples again",
+  });
+  const deliverUnlessStopped = (report: Report): Reply => {
+    signal.throwIfAborted();
+    return deliver(report);
+  };
+  const outbox = new Outbox(sampler, (build) => build().then(deliverUnlessStopped), trouble);
+  try {
+    await keepSampling(
+      { sampler, interval: settings.agent.interval, log, signal },
+      (sample) => void outbox.post(sample),
+    );
+  } finally {
+    outbox.close();
+    sampler.close();
+  }
+}
+
+/** A connection and a backlog for each manager, so that one that is away holds up no other. */
+class Managers {
+  private readonly links = new Map<string, { channel: Channel; outbox: Outbox }>();
+
+  constructor(
+    private readonly sampler: NodeSampler,
+    private readonly tokens: () => Token[],
+    private readonly log: Log,
+  ) {}
+
+  post(sample: Sample): void {
+    for (const { outbox } of this.links.values()) void outbox.post(sample);
+  }
+
+  keepOnly(addresses: Address[]): void {
+    const wanted = new Map(addresses.map((address) => [`${address.host}:${address.port}`, address]));
+    for (const [manager, { channel, outbox }] of this.links) {
+      if (wanted.has(manager)) continue;
+      outbox.close();
+      channel.close();
+      this.links.delete(manager);
+    }
+    for (const [manager, address] of wanted) if (!this.links.has(manager)) this.add(manager, address);
+  }
+
+  private add(manager: string, address: Address): void {
+    const messages = { failed: "Cannot report to a manager", recovered: "Reporting to a manager again" };
+    const channel = new Channel(address);
+    const trouble = new Trouble(this.log, messages, { manager });
+    const outbox = new Outbox(this.sampler, (build) => channel.send(this.tokens(), build), trouble);
+    this.links.set(manager, { channel, outbox });
+    this.log.info({ manager }, "Found a manager");
+  }
+}
+
+export type AgentOptions = {
+  client: DockerClient;
+  settings: Pick<Settings, "agent">;
+  /** Called for each report, so that a new token takes effect without a restart. */
+  tokens: () => Token[];
+  log: Log;
+  signal: AbortSignal;
+};
+
+/** Samples this node and reports to every manager, until `signal` aborts. */
+export async function runAgent({ client, settings: { agent }, tokens, log, signal }: AgentOptions): Promise<void> {
+  const configured = agent.managers.map((manager) => parseAddress(manager, agent.port));
+  const sampler = await NodeSampler.create(client, agent, log);
+  const managers = new Managers(sampler, tokens, log);
+  try {
+    if (agent.source === "cgroup") await insistOnCgroups(client, agent);
+    await keepSampling({ sampler, interval: agent.interval, log, signal }, (sample) => {
+      const found = sampler.managers.map((host) => ({ host, port: agent.port }));
+      // An engine that is reconnecting names no manager, which is no reason to drop their backlogs.
+      if (configured.length + found.length > 0) managers.keepOnly(configured.length > 0 ? configured : found);
+      managers.post(sample);
+    });
+  } finally {
+    managers.keepOnly([]);
+    sampler.close();
+  }
+}
+
+async function insistOnCgroups(client: DockerClient, agent: Settings["agent"]): Promise<void> {
+  const trial = await NodeSampler.create(client, agent, silentLog);
+  await trial.sample();
+  if (trial.source === "docker-stats")
+    throw new UserError(
+      `agent.source is cgroup, but the node's cgroups cannot be read under ${agent.hostRoot}. Set agent.hostRoot, or agent.source to auto.`,
+    );
+}

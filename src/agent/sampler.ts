@@ -1,0 +1,148 @@
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import { packageFile } from "../base/files.js";
+import { type Log, silentLog } from "../base/log.js";
+import { MINUTE, SECOND } from "../base/units.js";
+import type { Settings } from "../config/settings.js";
+import type { DockerClient } from "../docker/client.js";
+import { type EngineFacts, readEngineFacts } from "../docker/local-engine.js";
+import type { Report, Sample } from "../protocol/report.js";
+import { rounded, steadyNow } from "./counters.js";
+import { Machine, type NodeCounters } from "./machine.js";
+import { PathChecker } from "./path-checker.js";
+import { TaskMeter } from "./task-meter.js";
+
+export type AgentSettings = Settings["agent"];
+
+/** How long the engine's word on its node and managers holds. Asking makes it run several programs. */
+const ENGINE_FACTS_LAST = MINUTE;
+
+const { version: agentVersion } = z
+  .object({ version: z.string() })
+  .parse(JSON.parse(readFileSync(packageFile("package.json"), "utf8")));
+
+function nodeUsage(before: NodeCounters | undefined, after: NodeCounters | undefined): Pick<Sample, "node"> {
+  if (!before || !after || after.cpuSeconds < before.cpuSeconds) return {};
+  const cpu = (after.cpuSeconds - before.cpuSeconds) / ((after.at - before.at) / SECOND);
+  return { node: { cpu: rounded(cpu), memory: after.memory } };
+}
+
+/** Measures one engine's node and tasks. It only ever sends Docker GET requests. */
+export class NodeSampler {
+  private readonly machine: Machine;
+  private readonly tasks: TaskMeter;
+  private readonly paths: PathChecker;
+  private engineFactsExpire = steadyNow() + ENGINE_FACTS_LAST;
+  private previous: { at: number; node: NodeCounters | undefined } | undefined;
+  private onNode = false;
+  private announced = "";
+
+  private constructor(
+    private readonly client: DockerClient,
+    private engine: EngineFacts,
+    settings: AgentSettings,
+    private readonly log: Log,
+  ) {
+    this.machine = new Machine(settings.hostRoot);
+    this.tasks = new TaskMeter(client, this.machine, settings.source !== "docker-stats", log);
+    this.paths = new PathChecker(this.machine.root, log);
+  }
+
+  static async create(client: DockerClient, settings: AgentSettings, log: Log): Promise<NodeSampler> {
+    return new NodeSampler(client, await readEngineFacts(client), settings, log);
+  }
+
+  /** The managers' addresses, as the engine last gave them. */
+  get managers(): string[] {
+    return this.engine.managers;
+  }
+
+  get source(): Report["source"] {
+    return (this.onNode && this.tasks.readsCgroups && this.machine.cgroups?.source) || "docker-stats";
+  }
+
+  /** The load since the last call; undefined for the first, and for the first after a failure. */
+  async sample(): Promise<Sample | undefined> {
+    const before = this.previous;
+    this.previous = undefined;
+    const tasks = await this.askEngine();
+    this.onNode = this.machine.isNodeOf(this.engine, this.tasks.containerCount);
+    this.announce();
+    const node = this.onNode ? this.machine.readNode() : undefined;
+    const at = steadyNow();
+    this.previous = { at, node };
+    if (!before) return undefined;
+    return { at: Math.round(at), seconds: Math.ceil(at - before.at) / SECOND, ...nodeUsage(before.node, node), tasks };
+  }
+
+  /** Wraps samples in what else is known of the node as of the last one. `paths` are host paths to check. */
+  async report(samples: Sample[], paths: string[]): Promise<Report> {
+    const { engine, onNode } = this;
+    const [host, pathFacts] = await Promise.all([
+      onNode ? this.machine.size(engine) : { cpu: engine.cpu, memory: engine.memory },
+      onNode && this.machine.showsFilesOf(engine) ? this.paths.check(paths) : [],
+    ]);
+    return {
+      version: 1,
+      nodeId: engine.nodeId,
+      sentAt: Math.round(steadyNow()),
+      agentVersion,
+      source: this.source,
+      host,
+      samples,
+      containers: this.tasks.facts(),
+      paths: pathFacts,
+    };
+  }
+
+  close(): void {
+    this.paths.close();
+  }
+
+  private async askEngine(): Promise<Sample["tasks"]> {
+    try {
+      if (steadyNow() >= this.engineFactsExpire) {
+        this.engine = await readEngineFacts(this.client);
+        this.engineFactsExpire = steadyNow() + ENGINE_FACTS_LAST;
+      }
+      return await this.tasks.measure();
+    } catch (error) {
+      // An engine that was away may come back as another node.
+      this.engineFactsExpire = 0;
+      throw error;
+    }
+  }
+
+  private announce(): void {
+    const message = this.onNode
+      ? `Measuring this node, and its tasks from ${this.source}`
+      : "Measuring tasks alone, from docker-stats: the node's cgroups are out of sight. In a container, set agent.hostRoot";
+    if (message !== this.announced) this.log[this.onNode ? "info" : "warn"]({ node: this.engine.hostname }, message);
+    this.announced = message;
+  }
+}
+
+const QUICK_SAMPLES = 3;
+
+/** A report from a short look, for planning without a daemon. A slow engine gives fewer samples, but at least one. */
+export async function measureOnce(
+  client: DockerClient,
+  settings: AgentSettings,
+  { milliseconds = 2 * SECOND, paths = [] }: { milliseconds?: number; paths?: string[] } = {},
+): Promise<Report> {
+  const sampler = await NodeSampler.create(client, settings, silentLog);
+  try {
+    await sampler.sample();
+    const end = steadyNow() + milliseconds;
+    const samples: Sample[] = [];
+    do {
+      await sleep(milliseconds / QUICK_SAMPLES);
+      const sample = await sampler.sample();
+      if (sample) samples.push(sample);
+    } while (samples.length < QUICK_SAMPLES && steadyNow() < end);
+    return await sampler.report(samples, paths);
+  } finally {
+    sampler.close();
+  }
+}

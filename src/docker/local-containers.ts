@@ -1,0 +1,89 @@
+import { z } from "zod";
+import { validate } from "../base/validate.js";
+import type { ContainerFacts } from "../protocol/report.js";
+import type { DockerClient } from "./client.js";
+
+export type LocalTask = ContainerFacts & { slot: number };
+
+export type LocalContainer = {
+  id: string;
+  pid: number;
+  hostNetwork: boolean;
+  /** Absent for a container that Swarm did not start. */
+  task?: LocalTask;
+};
+
+const strings = z.record(z.string(), z.string()).nullish();
+const listSchema = z.array(z.object({ Id: z.string().regex(/^\w+$/) }));
+const volumeSchema = z.object({ Options: strings });
+const mountSchema = z.object({
+  Type: z.string(),
+  Name: z.string().optional(),
+  Source: z.string().optional(),
+  Destination: z.string(),
+  Driver: z.string().optional(),
+  RW: z.boolean(),
+});
+const containerSchema = z.object({
+  State: z.object({ Running: z.boolean(), Pid: z.number(), Health: z.object({}).nullish() }),
+  Config: z.object({ Labels: strings }),
+  HostConfig: z.object({
+    NetworkMode: z.string().optional(),
+    Mounts: z.array(z.object({ Source: z.string().optional() })).nullish(),
+  }),
+  Mounts: z.array(mountSchema).nullish(),
+  NetworkSettings: z.object({ Networks: z.record(z.string(), z.unknown()).nullish() }).nullish(),
+});
+
+const CURE = "Check DOCKER_HOST.";
+
+export async function listRunningContainers(client: DockerClient): Promise<string[]> {
+  const containers = validate(listSchema, await client.get("/containers/json"), "Docker's list of containers", CURE);
+  return containers.map((container) => container.Id);
+}
+
+/**
+ * Asks the volume, not the service: a volume that was there first keeps its own options, whatever the spec says.
+ * One that cannot be inspected counts as local, which pins its task.
+ */
+async function isNetworkVolume(client: DockerClient, name: string): Promise<boolean> {
+  const answer = await client.get(`/volumes/${encodeURIComponent(name)}`).catch(() => undefined);
+  return /^(nfs4?|cifs|smb3)$/i.test(volumeSchema.safeParse(answer).data?.Options?.["type"] ?? "");
+}
+
+async function describeMount(
+  client: DockerClient,
+  mount: z.output<typeof mountSchema>,
+  requested: Set<string | undefined>,
+): Promise<ContainerFacts["mounts"][number]> {
+  const common = { type: mount.Type, target: mount.Destination, readOnly: !mount.RW, shared: false };
+  if (mount.Type !== "volume") return mount.Source ? { ...common, source: mount.Source } : common;
+  const volume = { ...common, driver: mount.Driver || "local" };
+  // Docker makes up a name for an anonymous volume, so only a name that was asked for counts.
+  if (!mount.Name || !requested.has(mount.Name)) return volume;
+  const shared = volume.driver === "local" && (await isNetworkVolume(client, mount.Name));
+  return { ...volume, source: mount.Name, shared };
+}
+
+/** A task is named SERVICE.SLOT.ID, or SERVICE.NODE.ID if its service is global. */
+function slotOf(taskName = ""): number {
+  return Number(/\.(\d{1,15})\.[^.]+$/.exec(taskName)?.[1] ?? 0);
+}
+
+/** Undefined if it no longer runs. */
+export async function inspectContainer(client: DockerClient, id: string): Promise<LocalContainer | undefined> {
+  const answer = await client.find(`/containers/${id}/json`);
+  if (answer === undefined) return undefined;
+  const found = validate(containerSchema, answer, "Docker's description of a container", CURE);
+  if (!found.State.Running) return undefined;
+  const hostNetwork = found.HostConfig.NetworkMode === "host" || "host" in (found.NetworkSettings?.Networks ?? {});
+  const container = { id, pid: found.State.Pid, hostNetwork };
+  const label = (name: string): string | undefined => found.Config.Labels?.[`com.docker.swarm.${name}`];
+  const [taskId, service] = [label("task.id"), label("service.name")];
+  if (!taskId || !service) return container;
+  const requested = new Set(found.HostConfig.Mounts?.map((mount) => mount.Source));
+  const mounts = await Promise.all((found.Mounts ?? []).map((mount) => describeMount(client, mount, requested)));
+  mounts.sort((a, b) => (a.target < b.target ? -1 : 1));
+  const healthCheck = Boolean(found.State.Health);
+  return { ...container, task: { taskId, service, slot: slotOf(label("task.name")), mounts, healthCheck } };
+}

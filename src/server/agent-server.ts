@@ -1,0 +1,123 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { AddressInfo } from "node:net";
+import { fastify, type FastifyError, type FastifyReply } from "fastify";
+import { codeOf, messageOf, UserError } from "../base/errors.js";
+import type { Log } from "../base/log.js";
+import { formatBytes, SECOND } from "../base/units.js";
+import { issueText } from "../base/validate.js";
+import type { ServerSecrets } from "../config/secrets.js";
+import { type Reply, type Report, REPORT_LIMITS, REPORT_PATH, reportSchema } from "../protocol/report.js";
+import type { Token } from "../protocol/token.js";
+import { RateLimit } from "./rate-limit.js";
+
+export type AgentServerOptions = {
+  secrets: ServerSecrets;
+  host: string;
+  port: number;
+  /** If it throws, the agent keeps its samples and sends them again. */
+  onReport: (report: Report) => Reply;
+  log: Log;
+};
+
+export type AgentServer = {
+  /** The port in use, which matters when 0 was asked for. */
+  port: number;
+  /** Takes new secrets without closing the port. */
+  rotate(secrets: ServerSecrets): void;
+  close(): Promise<void>;
+};
+
+/** Rates are counted in each `window`. Reports count by node, since many agents may come through one address. */
+export const SERVER_LIMITS = { window: 10 * SECOND, reportsPerNode: 100, refusalsPerAddress: 20, connections: 8192 };
+const WARNING_INTERVAL = 600 * SECOND;
+
+const BODY_FAULTS: Record<number, string> = {
+  400: "The report is not valid JSON.",
+  413: `The report is over the limit of ${formatBytes(REPORT_LIMITS.bytes)}.`,
+  415: "Send the report as application/json.",
+};
+
+const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
+
+/** Compares digests, so that neither the length nor the content of a secret shows in the time taken. */
+function authorizer(tokens: Token[]): (header: string) => boolean {
+  const accepted = tokens.map((token) => digest(`Bearer ${token.secret}`));
+  return (header) => {
+    const offered = digest(header);
+    return accepted.filter((known) => timingSafeEqual(known, offered)).length > 0;
+  };
+}
+
+function refuse(reply: FastifyReply, status: number, error: string): FastifyReply {
+  return reply.code(status).header("connection", "close").send({ error });
+}
+
+function listenError(error: unknown, host: string, port: number): UserError {
+  const causes: Record<string, string> = {
+    EADDRINUSE: "the port is in use. Stop the other swarmopt daemon, or set agent.port on every node",
+    EACCES: "permission denied. Set agent.port to 1024 or above",
+  };
+  const cause = causes[codeOf(error) ?? ""] ?? `${messageOf(error)}. Set daemon.listen to an address of this machine`;
+  return new UserError(`Cannot listen for agents on ${host}:${port}: ${cause}.`);
+}
+
+/** Listens for agents' reports over HTTPS. */
+export async function startAgentServer(options: AgentServerOptions): Promise<AgentServer> {
+  const { secrets, host, port, onReport, log } = options;
+  const reports = new RateLimit(SERVER_LIMITS.reportsPerNode, SERVER_LIMITS.window);
+  const refusals = new RateLimit(SERVER_LIMITS.refusalsPerAddress, SERVER_LIMITS.window);
+  const warnings = new RateLimit(1, WARNING_INTERVAL);
+  let isAgent = authorizer(secrets.agentTokens);
+
+  const tls = (pem: string) => ({ key: pem, cert: pem, minVersion: "TLSv1.3" }) as const;
+  const app = fastify({
+    https: { ...tls(secrets.pem), handshakeTimeout: 10 * SECOND },
+    bodyLimit: REPORT_LIMITS.bytes,
+    requestTimeout: 30 * SECOND,
+    connectionTimeout: 90 * SECOND,
+    forceCloseConnections: true,
+  });
+  app.server.maxConnections = SERVER_LIMITS.connections;
+  app.removeContentTypeParser("text/plain");
+
+  // This hook runs before the body is read. A valid token is never locked out by a neighbour's bad one.
+  app.addHook("onRequest", (request, reply, proceed) => {
+    if (isAgent(request.headers.authorization ?? "")) return proceed();
+    if (warnings.allows(`token ${request.ip}`)) log.warn({ from: request.ip }, "Refused a wrong agent token");
+    if (refusals.allows(request.ip)) refuse(reply, 401, "The agent token is wrong.");
+    else refuse(reply, 429, "Too many requests with a wrong agent token.");
+  });
+
+  app.post(REPORT_PATH, (request, reply) => {
+    const parsed = reportSchema.safeParse(request.body);
+    if (!parsed.success) {
+      const fault = issueText(parsed.error.issues[0]!);
+      if (warnings.allows(`report ${request.ip}`)) log.warn({ from: request.ip, fault }, "Refused a malformed report");
+      return refuse(reply, 400, `The report is malformed: ${fault}.`);
+    }
+    if (!reports.allows(parsed.data.nodeId)) return refuse(reply, 429, "This node reports too often.");
+    return reply.send(onReport(parsed.data));
+  });
+
+  app.setErrorHandler((error: FastifyError, _request, reply) => {
+    const status = error.statusCode ?? 500;
+    if (status < 500) return refuse(reply, status, BODY_FAULTS[status] ?? "The request is malformed.");
+    if (warnings.allows("store")) log.error({ error: messageOf(error) }, "Cannot take agents' reports");
+    return refuse(reply, 503, "The manager cannot take reports now; see its log.");
+  });
+
+  try {
+    await app.listen({ host, port });
+  } catch (error) {
+    await app.close();
+    throw listenError(error, host, port);
+  }
+  return {
+    port: (app.server.address() as AddressInfo).port,
+    rotate(next) {
+      app.server.setSecureContext(tls(next.pem));
+      isAgent = authorizer(next.agentTokens);
+    },
+    close: () => app.close(),
+  };
+}
