@@ -1,9 +1,7 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
-import { packageFile } from "../base/files.js";
 import { type Log, silentLog } from "../base/log.js";
 import { MINUTE, SECOND } from "../base/units.js";
+import { VERSION } from "../base/version.js";
 import type { Settings } from "../config/settings.js";
 import type { DockerClient } from "../docker/client.js";
 import { type EngineFacts, readEngineFacts } from "../docker/local-engine.js";
@@ -17,10 +15,6 @@ export type AgentSettings = Settings["agent"];
 
 /** How long the engine's word on its node and managers holds. Asking makes it run several programs. */
 const ENGINE_FACTS_LAST = MINUTE;
-
-const { version: agentVersion } = z
-  .object({ version: z.string() })
-  .parse(JSON.parse(readFileSync(packageFile("package.json"), "utf8")));
 
 function nodeUsage(before: NodeCounters | undefined, after: NodeCounters | undefined): Pick<Sample, "node"> {
   if (!before || !after || after.cpuSeconds < before.cpuSeconds) return {};
@@ -87,7 +81,7 @@ export class NodeSampler {
       version: 1,
       nodeId: engine.nodeId,
       sentAt: Math.round(steadyNow()),
-      agentVersion,
+      agentVersion: VERSION,
       source: this.source,
       host,
       samples,

@@ -16,6 +16,8 @@ const CALLS_AT_ONCE = 50;
 
 /** Follows the engine's containers, and measures those that are tasks. */
 export class TaskMeter {
+  /** How many the engine last listed, whether or not they could be read. */
+  containerCount = 0;
   private readonly watched = new Map<string, Watched>();
   private readonly trouble: Trouble;
 
@@ -29,10 +31,6 @@ export class TaskMeter {
       failed: "Cannot measure some containers",
       recovered: "Measuring every container again",
     });
-  }
-
-  get containerCount(): number {
-    return this.watched.size;
   }
 
   get readsCgroups(): boolean {
@@ -51,6 +49,7 @@ export class TaskMeter {
   /** Each task's usage since the last call. One container's failure does not cost the others their sample. */
   async measure(): Promise<TaskSample[]> {
     const running = new Set(await listRunningContainers(this.client));
+    this.containerCount = running.size;
     for (const id of this.watched.keys()) if (!running.has(id)) this.watched.delete(id);
     const samples: TaskSample[] = [];
     const failures: unknown[] = [];

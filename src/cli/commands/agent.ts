@@ -1,0 +1,34 @@
+import { runAgent } from "../../agent/run.js";
+import { Trouble } from "../../agent/trouble.js";
+import type { Log } from "../../base/log.js";
+import { loadAgentTokens } from "../../config/secrets.js";
+import { connectDocker } from "../../docker/client.js";
+import type { Token } from "../../protocol/token.js";
+import type { Run } from "../command.js";
+import { createLog } from "../logger.js";
+import { stopSignal } from "../signals.js";
+
+/** Fails at once without a token. Later, a file that is being replaced leaves the last good one in use. */
+function currentTokens(secretsDir: string, log: Log): () => Token[] {
+  const trouble = new Trouble(log, { failed: "Keeping the last agent token", recovered: "Read the agent token again" });
+  let tokens = loadAgentTokens(secretsDir);
+  return () => {
+    try {
+      tokens = loadAgentTokens(secretsDir);
+      trouble.cleared();
+    } catch (error) {
+      trouble.failed(error);
+    }
+    return tokens;
+  };
+}
+
+export const run: Run = async ({ settings }) => {
+  const log = createLog(settings.logLevel);
+  const client = await connectDocker();
+  const tokens = currentTokens(settings.secretsDir, log);
+  // The agent has nothing to finish, so it does not wait for a call that Docker leaves unanswered.
+  const signal = stopSignal(() => setTimeout(() => process.exit(), 1000).unref());
+  await runAgent({ client, settings, tokens, log, signal });
+  log.info({}, "Stopped");
+};
