@@ -1,5 +1,6 @@
 import { UserError } from "../base/errors.js";
-import type { Load, Mount, Node, Service } from "./snapshot.js";
+import type { NodeSpec, ServiceSpec } from "./specs.js";
+import type { Labels, Load, Mount, Node, Service } from "./snapshot.js";
 
 /** What a manager knows of the swarm, without any load. Times are milliseconds since the epoch. */
 
@@ -39,6 +40,12 @@ export type LiveService = Omit<Service, "id" | "inspected" | "holds" | "restartA
   hasPlacement: boolean;
   /** `UpdateStatus.State`. */
   updateState?: string;
+  /** Whether a move's temporary changes are in the spec, or in the one that `docker service rollback` would bring back. */
+  marked?: "spec" | "previous";
+  /** Changes when the owner deploys, and stays the same from one of our moves to the next. */
+  revision?: string;
+  /** A digest of the published ports. */
+  portsDigest?: string;
   createdAt: number;
   updatedAt: number;
 };
@@ -51,6 +58,8 @@ export type LiveTask = {
   state: string;
   desiredState: string;
   error?: string;
+  /** The tag of the temporary placement under which it was created, if any. */
+  tag?: string;
   createdAt: number;
   /** When it entered its state. */
   changedAt: number;
@@ -76,13 +85,42 @@ export interface SwarmReader {
   inspectImage(image: string): Promise<Inspection | undefined>;
 }
 
+/** A service as Swarm stores it. The specs hold environments: never log them. */
+export type StoredService = {
+  id: string;
+  version: number;
+  spec: ServiceSpec;
+  previousSpec?: ServiceSpec;
+  updateState?: string;
+};
+
+export type StoredNode = { id: string; version: number; spec: NodeSpec; leader: boolean };
+
+/** A small object in Swarm's own replicated store: a Config. Only its labels can change. */
+export type StoredRecord = { id: string; version: number; name: string; labels: Labels; data: string };
+
+/** What the mover needs. An update names the version that it read, and fails with a conflict if that is stale. */
+export interface Swarm extends SwarmReader {
+  service(id: string): Promise<StoredService | undefined>;
+  updateService(service: StoredService, spec: ServiceSpec): Promise<void>;
+  node(id: string): Promise<StoredNode | undefined>;
+  updateNode(node: StoredNode, spec: NodeSpec): Promise<void>;
+  tasks(of: "service" | "node", id: string): Promise<LiveTask[]>;
+  /** The records whose names start with `prefix`. */
+  records(prefix: string): Promise<StoredRecord[]>;
+  /** Fails with a conflict if the name is taken. `data` cannot be empty. */
+  createRecord(name: string, labels: Labels, data: string): Promise<void>;
+  updateRecord(record: StoredRecord, labels: Labels): Promise<void>;
+  removeRecord(record: StoredRecord): Promise<void>;
+}
+
 export function isServing(task: LiveTask): boolean {
   return task.state === "running" && task.desiredState === "running";
 }
 
-type Trouble = "conflict" | "missing" | "unavailable";
+type Trouble = "conflict" | "missing" | "forbidden" | "unavailable";
 
-/** A failure that a caller may get past: a stale version or a taken name, no such object, or no answer for now. */
+/** A failure that a caller may get past: a stale version or taken name, no such object, no right, no answer for now. */
 export class SwarmError extends UserError {
   constructor(
     readonly kind: Trouble,

@@ -27,7 +27,8 @@ function unreachable(error: unknown, { address }: Attempt): UserError {
 function refused(status: number, text: string, { address, method, path }: Attempt): UserError {
   const section = path.split("/")[1] ?? "";
   if (status === 401 || status === 405 || (status === 403 && !/rpc error/.test(text)))
-    return new UserError(
+    return new SwarmError(
+      "forbidden",
       `Docker at ${address} forbids ${method} /${section}. Allow it in the socket proxy or authorization plugin (${method === "GET" ? "" : `${method}=1 and `}${section.toUpperCase()}=1 for docker-socket-proxy).`,
     );
   if (/Worker nodes can't be used/i.test(text)) return new UserError(NOT_A_MANAGER);

@@ -1,0 +1,117 @@
+import { plural, printable } from "../../base/text.js";
+import { formatDuration } from "../../base/units.js";
+import { isServing, type SwarmState } from "../../cluster/swarm.js";
+import type { Run } from "./run.js";
+import { type Progress, progressOf } from "./slots.js";
+
+export type MoveOutcome = {
+  /**
+   * `elsewhere`: a replica moved, but not from or not to the node asked for. `aborted`: a signal, a deploy or a crash of
+   * ours ended it. `refused`: it was not safe to begin, and nothing was written.
+   */
+  status: "landed" | "elsewhere" | "failed" | "aborted" | "refused";
+  /** For the user, in one line. */
+  message: string;
+  /** The task that Swarm chose to replace, the one that replaced it, their slot and the new one's node. */
+  takenTaskId?: string;
+  newTaskId?: string;
+  slot?: number;
+  nodeId?: string;
+  /** Set when Swarm took a task that was not on the source: when it created the replacement. */
+  wrongTaskAt?: number;
+  durationMs: number;
+};
+
+export function hostnameIn({ nodes }: SwarmState, id: string | undefined): string {
+  return nodes.find((node) => node.id === id)?.hostname ?? id ?? "no node";
+}
+
+function causeOf(
+  { setback = { kind: "abandoned" }, journal, timeoutMs }: Run,
+  state: SwarmState,
+  node: string,
+): string {
+  const detail = "detail" in setback && setback.detail ? ` (${setback.detail.replace(/\s+/g, " ").slice(0, 300)})` : "";
+  switch (setback.kind) {
+    case "timeout":
+      return `its replacement on ${node} was not healthy within ${formatDuration(timeoutMs)}${detail}`;
+    case "crashed":
+      return `its replacement failed on ${node}${detail}`;
+    case "unplaceable":
+      return `Swarm would not place it on ${node}${detail}`;
+    case "starved": {
+      const name = state.services.find(({ id }) => id === setback.serviceId)?.name ?? "another service";
+      return `${name} needed ${hostnameIn(state, journal.from)} to restart a task`;
+    }
+    case "interrupted":
+      return "swarmopt was told to stop";
+    case "overtaken":
+      return "the service was changed meanwhile, and that change stands";
+    case "removed":
+      return "the service was removed";
+    case "abandoned":
+      return "the move was interrupted, and has been undone";
+  }
+}
+
+/** Where the replica stands after a move that did not happen. */
+function aftermath(progress: Progress | undefined, state: SwarmState): string {
+  if (!progress) return "";
+  const serving = progress.slot.find(isServing);
+  if (!serving) return " That replica is not running yet; watch it with `docker service ps`.";
+  const where = hostnameIn(state, serving.nodeId);
+  return serving === progress.taken ? ` The old task still runs on ${where}.` : ` The replica runs again on ${where}.`;
+}
+
+function remarks({ journal }: Run, state: SwarmState): string {
+  const replaced = state.tasks.filter((task) => task.tag === journal.id && isServing(task)).length;
+  const leader = state.nodes.find((node) => node.manager?.leader)?.id;
+  return (
+    (replaced > 1 ? ` Swarm replaced ${plural(replaced - 1, "more task")} of it meanwhile.` : "") +
+    (leader === journal.leader ? "" : " The leader changed meanwhile, so the old task may have stopped early.")
+  );
+}
+
+function verdict(run: Run, state: SwarmState, progress: Progress | undefined): Pick<MoveOutcome, "status" | "message"> {
+  const { service, from, to } = run.journal;
+  const route = (source?: string, target?: string): string =>
+    `from ${hostnameIn(state, source)} to ${hostnameIn(state, target)}`;
+  if (progress?.successor) {
+    const { successor, taken, fromSource } = progress;
+    if (fromSource && successor.nodeId === to)
+      return { status: "landed", message: `Moved ${service}.${successor.slot} ${route(from, to)}.` };
+    const went = route(fromSource ? from : taken?.nodeId, successor.nodeId);
+    return {
+      status: "elsewhere",
+      message: `Swarm moved ${service}.${successor.slot} ${went}, not ${route(from, to)}.`,
+    };
+  }
+  const failed = ["timeout", "crashed", "unplaceable"].includes(run.setback?.kind ?? "");
+  const cause = causeOf(run, state, hostnameIn(state, progress?.attempts[0]?.nodeId ?? to));
+  return {
+    status: failed ? "failed" : "aborted",
+    message: `Did not move ${service} ${route(from, to)}: ${cause}.${aftermath(progress, state)}`,
+  };
+}
+
+/** Judges a finished move by where its tasks are, not by what was asked of Swarm. */
+export function outcomeOf(run: Run, state: SwarmState): MoveOutcome {
+  const { journal } = run;
+  const tasks = state.tasks.filter((task) => task.serviceId === journal.serviceId);
+  const progress = progressOf(journal, tasks);
+  const { status, message } = verdict(run, state, progress);
+  // A deploy outdates every task too, and then Swarm may take any.
+  const undisturbed = state.services.some(
+    ({ id, revision }) => id === journal.serviceId && revision === journal.revision,
+  );
+  return {
+    status,
+    message: printable(message + remarks(run, state)),
+    takenTaskId: progress?.taken?.id,
+    newTaskId: progress?.successor?.id,
+    slot: progress?.slot[0]?.slot,
+    nodeId: progress?.successor?.nodeId,
+    wrongTaskAt: undisturbed && progress?.fromSource === false ? progress.attempts[0]?.createdAt : undefined,
+    durationMs: Math.max(0, Date.now() - journal.startedAt),
+  };
+}

@@ -1,0 +1,100 @@
+import { z } from "zod";
+import { UserError } from "../../base/errors.js";
+import { parseLabel } from "../../cluster/specs.js";
+import type { StoredRecord, Swarm } from "../../cluster/swarm.js";
+
+/** What swarmopt keeps in Swarm's store, each as JSON in a label of one Config. */
+
+const holderSchema = z.object({
+  /** Tells one taking of the lease from every other. */
+  token: z.string(),
+  actor: z.string(),
+  hostname: z.string(),
+  /** Equal for two processes that can see each other's ids. */
+  processSpace: z.string(),
+  pid: z.int().positive(),
+  since: z.number(),
+});
+
+const journalSchema = z.object({
+  id: z.string(),
+  service: z.string(),
+  serviceId: z.string(),
+  from: z.string(),
+  to: z.string(),
+  method: z.enum(["overlap", "restart"]),
+  startedAt: z.number(),
+  /** The replicas on `from`, of which Swarm takes one. */
+  leaving: z.array(z.object({ id: z.string(), slot: z.number() })),
+  leader: z.string().optional(),
+  /** The owner's spec as the move found it, and when they deployed it. */
+  revision: z.string(),
+  deployedAt: z.number(),
+  portsDigest: z.string().optional(),
+});
+
+const pastMoveSchema = z.object({
+  id: z.string(),
+  service: z.string(),
+  serviceId: z.string(),
+  from: z.string(),
+  to: z.string(),
+  at: z.number(),
+  ok: z.boolean(),
+  /** Ended by a signal or a deploy, and so no sign that moves of this service fail. */
+  aborted: z.boolean().optional(),
+});
+
+const serviceNoteSchema = z.object({
+  serviceId: z.string(),
+  revision: z.string(),
+  deployedAt: z.number(),
+  /** The serving tasks that a move created, with the ports that the service had then. */
+  moved: z.array(z.object({ taskId: z.string(), portsDigest: z.string().optional() })),
+  /** When Swarm created a replacement for a task that was not on the source node. */
+  wrongTaskAt: z.number().optional(),
+});
+
+const leaseSchema = z.object({ holder: holderSchema.optional(), journal: journalSchema.optional() });
+const historySchema = z.object({
+  moves: z.array(pastMoveSchema).default([]),
+  services: z.array(serviceNoteSchema).default([]),
+});
+
+export type Holder = z.infer<typeof holderSchema>;
+export type Journal = z.infer<typeof journalSchema>;
+export type PastMove = z.infer<typeof pastMoveSchema>;
+export type ServiceNote = z.infer<typeof serviceNoteSchema>;
+export type LeaseState = z.infer<typeof leaseSchema>;
+
+const STATE_LABEL = "swarmopt.state";
+
+/** A value as read, with the version that a write must name. `record` is absent until the first write. */
+export type Versioned<T> = { value: T; record?: StoredRecord };
+
+class Register<T> {
+  constructor(
+    private readonly name: string,
+    private readonly schema: z.ZodType<T>,
+  ) {}
+
+  async read(swarm: Swarm): Promise<Versioned<T>> {
+    const record = (await swarm.records(this.name)).find(({ name }) => name === this.name);
+    const value = parseLabel(this.schema, record ? record.labels[STATE_LABEL] : "{}");
+    if (value !== undefined) return { value, record };
+    throw new UserError(
+      `The config ${this.name} was not written by this release of swarmopt. Upgrade, or run \`docker config rm ${this.name}\` and then \`swarmopt recover\`.`,
+    );
+  }
+
+  /** Fails with a conflict if anyone has written since `seen`. */
+  async write(swarm: Swarm, seen: Versioned<T>, value: T): Promise<void> {
+    const labels = { ...seen.record?.labels, [STATE_LABEL]: JSON.stringify(value) };
+    if (seen.record) await swarm.updateRecord(seen.record, labels);
+    else await swarm.createRecord(this.name, labels, "Managed by swarmopt. Its state is in the labels.\n");
+  }
+}
+
+/** The journal shares a record with the lease, so that only the holder can write it. */
+export const leaseRegister = new Register("swarmopt-lease", leaseSchema);
+export const historyRegister = new Register("swarmopt-history", historySchema);

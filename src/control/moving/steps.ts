@@ -1,0 +1,90 @@
+import { markOf, overridden, type Override } from "../../cluster/specs.js";
+import { bringBack, withdraw } from "./give-up.js";
+import { recordMove } from "./ledger.js";
+import { type MoveOutcome, outcomeOf } from "./outcome.js";
+import { persist } from "./patience.js";
+import type { Run } from "./run.js";
+import { awaitReplacement, awaitStopped, isRedeployed } from "./watch.js";
+import { isMarked } from "./writer.js";
+
+export type Step =
+  | { kind: "journal" }
+  | { kind: "pause" | "label"; node: string }
+  | { kind: "steer"; override: Override }
+  | { kind: "await" | "giveUp" | "restore" | "scrub" | "release" | "settle" };
+
+/** Called after each step that had something to do, and last with `record`. */
+export type StepListener = (step: Step | { kind: "record" }) => void | Promise<void>;
+
+/** These read all that they need from Swarm and can be repeated, so they also finish a move that stopped anywhere. */
+export const ENDING: readonly Step[] = [
+  { kind: "await" },
+  { kind: "giveUp" },
+  { kind: "restore" },
+  { kind: "scrub" },
+  // Only now: resuming a node that the spec still rules out would evict its replicas.
+  { kind: "release" },
+  { kind: "settle" },
+];
+
+function steer(run: Run, override: Override): Promise<boolean> {
+  return run.writer.editService(run.journal.serviceId, (service) => {
+    if (markOf(service.spec) || isRedeployed(run, service)) return undefined;
+    if (!run.signal?.aborted) return overridden(service.spec, override);
+    run.setback = { kind: "interrupted" };
+    return undefined;
+  });
+}
+
+async function release({ swarm, writer }: Run): Promise<boolean> {
+  const marked = (await persist(() => swarm.read())).nodes.filter(isMarked);
+  for (const { id } of marked) await writer.release(id);
+  return marked.length > 0;
+}
+
+/** Says whether the step had anything to do. */
+async function perform(run: Run, step: Step): Promise<boolean> {
+  const { lease, writer, journal } = run;
+  switch (step.kind) {
+    case "journal":
+      await lease.setJournal(journal);
+      return true;
+    case "pause":
+      return writer.pause(step.node, journal.id);
+    case "label":
+      return writer.labelTarget(step.node, journal.id);
+    case "steer":
+      return steer(run, step.override);
+    case "await": {
+      const setback = await awaitReplacement(run);
+      run.setback ??= setback;
+      return true;
+    }
+    case "giveUp":
+      return journal.method === "overlap" ? withdraw(run) : bringBack(run);
+    case "restore":
+      return writer.restore(journal.serviceId);
+    case "scrub":
+      return writer.scrub(journal.serviceId);
+    case "release":
+      return release(run);
+    case "settle":
+      await awaitStopped(run);
+      return true;
+  }
+}
+
+/** Carries out `steps`, judges the result, and closes the journal. */
+export async function carryOut(run: Run, steps: readonly Step[], onStep?: StepListener): Promise<MoveOutcome> {
+  const { swarm, lease, journal } = run;
+  for (const step of steps) if (await perform(run, step)) await onStep?.(step);
+  const state = await persist(() => swarm.read());
+  const outcome = outcomeOf(run, state);
+  await persist(async () => {
+    await lease.renew();
+    await recordMove(swarm, journal, outcome, state);
+  });
+  await onStep?.({ kind: "record" });
+  await lease.setJournal(undefined);
+  return outcome;
+}

@@ -1,0 +1,136 @@
+import { groupBy } from "../base/collections.js";
+import { UserError } from "../base/errors.js";
+import type { Labels } from "../cluster/snapshot.js";
+import type { NodeSpec, ServiceSpec } from "../cluster/specs.js";
+import {
+  type Inspection,
+  type LiveTask,
+  type StoredNode,
+  type StoredRecord,
+  type StoredService,
+  type Swarm,
+  SwarmError,
+  type SwarmState,
+} from "../cluster/swarm.js";
+import { connectDocker, type DockerClient } from "./client.js";
+import { NOT_A_MANAGER, NOT_A_SWARM } from "./failures.js";
+import { hasHealthCheck, liveNode, liveService, liveTask } from "./live.js";
+import * as schemas from "./schemas.js";
+import { parse, parseList } from "./schemas.js";
+
+const path = (collection: string, id: string): string => `/${collection}/${encodeURIComponent(id)}`;
+
+function unless(...kinds: SwarmError["kind"][]): (error: unknown) => undefined {
+  return (error) => {
+    if (kinds.some((kind) => SwarmError.is(error, kind))) return undefined;
+    throw error;
+  };
+}
+
+/** A swarm, through one of its managers. */
+export class DockerSwarm implements Swarm {
+  constructor(private readonly docker: DockerClient) {}
+
+  async read(): Promise<SwarmState> {
+    const [info, nodes, services, tasks] = await Promise.all(
+      ["/info", "/nodes", "/services", "/tasks"].map((collection) => this.docker.get(collection)),
+    );
+    const { Cluster, NodeID } = parse(schemas.infoSchema, info, "info").Swarm;
+    // A task without a service is a plain container's attachment to an overlay network.
+    const serviceTasks = parseList(schemas.taskSchema, tasks, "tasks").filter((task) => task.ServiceID !== "");
+    const current = groupBy(
+      serviceTasks.filter((task) => task.DesiredState === "running"),
+      (task) => task.ServiceID,
+    );
+    const driversOf = (id: string): string[] =>
+      (current.get(id) ?? []).flatMap((task) =>
+        task.NetworksAttachments.map(({ Network }) => Network.DriverState.Name),
+      );
+    return {
+      swarmId: Cluster.ID,
+      localNodeId: NodeID,
+      nodes: parseList(schemas.nodeSchema, nodes, "nodes").map(liveNode),
+      services: parseList(schemas.serviceSchema, services, "services").map((each) =>
+        liveService(each, driversOf(each.ID)),
+      ),
+      tasks: serviceTasks.map(liveTask),
+    };
+  }
+
+  async inspectImage(image: string): Promise<Inspection | undefined> {
+    if (!/^\w[\w.:/@-]*$/.test(image) || image.includes("..")) return undefined;
+    const found = await this.docker.get(`/images/${image}/json`).catch(unless("missing", "forbidden"));
+    if (found === undefined) return undefined;
+    const { Volumes, Healthcheck } = parse(schemas.imageSchema, found, "image").Config;
+    return {
+      mounts: Object.keys(Volumes ?? {}).map((target) => ({ type: "volume", target, readOnly: false, shared: false })),
+      healthCheck: hasHealthCheck(Healthcheck) ?? false,
+    };
+  }
+
+  /** Never with `insertDefaults`: writing those back can restart every task. */
+  async service(id: string): Promise<StoredService | undefined> {
+    const found = await this.docker.find(path("services", id));
+    if (found === undefined) return undefined;
+    const { ID, Version, Spec, PreviousSpec, UpdateStatus } = parse(schemas.serviceSchema, found, "service");
+    const previousSpec = PreviousSpec ?? undefined;
+    return { id: ID, version: Version.Index, spec: Spec, previousSpec, updateState: UpdateStatus.State };
+  }
+
+  /** Sends no credentials, so the engine keeps those that it has for the registry. */
+  async updateService({ id, version }: StoredService, spec: ServiceSpec): Promise<void> {
+    await this.docker.post(`${path("services", id)}/update`, { version }, spec);
+  }
+
+  async node(id: string): Promise<StoredNode | undefined> {
+    const found = await this.docker.find(path("nodes", id));
+    if (found === undefined) return undefined;
+    const { ID, Version, Spec, ManagerStatus } = parse(schemas.storedNodeSchema, found, "node");
+    return { id: ID, version: Version.Index, spec: Spec, leader: ManagerStatus.Leader };
+  }
+
+  async updateNode({ id, version }: StoredNode, spec: NodeSpec): Promise<void> {
+    await this.docker.post(`${path("nodes", id)}/update`, { version }, spec);
+  }
+
+  async tasks(of: "service" | "node", id: string): Promise<LiveTask[]> {
+    const found = await this.docker.find("/tasks", { filters: { [of]: [id] } });
+    return parseList(schemas.taskSchema, found, "tasks").map(liveTask);
+  }
+
+  async records(prefix: string): Promise<StoredRecord[]> {
+    const found = await this.docker.get("/configs", { filters: { name: [prefix] } });
+    return parseList(schemas.configSchema, found, "configs").map(({ ID, Version, Spec }) => ({
+      id: ID,
+      version: Version.Index,
+      name: Spec.Name,
+      labels: Spec.Labels,
+      data: Buffer.from(Spec.Data, "base64").toString(),
+    }));
+  }
+
+  async createRecord(name: string, labels: Labels, data: string): Promise<void> {
+    await this.docker.post(
+      "/configs/create",
+      {},
+      { Name: name, Labels: labels, Data: Buffer.from(data).toString("base64") },
+    );
+  }
+
+  async updateRecord({ id, version, name }: StoredRecord, labels: Labels): Promise<void> {
+    await this.docker.post(`${path("configs", id)}/update`, { version }, { Name: name, Labels: labels });
+  }
+
+  async removeRecord({ id }: StoredRecord): Promise<void> {
+    await this.docker.delete(path("configs", id)).catch(unless("missing"));
+  }
+}
+
+/** Connects to a manager, through `docker` if given. */
+export async function connectSwarm(docker?: DockerClient): Promise<Swarm> {
+  const client = docker ?? (await connectDocker());
+  const { LocalNodeState, ControlAvailable } = parse(schemas.infoSchema, await client.get("/info"), "info").Swarm;
+  if (LocalNodeState === "inactive" || LocalNodeState === "") throw new UserError(NOT_A_SWARM);
+  if (LocalNodeState === "active" && !ControlAvailable) throw new UserError(NOT_A_MANAGER);
+  return new DockerSwarm(client);
+}
