@@ -60,3 +60,9 @@ export function suggestion(word: string, candidates: Iterable<string>): string {
   const guess = closest(word, candidates);
   return guess === undefined ? "" : ` Did you mean ${guess}?`;
 }
+
+/** "a, b, c and 4 more". */
+export function nameList(names: readonly string[], most = 5): string {
+  const shown = names.slice(0, most).join(", ");
+  return names.length > most ? `${shown} and ${names.length - most} more` : shown;
+}

@@ -134,7 +134,7 @@ function skew(placement: Placement, service: Service, eligible: readonly Node[],
   return Math.max(...zones.values()) - Math.min(...zones.values());
 }
 
-/** Rules 3 to 5, which judge the end state of moves that were each allowed. */
+/** Rules 3 to 5, which judge the end state of the nodes and services that `moves` touch. */
 export function* endRefusals(before: Placement, after: Placement, moves: readonly Relocation[]): Generator<Refusal> {
   for (const id of new Set(moves.map((move) => move.to))) {
     const node = after.nodes.get(id)!;
@@ -172,8 +172,11 @@ function turnRefusal(before: Placement, now: Placement, move: Relocation, moved:
   return sourceRefusals(now, task)[0] ?? targetRefusals(before, now, task, target)[0];
 }
 
-/** The gate: every fault of a plan. No move reaches the swarm unless this finds none. */
-export function judge(snapshot: Snapshot, moves: readonly Relocation[], maxMoves = Infinity): Fault[] {
+/**
+ * The gate: every fault of a plan. No move reaches the swarm unless this finds none.
+ * The first `done` moves have been made already, and are played without question.
+ */
+export function judge(snapshot: Snapshot, moves: readonly Relocation[], maxMoves = Infinity, done = 0): Fault[] {
   const before = new Placement(snapshot);
   const now = new Placement(snapshot);
   const faults: Fault[] = [];
@@ -182,7 +185,7 @@ export function judge(snapshot: Snapshot, moves: readonly Relocation[], maxMoves
   if (moves.length > maxMoves)
     faults.push({ rule: "budget", reason: `${moves.length} moves are over the budget of ${maxMoves}` });
   moves.forEach((move, index) => {
-    const refusal = turnRefusal(before, now, move, moved);
+    const refusal = index < done ? undefined : turnRefusal(before, now, move, moved);
     if (refusal) {
       faults.push({ ...refusal, move: index });
       return;
@@ -191,5 +194,5 @@ export function judge(snapshot: Snapshot, moves: readonly Relocation[], maxMoves
     played.push(move);
     moved.add(move.task);
   });
-  return [...faults, ...endRefusals(before, now, played)];
+  return [...faults, ...endRefusals(before, now, played.slice(done))];
 }

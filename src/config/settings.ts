@@ -158,3 +158,8 @@ export type Settings = z.output<typeof settingsSchema> & {
   dataDir: string;
   secretsDir: string;
 };
+
+/** Planning needs the samples of its whole window, however short their retention is set. */
+export function retentionOf({ retention, load }: Settings): Settings["retention"] {
+  return { ...retention, samples: Math.max(retention.samples, load.window) };
+}

@@ -1,0 +1,25 @@
+import { UserError } from "../base/errors.js";
+import { plural } from "../base/text.js";
+import type { Instructions } from "../cluster/plan-file.js";
+import type { Controller } from "../control/controller.js";
+import { execute, type Execution, type ExecutionHooks } from "../control/execute.js";
+import { stopSignal } from "./signals.js";
+import { note, print, printJson, progress } from "./terminal.js";
+
+type Telling = { format: "table" | "json"; guard?: ExecutionHooks["guard"]; json?: object; advice?: string };
+
+/** Carries a plan out for a person or a script, and fails unless every move landed. */
+export async function applyAndTell(controller: Controller, plan: Instructions, telling: Telling): Promise<Execution> {
+  const total = plan.moves.length;
+  const signal = stopSignal(() => note("Ending the move in progress safely. Press Ctrl-C again to quit at once."));
+  const execution = await execute({ ...controller, signal }, plan, {
+    guard: telling.guard,
+    onStart: (move, index) => progress(`[${index + 1}/${total}] Moving a replica of ${move.service}...`),
+    onResult: ({ ok, message }) => ok && telling.format === "table" && print([message]),
+  });
+  if (telling.format === "json") printJson({ ...telling.json, ...execution });
+  if (execution.stopped === undefined) return execution;
+  const moved = execution.results.filter((result) => result.ok).length;
+  const tally = total > 1 ? `Stopped after ${moved} of ${plural(total, "move")}: ` : "";
+  throw new UserError(`${tally}${execution.stopped.replace(/\.?$/, ".")} ${telling.advice ?? ""}`.trim());
+}

@@ -1,0 +1,67 @@
+import { UserError } from "../../base/errors.js";
+import { plural } from "../../base/text.js";
+import { formatDuration } from "../../base/units.js";
+import { Placement } from "../../cluster/placement.js";
+import { type Instructions, readPlanFile } from "../../cluster/plan-file.js";
+import type { Snapshot } from "../../cluster/snapshot.js";
+import type { Controller } from "../../control/controller.js";
+import { recheck } from "../../control/recheck.js";
+import { warningsFor } from "../../planners/explain/warnings.js";
+import type { StoredPlan } from "../../store/plans.js";
+import { applyAndTell } from "../applying.js";
+import type { Run } from "../command.js";
+import { moveTable } from "../render/plan.js";
+import { paragraphs } from "../render/table.js";
+import { withController } from "../session.js";
+import { confirm, isAttended, print, printResult } from "../terminal.js";
+
+const PLAN_AGAIN = "Run `swarmopt plan` again.";
+
+/** The plan that the user last saw wins over a newer one of the daemon's, for as long as it can be applied. */
+function latestPlan({ store, settings }: Controller): StoredPlan | undefined {
+  const own = store.plans.latest("plan");
+  return own && Date.now() - Date.parse(own.plan.createdAt) <= settings.plan.maxAge ? own : store.plans.latest();
+}
+
+function storedPlan(controller: Controller, id: string | undefined): Instructions {
+  const stored = id === undefined ? latestPlan(controller) : controller.store.plans.find(Number(id));
+  if (!stored)
+    throw new UserError(
+      `There is no stored plan ${id === undefined ? "" : `${id} `}in ${controller.settings.dataDir}. Run \`swarmopt plan\` first.`,
+    );
+  if (stored.status !== "proposed") throw new UserError(`Plan ${stored.plan.id} has been run already. ${PLAN_AGAIN}`);
+  return stored.plan;
+}
+
+function refuseIfUnfit(plan: Instructions, snapshot: Snapshot, maxAge: number): void {
+  if (plan.swarmId !== snapshot.swarmId)
+    throw new UserError(
+      `The plan was made for another swarm. Check DOCKER_HOST, or run \`swarmopt plan\` on this one.`,
+    );
+  const age = Date.now() - Date.parse(plan.createdAt);
+  if (age > maxAge) throw new UserError(`The plan is stale: it was made ${formatDuration(age)} ago. ${PLAN_AGAIN}`);
+}
+
+async function askFirst(plan: Instructions, snapshot: Snapshot): Promise<void> {
+  const verdict = recheck(snapshot, [], plan.moves);
+  if ("fault" in verdict) throw new UserError(`The plan is stale: ${verdict.fault}. ${PLAN_AGAIN}`);
+  const table = moveTable({ moves: plan.moves, nodes: snapshot.nodes });
+  if (isAttended()) print([...paragraphs(table, warningsFor(new Placement(snapshot), plan.moves)), ""], process.stderr);
+  if (!isAttended()) throw new UserError("There is no terminal to ask on. Add --yes to apply without asking.");
+  if (!(await confirm(`Make ${plural(plan.moves.length, "move")}?`))) throw new UserError("Nothing was moved.");
+}
+
+export const run: Run = async ({ settings, format, text, has }) => {
+  const name = text("plan");
+  const fromFile = name === undefined || /^\d+$/.test(name) ? undefined : readPlanFile(name || "-");
+  await withController(settings, { actor: "apply", access: "write" }, async (controller) => {
+    const plan = fromFile ?? storedPlan(controller, name);
+    const { allowRestart } = plan;
+    const { snapshot } = await controller.observer.observe({ ...settings, plan: { ...settings.plan, allowRestart } });
+    refuseIfUnfit(plan, snapshot, settings.plan.maxAge);
+    if (plan.moves.length === 0) return printResult(format, { results: [] }, ["The plan has no moves."]);
+    if (!has("yes")) await askFirst(plan, snapshot);
+    const { results } = await applyAndTell(controller, plan, { format, advice: PLAN_AGAIN });
+    if (format === "table") print([`Done: ${plural(results.length, "move")}.`]);
+  });
+};

@@ -1,0 +1,35 @@
+import { UserError } from "../../base/errors.js";
+import { Placement } from "../../cluster/placement.js";
+import type { Move } from "../../cluster/plan.js";
+import { recheck } from "../../control/recheck.js";
+import { repairIfNeeded } from "../../control/round.js";
+import { warningsFor } from "../../planners/explain/warnings.js";
+import { applyAndTell } from "../applying.js";
+import type { Run } from "../command.js";
+import { findNode, findService } from "../lookup.js";
+import { withController } from "../session.js";
+import { note, printResult, progress } from "../terminal.js";
+
+export const run: Run = ({ settings, format, text, has }) =>
+  withController(settings, { actor: "move", access: has("dry-run") ? "read" : "write" }, async (controller) => {
+    if (!has("dry-run")) (await repairIfNeeded(controller)).forEach(note);
+    const { snapshot } = await controller.observer.observe(settings);
+    const service = findService(snapshot.services, text("service")!).name;
+    const from = findNode(snapshot.nodes, text("from")!);
+    const to = findNode(snapshot.nodes, text("to")!);
+    const task = snapshot.tasks.find((candidate) => candidate.service === service && candidate.node === from.id);
+    if (!task)
+      throw new UserError(`${service} has no replica on ${from.hostname}. See \`docker service ps ${service}\`.`);
+
+    const wanted = { task: task.id, service, from: from.id, to: to.id, reason: "asked for by hand" };
+    const verdict = recheck(snapshot, [], [wanted]);
+    if ("fault" in verdict) throw new UserError(`Refused: ${verdict.fault}.`);
+    const move: Move = { ...wanted, method: verdict.method };
+    warningsFor(new Placement(snapshot), [move]).forEach(progress);
+    if (has("dry-run"))
+      return printResult(format, { move }, [
+        `${service} can move from ${from.hostname} to ${to.hostname}, by ${move.method}.`,
+      ]);
+    const plan = { createdAt: new Date().toISOString(), moves: [move], allowRestart: settings.plan.allowRestart };
+    await applyAndTell(controller, plan, { format });
+  });

@@ -1,0 +1,44 @@
+import type { Plan } from "../../cluster/plan.js";
+import { readSnapshot } from "../../cluster/snapshot-file.js";
+import { withSettings } from "../../config/overlay.js";
+import type { Settings } from "../../config/settings.js";
+import { makePlan } from "../../planners/make-plan.js";
+import type { Run } from "../command.js";
+import { renderPlan } from "../render/plan.js";
+import { paragraphs, wrap } from "../render/table.js";
+import { printResult } from "../terminal.js";
+
+async function planForFile(path: string, settings: Settings, dryRun: boolean): Promise<Plan> {
+  const plan = await makePlan(withSettings(readSnapshot(path), settings), settings.plan);
+  if (dryRun) return plan;
+  const { Store } = await import("../../store/store.js");
+  return Store.using(settings.dataDir, "write", (store) => store.plans.save(plan, "plan"));
+}
+
+async function planForSwarm(settings: Settings, dryRun: boolean): Promise<Plan> {
+  const { withController } = await import("../session.js");
+  return withController(settings, { actor: "plan", access: dryRun ? "read" : "write" }, async ({ observer, store }) => {
+    const { snapshot, unsteady } = await observer.observe(settings);
+    const plan = await makePlan(snapshot, settings.plan);
+    if (unsteady !== undefined) plan.warnings.unshift(unsteady);
+    return dryRun ? plan : store.plans.save(plan, "plan");
+  });
+}
+
+function nextSteps(plan: Plan, live: boolean): string[] {
+  const lines = [plan.id === undefined ? "Dry run: nothing was changed or stored." : `Stored as plan ${plan.id}.`];
+  if (live && plan.nodes.some((node) => node.closed === undefined && node.data === "estimated"))
+    lines.push("To measure every node: swarmopt init, then swarmopt daemon here and swarmopt agent on the others.");
+  if (!live) lines.push("Next, on a manager of your swarm: swarmopt plan --dry-run");
+  else if (plan.moves.length > 0)
+    lines.push(plan.id === undefined ? "Next: swarmopt plan, then swarmopt apply" : `Next: swarmopt apply ${plan.id}`);
+  return lines.flatMap((line) => wrap(line));
+}
+
+export const run: Run = async ({ settings, format, text, has }) => {
+  const file = text("snapshot");
+  const dryRun = has("dry-run");
+  const plan = await (file === undefined ? planForSwarm(settings, dryRun) : planForFile(file, settings, dryRun));
+  printResult(format, plan, paragraphs(renderPlan(plan), nextSteps(plan, file === undefined)));
+  return has("detailed-exitcode") && plan.moves.length > 0 ? 2 : 0;
+};

@@ -1,0 +1,47 @@
+import { UserError } from "../../base/errors.js";
+import { plural } from "../../base/text.js";
+import { decide, type Decision, policyGuard, repairIfNeeded } from "../../control/round.js";
+import { applyAndTell } from "../applying.js";
+import { collectBacklog } from "../collect.js";
+import type { Invocation, Run } from "../command.js";
+import { renderPlan, verdictLine } from "../render/plan.js";
+import { paragraphs, wrap } from "../render/table.js";
+import { withController } from "../session.js";
+import { confirm, isAttended, note, print, printResult } from "../terminal.js";
+
+/** Cron hears nothing of a round with nothing to do, and fails on one that could not be judged. */
+function tellInaction({ plan, objection }: Decision, { format, has }: Invocation): void {
+  const verdict = objection ? `Not acting. ${objection.reason}` : `It would make ${plural(plan.moves.length, "move")}.`;
+  const wanted = has("dry-run") || has("verbose") || isAttended();
+  const lines = wanted ? paragraphs(renderPlan(plan), objection?.alarming ? [] : wrap(verdict)) : [];
+  printResult(format, { plan, results: [], held: objection?.reason }, lines);
+  if (objection?.alarming) throw new UserError(verdict);
+}
+
+/** A person at the terminal may overrule the policy, though never the gate. */
+async function isOverruled({ plan, objection }: Decision): Promise<boolean> {
+  print([...paragraphs(renderPlan(plan), wrap(`Unattended, it would not act. ${objection?.reason}`)), ""]);
+  return confirm(`Make ${plural(plan.moves.length, "move")} anyway?`);
+}
+
+export const run: Run = (invocation) => {
+  const { settings, format, has } = invocation;
+  const dryRun = has("dry-run");
+  return withController(settings, { actor: "rebalance", access: dryRun ? "read" : "write" }, async (controller) => {
+    if (!dryRun) {
+      (await repairIfNeeded(controller)).forEach(note);
+      await collectBacklog(controller);
+    }
+    const options = { allowEstimates: has("allow-estimates") };
+    const decision = await decide(controller, options);
+    const mayAsk = isAttended() && !has("yes") && format === "table" && decision.plan.moves.length > 0;
+    if (dryRun || (decision.objection && !mayAsk)) return tellInaction(decision, invocation);
+    if (decision.objection && !(await isOverruled(decision))) return;
+
+    const plan = controller.store.plans.save(decision.plan, "rebalance");
+    if (format === "table" && !decision.objection)
+      print(isAttended() ? [...renderPlan(plan), ""] : [verdictLine(plan)]);
+    const guard = decision.objection ? undefined : policyGuard(controller, options);
+    await applyAndTell(controller, plan, { format, guard, json: { plan } });
+  });
+};

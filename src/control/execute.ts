@@ -1,0 +1,93 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { SECOND } from "../base/units.js";
+import type { Move } from "../cluster/plan.js";
+import type { Instructions } from "../cluster/plan-file.js";
+import type { Controller } from "./controller.js";
+import { type Lease, withLease } from "./moving/lease.js";
+import { moveReplica } from "./moving/mover.js";
+import { recover } from "./moving/recover.js";
+import type { Observation } from "./observing/observer.js";
+import { recheck } from "./recheck.js";
+
+export type MoveResult = Move & { ok: boolean; message: string; milliseconds: number };
+
+export type Execution = {
+  results: MoveResult[];
+  /** Why the plan was not finished. Every move leaves the swarm whole, so it may stop anywhere. */
+  stopped?: string;
+};
+
+export type ExecutionHooks = {
+  /** A further reason not to make the next move, of which `done` have been made. */
+  guard?: (observation: Observation, done: number) => string | undefined;
+  onStart?: (move: Move, index: number) => void;
+  onResult?: (result: MoveResult) => void;
+};
+
+/** Swarm takes a moment to finish with a move, so a fault just after one is looked at again. */
+const SECOND_LOOKS = 5;
+
+async function pause(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  await sleep(milliseconds, undefined, { signal }).catch(() => {});
+}
+
+async function clearance(
+  { observer, settings, signal }: Controller,
+  plan: Instructions,
+  done: number,
+  guard: ExecutionHooks["guard"],
+): Promise<ReturnType<typeof recheck>> {
+  const planSettings = { ...settings, plan: { ...settings.plan, allowRestart: plan.allowRestart } };
+  for (let look = 0; ; look++) {
+    const observation = await observer.observe(planSettings);
+    if (signal?.aborted) return { fault: "Stopped on request." };
+    const objection = observation.unsteady ?? guard?.(observation, done);
+    if (objection !== undefined) return { fault: objection };
+    const verdict = recheck(observation.snapshot, plan.moves.slice(0, done), plan.moves.slice(done));
+    if (!("fault" in verdict) || done === 0 || look === SECOND_LOOKS) return verdict;
+    await pause(SECOND, signal);
+  }
+}
+
+async function makeMoves(
+  controller: Controller,
+  lease: Lease,
+  plan: Instructions,
+  hooks: ExecutionHooks,
+): Promise<Execution> {
+  const { swarm, store, settings, signal } = controller;
+  const results: MoveResult[] = [];
+  for (const [index, move] of plan.moves.entries()) {
+    const cleared = await clearance(controller, plan, index, hooks.guard);
+    if ("fault" in cleared) return { results, stopped: cleared.fault };
+    if (index === 0 && plan.id !== undefined) store.plans.setStatus(plan.id, "started");
+    hooks.onStart?.(move, index);
+    const { serviceId, method, settles } = cleared;
+    const at = Date.now();
+    const request = { serviceId, from: move.from, to: move.to, method, timeoutMs: settings.move.timeout, signal };
+    const { status, message } = await moveReplica(swarm, lease, request);
+    const result = { ...move, ok: status === "landed", message, milliseconds: Date.now() - at };
+    results.push(result);
+    hooks.onResult?.(result);
+    store.plans.recordMove({ ...result, planId: plan.id, at });
+    if (!result.ok) return { results, stopped: message };
+    if (settles && index + 1 < plan.moves.length) await pause(settings.move.settle, signal);
+  }
+  return { results };
+}
+
+/** Carries a plan out under the lease, one replica at a time, through the gate before each. */
+export async function execute(
+  controller: Controller,
+  plan: Instructions,
+  hooks: ExecutionHooks = {},
+): Promise<Execution> {
+  const { swarm, store, settings, actor, signal } = controller;
+  return withLease(swarm, actor, async (lease) => {
+    await recover(swarm, lease, { timeoutMs: settings.move.timeout, signal });
+    const execution = await makeMoves(controller, lease, plan, hooks);
+    if (plan.id !== undefined && execution.results.length > 0)
+      store.plans.setStatus(plan.id, execution.stopped === undefined ? "applied" : "stopped");
+    return execution;
+  });
+}

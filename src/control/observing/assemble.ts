@@ -1,0 +1,121 @@
+import { groupBy, indexBy } from "../../base/collections.js";
+import { SECOND } from "../../base/units.js";
+import type { Hold, Node, Service, Snapshot } from "../../cluster/snapshot.js";
+import { type Inspection, isServing, type LiveNode, type LiveService, type SwarmState } from "../../cluster/swarm.js";
+import type { Settings } from "../../config/settings.js";
+import type { LoadWindow } from "../../store/load-window.js";
+import type { NodeFacts } from "../../store/samples.js";
+import { medianLoad, type PlacedTask, qualityOf, tasksWithLoad } from "./loads.js";
+import { type MountEvidence, realMounts, type Sighting } from "./mounts.js";
+
+/** Everything that a live snapshot is made from. */
+export type Evidence = {
+  state: SwarmState;
+  facts: ReadonlyMap<string, NodeFacts>;
+  window: LoadWindow;
+  /** By image name, for services of which no agent has seen a container. */
+  images: ReadonlyMap<string, Inspection | undefined>;
+  holdsOf: (service: LiveService) => Hold[];
+  now: number;
+};
+
+const ENDED = new Set(["complete", "shutdown", "failed", "rejected", "remove", "orphaned"]);
+
+/** The tasks that take up room on a node, starting ones included. */
+export function placedTasks({ nodes, services, tasks }: SwarmState): PlacedTask[] {
+  const serviceById = indexBy(services, (service) => service.id);
+  const nodeIds = new Set(nodes.map((node) => node.id));
+  return tasks.flatMap((task) => {
+    const service = serviceById.get(task.serviceId);
+    const wanted = ["running", "ready", "complete"].includes(task.desiredState) && !ENDED.has(task.state);
+    return service && wanted && nodeIds.has(task.nodeId ?? "") ? { ...task, nodeId: task.nodeId!, service } : [];
+  });
+}
+
+/** What agents saw of each service's present containers, by service id. */
+export function sightingsOf(placed: readonly PlacedTask[], facts: Evidence["facts"]): Map<string, Sighting[]> {
+  const containers = indexBy(
+    [...facts.values()].flatMap((node) => node.containers),
+    (container) => container.taskId,
+  );
+  const seen = groupBy(
+    placed.filter((task) => containers.has(task.id)),
+    (task) => task.serviceId,
+  );
+  return new Map(
+    [...seen].map(([id, tasks]) => [id, tasks.map((task) => ({ ...containers.get(task.id)!, nodeId: task.nodeId }))]),
+  );
+}
+
+function nodesOf({ state, facts, window, now }: Evidence, settings: Settings): Node[] {
+  // An unmeasured node is taken to be like the others, so that it does not look more inviting than they do.
+  const usualOutside = medianLoad([...window.outside.values()]);
+  const toNode = ({ engineVersion: _version, updatedAt: _updatedAt, manager: _manager, ...live }: LiveNode): Node => {
+    const size = facts.get(live.id)?.host ?? live;
+    const measured = window.outside.get(live.id);
+    const { cpu, memory } = measured ?? (live.state === "ready" ? usualOutside : { cpu: 0, memory: 0 });
+    return {
+      ...live,
+      cpu: Math.max(size.cpu, 0.001),
+      memory: Math.max(size.memory, 1),
+      outside: { cpu, memory },
+      data: qualityOf(measured, settings.load, now),
+      failureRate: 0.01,
+      price: 1,
+    };
+  };
+  return state.nodes.map(toNode).sort((a, b) => a.hostname.localeCompare(b.hostname, "en", { numeric: true }));
+}
+
+function serviceOf(live: LiveService, mounts: MountEvidence, holds: Hold[]): Service {
+  const {
+    replicas: _r,
+    limits: _l,
+    hasPlacement: _p,
+    updateState: _s,
+    createdAt: _c,
+    updatedAt: _u,
+    revision: _v,
+    portsDigest: _d,
+    marked: _m,
+    ...spec
+  } = live;
+  const { sightings } = mounts;
+  return {
+    ...spec,
+    mounts: realMounts(live, mounts),
+    inspected: sightings.length > 0,
+    healthCheck: live.healthCheck ?? (sightings.length > 0 && sightings.every((seen) => seen.healthCheck)),
+    holds,
+  };
+}
+
+export function assembleSnapshot(evidence: Evidence, settings: Settings): Snapshot {
+  const { state, facts, window, images, now } = evidence;
+  const placed = placedTasks(state);
+  const tasksOf = groupBy(placed, (task) => task.serviceId);
+  const seen = sightingsOf(placed, facts);
+  const fresh = [...facts].filter(([, node]) => now - node.reportedAt <= settings.load.staleAfter);
+  const paths = new Map(fresh.map(([id, node]) => [id, indexBy(node.paths, (fact) => fact.path)]));
+  const services = state.services.map((live) => {
+    const tasks = tasksOf.get(live.id) ?? [];
+    const image = images.get(live.image ?? "");
+    const sightings = seen.get(live.id) ?? (image ? [image] : []);
+    const hosts = tasks.filter(isServing).map((task) => task.nodeId);
+    const holds = evidence.holdsOf(live);
+    return serviceOf(live, { sightings, hosts, paths, sharedPaths: settings.sharedPaths }, holds);
+  });
+  const byName = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+  return {
+    version: 1,
+    swarmId: state.swarmId,
+    takenAt: new Date(now).toISOString(),
+    window: { percentile: settings.load.percentile, seconds: settings.load.window / SECOND },
+    nodes: nodesOf(evidence, settings),
+    services: services.sort((a, b) => byName(a.name, b.name)),
+    tasks: tasksWithLoad(placed, window, settings.load, now).sort(
+      (a, b) => byName(a.service, b.service) || (a.slot ?? 0) - (b.slot ?? 0) || byName(a.id, b.id),
+    ),
+    traffic: [],
+  };
+}

@@ -1,0 +1,94 @@
+import type { Snapshot } from "../../cluster/snapshot.js";
+import type { Inspection, Swarm, SwarmState } from "../../cluster/swarm.js";
+import { withSettings } from "../../config/overlay.js";
+import type { Settings } from "../../config/settings.js";
+import type { Past } from "../../policy/policy.js";
+import type { Report } from "../../protocol/report.js";
+import { Store } from "../../store/store.js";
+import { engineHolds, whyUnsteady } from "../moving/holds.js";
+import { type Ledger, readLedger } from "../moving/ledger.js";
+import { assembleSnapshot, type Evidence, placedTasks, sightingsOf } from "./assemble.js";
+import { needsConfirming } from "./mounts.js";
+
+export type Observation = {
+  /** With the config's rules written in. */
+  snapshot: Snapshot;
+  state: SwarmState;
+  ledger: Ledger;
+  past: Past;
+  /** Why no move should start now, whoever asks. */
+  unsteady: string | undefined;
+  now: number;
+};
+
+/** A short look at the manager's own node, which checks the given host paths too. */
+export type Probe = (paths: string[]) => Promise<Report>;
+
+type Measurements = Pick<Evidence, "facts" | "window">;
+
+/** Joins what Swarm says with what the agents measured. It writes to neither. */
+export class Observer {
+  private probed: Measurements | undefined;
+
+  constructor(
+    private readonly swarm: Swarm,
+    private readonly store: Store,
+    private readonly probe?: Probe,
+  ) {}
+
+  private static measurements(store: Store, state: SwarmState, { load }: Settings, now: number): Measurements {
+    const nodeIds = new Set(state.nodes.map((node) => node.id));
+    const window = store.loadWindow({ from: now - load.window, to: now, percentile: load.percentile, nodeIds });
+    return { facts: store.nodeFacts(), window };
+  }
+
+  /** Without a daemon, the node within reach is measured on the spot, once. */
+  private async withProbe(stored: Measurements, state: SwarmState, settings: Settings): Promise<Measurements> {
+    const lastAt = stored.window.outside.get(state.localNodeId)?.lastAt ?? -Infinity;
+    if (!this.probe || Date.now() - lastAt <= settings.load.staleAfter) return stored;
+    if (!this.probed) {
+      const binds = state.services.flatMap(({ mounts }) =>
+        mounts.filter((m) => needsConfirming(m, settings.sharedPaths)),
+      );
+      const scratch = Store.inMemory();
+      scratch.addReport(await this.probe([...new Set(binds.flatMap((mount) => mount.source ?? []))]), Date.now());
+      this.probed = Observer.measurements(scratch, state, settings, Date.now());
+      scratch.close();
+    }
+    const { facts, window } = this.probed;
+    return {
+      facts: new Map([...stored.facts, ...facts]),
+      window: {
+        tasks: new Map([...stored.window.tasks, ...window.tasks]),
+        outside: new Map([...stored.window.outside, ...window.outside]),
+      },
+    };
+  }
+
+  private async inspectImages(state: SwarmState, facts: Evidence["facts"]): Promise<Evidence["images"]> {
+    const seen = sightingsOf(placedTasks(state), facts);
+    const images = new Map<string, Inspection | undefined>();
+    for (const { id, mode, image } of state.services)
+      if (mode === "replicated" && image !== undefined && !seen.has(id) && !images.has(image))
+        images.set(image, await this.swarm.inspectImage(image));
+    return images;
+  }
+
+  async observe(settings: Settings): Promise<Observation> {
+    const state = await this.swarm.read();
+    const ledger = await readLedger(this.swarm);
+    const stored = Observer.measurements(this.store, state, settings, Date.now());
+    const { facts, window } = await this.withProbe(stored, state, settings);
+    const images = await this.inspectImages(state, facts);
+    const now = Date.now();
+    const snapshot = assembleSnapshot(
+      { state, facts, window, images, now, holdsOf: (service) => engineHolds(state, service, ledger) },
+      settings,
+    );
+    const deployedAt = new Map(state.services.map((service) => [service.name, ledger.deployedAt(service)]));
+    const past = { moves: ledger.moves, deployedAt };
+    const fault = whyUnsteady(state);
+    const unsteady = fault && `No move can start: ${fault}.`;
+    return { snapshot: withSettings(snapshot, settings), state, ledger, past, unsteady, now };
+  }
+}

@@ -1,0 +1,91 @@
+import { groupBy, mean, sum } from "../../base/collections.js";
+import { plural } from "../../base/text.js";
+import { HOT, type Refusal } from "../../cluster/eligibility.js";
+import { endRefusals, sourceRefusals, targetRefusals } from "../../cluster/gate.js";
+import { pinsOf } from "../../cluster/pins.js";
+import { isOpen, Placement } from "../../cluster/placement.js";
+import type { Skipped } from "../../cluster/plan.js";
+import { type Node, RESOURCES, type Snapshot, type Task } from "../../cluster/snapshot.js";
+
+/** Asking every node about every task would outlast the search on a large swarm. */
+const MOST_QUESTIONS = 4000;
+const TASKS_PER_HOT_NODE = 3;
+
+/** Each pinned service, the heaviest first, with all that holds it. */
+export function pinnedServices(placement: Placement): Skipped[] {
+  const tasks = groupBy(placement.tasks.values(), (task) => task.service);
+  const weights = new Map([...tasks].map(([name, own]) => [name, sum(own.map((task) => heft(placement, task)))]));
+  return [...tasks.keys()]
+    .sort((a, b) => weights.get(b)! - weights.get(a)!)
+    .flatMap((service) => {
+      const pins = pinsOf(placement.services.get(service)!, placement.replicas(service));
+      if (pins.length === 0) return [];
+      return { service, reason: pins.map((pin) => pin.reason).join("; "), remedy: pins[0]!.remedy };
+    });
+}
+
+/** The larger of a task's two shares of its node. */
+function heft(placement: Placement, task: Task): number {
+  const node = placement.nodes.get(task.node)!;
+  return Math.max(task.cpu / node.cpu, task.memory / node.memory);
+}
+
+/** The share of the tasks' load that cannot move: the mean over CPU and memory. */
+export function pinnedShare(placement: Placement, pinned: ReadonlySet<string>): number {
+  const tasks = [...placement.tasks.values()];
+  const stuck = tasks.filter((task) => pinned.has(task.service) || !isOpen(placement.nodes.get(task.node)!));
+  const shares = RESOURCES.flatMap((resource) => {
+    const total = sum(tasks.map((task) => task[resource]));
+    return total > 0 ? sum(stuck.map((task) => task[resource])) / total : [];
+  });
+  return mean(shares);
+}
+
+/** Why one more move, of `task` to `target`, would be refused. `scratch` equals `now`, and is left so. */
+export function whyNotMoved(now: Placement, scratch: Placement, task: Task, target: Node): Refusal[] {
+  const refusals = targetRefusals(now, now, task, target);
+  if (refusals.length > 0) return refusals;
+  const move = { task: task.id, from: task.node, to: target.id };
+  scratch.play(move);
+  refusals.push(...endRefusals(now, scratch, [move]));
+  scratch.play({ task: task.id, from: target.id, to: task.node });
+  return refusals;
+}
+
+function summary(source: Node, refusals: Refusal[]): Omit<Skipped, "service"> {
+  const lead = `stays on hot ${source.hostname}`;
+  if (refusals.length === 0) return { reason: `${lead}: no other node is open` };
+  if (refusals.every(({ rule }) => rule === "hot" || rule === "overload"))
+    return { reason: `${lead}: it would make every other node hot`, remedy: "add capacity, or give it more replicas" };
+  const kinds = [...groupBy(refusals, (refusal) => refusal.rule).values()].sort((a, b) => b.length - a.length);
+  const examples = kinds.map(
+    ([first, ...rest]) => `${first!.reason}${rest.length > 0 ? ` (and ${plural(rest.length, "more node")})` : ""}`,
+  );
+  return { reason: `${lead}: ${examples.join("; ")}`, remedy: refusals.find((refusal) => refusal.remedy)?.remedy };
+}
+
+/** The heaviest free tasks of nodes that are still hot after the plan, where no node would take them. */
+export function strandedTasks(after: Snapshot): Skipped[] {
+  const [now, scratch] = [new Placement(after), new Placement(after)];
+  const open = after.nodes.filter(isOpen);
+  const heat = (node: Node): number => Math.max(...RESOURCES.map((resource) => now.utilisation(node, resource)));
+  const tasksOn = groupBy(now.tasks.values(), (task) => task.node);
+  const stranded = new Map<string, Skipped>();
+  let questions = 0;
+  for (const source of open.filter((node) => heat(node) > HOT).sort((a, b) => heat(b) - heat(a))) {
+    const free = (tasksOn.get(source.id) ?? []).filter((task) => sourceRefusals(now, task).length === 0);
+    for (const task of free.sort((a, b) => heft(now, b) - heft(now, a)).slice(0, TASKS_PER_HOT_NODE)) {
+      if (questions > MOST_QUESTIONS) return [...stranded.values()];
+      const refusals: Refusal[] = [];
+      const refusedEverywhere = open.every((target) => {
+        if (target === source) return true;
+        questions++;
+        const [refusal] = whyNotMoved(now, scratch, task, target);
+        return refusal && refusals.push(refusal);
+      });
+      if (refusedEverywhere && !stranded.has(task.service))
+        stranded.set(task.service, { service: task.service, ...summary(source, refusals) });
+    }
+  }
+  return [...stranded.values()];
+}

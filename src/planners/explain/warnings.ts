@@ -1,0 +1,22 @@
+import { nameList } from "../../base/text.js";
+import { labelFaults } from "../../cluster/label-faults.js";
+import type { Placement } from "../../cluster/placement.js";
+import type { Move } from "../../cluster/plan.js";
+
+/** What the reader should know before applying the moves. */
+export function warningsFor(placement: Placement, moves: readonly Move[]): string[] {
+  const names = (wanted: (move: Move) => boolean): string[] => [
+    ...new Set(moves.filter(wanted).map((move) => move.service)),
+  ];
+  const down = names((move) => move.method === "restart" && placement.replicas(move.service) === 1);
+  const unchecked = names(
+    (move) => move.method === "overlap" && placement.services.get(move.service)!.healthCheck === false,
+  );
+  const warnings = labelFaults(placement.snapshot);
+  if (down.length > 0) warnings.push(`Down briefly while it restarts on its new node: ${nameList(down)}.`);
+  if (unchecked.length > 0)
+    warnings.push(`No health check, so the old task may stop before the new one can serve: ${nameList(unchecked)}.`);
+  if (moves.length > 0)
+    warnings.push("After a move, `docker service rollback` does nothing for that service: use `swarmopt rollback`.");
+  return warnings;
+}

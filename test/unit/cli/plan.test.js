@@ -1,0 +1,123 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { describe, expect, test } from "vitest";
+import { judge } from "../../../src/cluster/gate.js";
+import { readSnapshot } from "../../../src/cluster/snapshot-file.js";
+import { EXAMPLE, expectOneLineFailure, scratch, swarmopt } from "../../support/cli.js";
+import { cluster } from "../../support/snapshots.js";
+
+const example = readFileSync(EXAMPLE, "utf8");
+const dryRun = (content, ...flags) =>
+  swarmopt(["plan", "--dry-run", "--snapshot", scratch().write("s.json", content), ...flags]);
+const planOf = (content, ...flags) =>
+  JSON.parse(dryRun(content, "--format", "json", "--iterations", "20", ...flags).stdout);
+
+test("the example gets a legal plan that explains itself", () => {
+  const plan = planOf(example);
+  expect(judge(readSnapshot(EXAMPLE), plan.moves)).toEqual([]);
+  expect(plan.after.imbalance).toBeLessThan(plan.before.imbalance / 3);
+  const { code, stdout, stderr } = dryRun(example);
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+  expect(stdout).toMatch(/^\d moves: imbalance/);
+  expect(stdout).toMatch(/node1 +█+░* +\d+% +█+░+ +\d+%/);
+  expect(stdout).toMatch(/shop_db +local volume db-data/);
+});
+
+test("only a plan that is no dry run is stored", () => {
+  const data = join(scratch().folder, "data");
+  const run = (...flags) => swarmopt(["plan", "--snapshot", EXAMPLE, "--data-dir", data, ...flags]);
+  expect(run("--dry-run", "--detailed-exitcode").code).toBe(2);
+  expect(existsSync(data)).toBe(false);
+  expect(run().stdout).toContain("Stored as plan 1.");
+  expect(run("--max-moves", "0", "--detailed-exitcode")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("plan 2"),
+  });
+});
+
+describe("an empty plan says why", () => {
+  test("balanced", () => {
+    expect(planOf(cluster({ services: { web: { on: [1, 2, 3] } } })).verdict).toBe("balanced");
+  });
+
+  test("no data", () => {
+    expect(planOf(cluster({ services: { web: { on: [1, 2, 3] } } }), "--goal", "traffic").verdict).toBe("no-data");
+  });
+
+  test("blocked, with the safe unlocks by gain", () => {
+    const lone = (cpu, changes) => ({ on: [1], cpu, updateOrder: "stop-first", ...changes });
+    const snapshot = cluster({
+      services: { small: lone(0.3), big: lone(1.2), db: lone(1.5, { mounts: [{ source: "v" }] }) },
+    });
+    const plan = planOf(snapshot);
+    expect(plan).toMatchObject({ verdict: "blocked", pinnedShare: 1 });
+    expect(plan.unlocks.map((unlock) => unlock.command)).toEqual(
+      ["big", "small"].map((name) => `swarmopt plan --allow-restart ${name}`),
+    );
+    const unlocked = planOf(snapshot, "--allow-restart", "big");
+    expect(unlocked.moves).toMatchObject([{ service: "big", method: "restart" }]);
+    expect(unlocked.gain).toBeCloseTo(plan.unlocks[0].gain, 5);
+  });
+
+  test("a task that would make every node hot", () => {
+    const { moves, skipped } = planOf(cluster({ services: { hog: { on: [1], cpu: 3.6 } } }));
+    expect(moves).toEqual([]);
+    expect(skipped).toMatchObject([{ service: "hog", reason: expect.stringContaining("every other node hot") }]);
+  });
+});
+
+test("a misspelt label is pointed out", () => {
+  const { warnings } = planOf(
+    cluster({ services: { web: { on: [1, 2, 3], labels: { "swarmopt.enabled": "false" } } } }),
+  );
+  expect(warnings).toEqual(["The label swarmopt.enabled on web has no effect. Did you mean swarmopt.enable?"]);
+});
+
+test("names cannot drive the terminal or the shell", () => {
+  const lone = { on: [1], cpu: 1, updateOrder: "stop-first" };
+  const snapshot = cluster({ nodes: [{ hostname: "a\u001b[2J\u009b" }, {}], services: { "x; reboot": lone, y: lone } });
+  const { stdout } = dryRun(snapshot);
+  expect(stdout.replaceAll("\n", "")).not.toMatch(/\p{Cc}/u);
+  expect(stdout).toContain("--allow-restart 'x; reboot'");
+});
+
+test.each([
+  ["with a BOM and CRLF", `\ufeff${example.replaceAll("\n", "\r\n")}`],
+  ["as UTF-16", Buffer.from(`\ufeff${example}`, "utf16le")],
+  ["gzipped", gzipSync(example)],
+  ["in other spellings", example.replaceAll("8589934592", '"8 GiB"').replaceAll('"worker"', '"Worker"')],
+])("a snapshot %s reads like a clean one", (_, content) => {
+  expect(readSnapshot(scratch().write("s.json", content))).toEqual(readSnapshot(EXAMPLE));
+});
+
+test("a snapshot can be piped in", () => {
+  expect(swarmopt(["plan", "--dry-run", "--snapshot", "-"], { input: example }).stdout).toMatch(/^\d moves/);
+});
+
+describe("one clear line, and exit 1", () => {
+  test.each([
+    ["", /is empty/],
+    ['{"version": 1,\n nodes}', /not valid JSON at line 2/],
+    ["[]", /expected object/],
+    [example.replace('"version": 1', '"version": 2'), /version: expected 1/],
+    [example.replace('"cpu": 4,', ""), /nodes\[0\]\.cpu is missing/],
+    [example.replace('"cpu": 4,', '"cpu": 0,'), /nodes\[0\]\.cpu/],
+    [example.replace('"node": "n1"', '"node": "n9"'), /no node has the id "n9"/],
+    [example.replace('"id": "n2"', '"id": "n1"'), /"n1" occurs twice/],
+  ])("bad snapshot %#", (content, message) => expectOneLineFailure(dryRun(content), message));
+
+  test.each([
+    [["plan"], /Docker/],
+    [["daemon"], /Docker/],
+    [["plan", "--snapshot", "missing.json"], /no such file/],
+    [["plan", "--config", "missing.yaml"], /no such file/],
+    [["plan", "--config", EXAMPLE], /unknown setting version/],
+    [["plan", "--max-moves", "many"], /--max-moves cannot be "many"/],
+    [["plan", "--format", "xml"], /format/],
+    [["plan", "--dry-rn"], /Did you mean --dry-run\?/],
+    [["plna"], /Did you mean plan\?/],
+    [["move", "web"], /from, to/],
+    [["apply", EXAMPLE], /The plan .* is malformed/],
+  ])("%j", (args, message) => expectOneLineFailure(swarmopt(args), message));
+});

@@ -1,0 +1,108 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { DAY, HOUR, MINUTE } from "../../../src/base/units.js";
+import { unpack } from "../../../src/store/packing.js";
+import { seriesKey } from "../../../src/store/samples.js";
+import { Store } from "../../../src/store/store.js";
+import { scratch } from "../../support/cli.js";
+import { reportOf } from "../../support/reports.js";
+
+const START = Date.UTC(2027, 0, 1);
+const WEB = seriesKey("web", 1, "");
+const windowOf = (store, to = START + HOUR) =>
+  store.loadWindow({ from: START - 1, to, percentile: 90, nodeIds: new Set(["n1", "n2"]) });
+const count = (store, table) => store.database.prepare(`SELECT count(*) FROM ${table}`).pluck().get();
+
+function add(store, step, fields) {
+  const at = START + step * 10_000;
+  store.addReport(reportOf({ at, ...fields }), at);
+}
+
+test("load is a percentile, so one spike does not decide", () => {
+  const store = Store.inMemory();
+  for (let step = 1; step <= 20; step++) {
+    const cpu = step === 20 ? 3 : 0.5;
+    add(store, step, { node: { cpu: cpu + 0.25, memory: 1000 }, tasks: [{ cpu, memory: 400 }] });
+  }
+  const { tasks, outside } = windowOf(store);
+  expect(tasks.get(WEB)).toMatchObject({ cpu: 0.5, memory: 400, samples: 20, seconds: 200 });
+  expect(outside.get("n1")).toMatchObject({ cpu: 0.25, memory: 600 });
+});
+
+test("history follows the slot to its next task and node, and a global task's stays with its node", () => {
+  const store = Store.inMemory();
+  add(store, 1, {
+    tasks: [
+      { taskId: "old", cpu: 2 },
+      { service: "g", slot: 0, cpu: 1 },
+    ],
+  });
+  add(store, 2, { nodeId: "n2", tasks: [{ taskId: "new" }, { service: "g", slot: 0, cpu: 3 }] });
+  const { tasks } = windowOf(store);
+  expect(tasks.get(WEB)).toMatchObject({ cpu: 2, samples: 2 });
+  expect(["n1", "n2"].map((node) => tasks.get(seriesKey("g", undefined, node)).cpu)).toEqual([1, 3]);
+});
+
+test("a wrong agent clock does not matter, and a resent sample counts once", () => {
+  const store = Store.inMemory();
+  const report = reportOf({ at: 5000, sentAt: 7000, tasks: [{}] });
+  store.addReport(report, START + MINUTE);
+  store.addReport({ ...report, sentAt: 9000 }, START + MINUTE + 2345);
+  expect(windowOf(store).tasks.get(WEB)).toMatchObject({ samples: 1, lastAt: START + MINUTE - 2000 });
+});
+
+test("a name that looks like SQL stays text", () => {
+  const store = Store.inMemory();
+  const service = "x'); DROP TABLE samples; --";
+  add(store, 1, { tasks: [{ service, cpu: 1 }] });
+  expect(windowOf(store).tasks.get(seriesKey(service, 1, "")).cpu).toBe(1);
+});
+
+test("samples roll up into five-minute means, and each expires in its turn", () => {
+  const store = Store.inMemory();
+  const retention = { samples: HOUR, rollups: DAY, history: DAY };
+  for (let step = 1; step <= 40; step++) add(store, step, { tasks: [{ cpu: step % 2 }] });
+  store.tidy(retention, START + 7 * MINUTE);
+  const [rollup, ...later] = store.database.prepare("SELECT * FROM rollups").all();
+  expect([rollup.at, rollup.seconds, later]).toEqual([START + 5 * MINUTE, 300, []]);
+  expect([...unpack(rollup.tasks).values()][0].cpu).toBeCloseTo(0.5);
+
+  store.tidy(retention, START + 2 * HOUR);
+  expect(["samples", "rollups", "series"].map((table) => count(store, table))).toEqual([0, 2, 1]);
+  store.tidy(retention, START + 2 * DAY);
+  expect(["rollups", "series", "nodes"].map((table) => count(store, table))).toEqual([0, 0, 0]);
+});
+
+test("a reader sees committed data while a writer is in the middle of more", () => {
+  const { folder } = scratch();
+  const writer = Store.open(folder, "write");
+  add(writer, 1, { tasks: [{}] });
+  writer.database.exec("BEGIN IMMEDIATE");
+  add(writer, 2, { tasks: [{}] });
+  const reader = Store.open(folder, "read");
+  expect(windowOf(reader).tasks.get(WEB).samples).toBe(1);
+  writer.database.exec("COMMIT");
+  expect(windowOf(reader).tasks.get(WEB).samples).toBe(2);
+  for (const store of [reader, writer]) store.close();
+});
+
+test("reading leaves the folder as it was", async () => {
+  const { folder } = scratch();
+  const contents = () => readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "base64")]);
+  await Store.using(folder, "read", windowOf);
+  expect(contents()).toEqual([]);
+  await Store.using(folder, "write", (store) => add(store, 1, { tasks: [{}] }));
+  const before = contents();
+  expect((await Store.using(folder, "read", windowOf)).tasks.size).toBe(1);
+  expect(contents()).toEqual(before);
+});
+
+test.each(["read", "write"])("a damaged or newer database is refused, to %s", async (access) => {
+  const damaged = scratch();
+  damaged.write("swarmopt.db", "not a database, though long enough to be taken for one");
+  await expect(Store.using(damaged.folder, access, windowOf)).rejects.toThrow(/is damaged/);
+  const { folder } = scratch();
+  await Store.using(folder, "write", (store) => store.database.pragma("user_version = 999"));
+  await expect(Store.using(folder, access, windowOf)).rejects.toThrow(/newer swarmopt/);
+});
