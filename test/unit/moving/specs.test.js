@@ -49,7 +49,7 @@ test("a user's changes on top of ours stay", () => {
   edited.Constraints = [
     ...edited.Constraints.filter((text) => text !== "node.labels.x == 1"),
     "node.labels.y == 2",
-  ].toSorted();
+  ].toReversed();
   edited.MaxReplicas = 4;
   spec.UpdateConfig.Delay = 5e9;
   spec.Labels.team = "shop";
