@@ -7,7 +7,7 @@ import { type Choose, type ColonySettings, runColony, type Terrain } from "./col
 export const REBALANCING_COLONY: ColonySettings = {
   ants: 10,
   alpha: 1,
-  beta: 6,
+  beta: 8,
   evaporation: 0.1,
   leastPheromone: 0.05,
   patience: 40,
@@ -19,6 +19,8 @@ const PROBES = 4;
 const NODES_IN_SIGHT = 128;
 /** A tour ends after so many looks in a row that find no replica worth moving. */
 const EMPTY_LOOKS = 3;
+/** How often in a tour an ant ranks the replicas anew. */
+const SURVEYS = 5;
 /** How far below the best tour the lower bound lies, as a part of the best tour's lead over the mean. */
 const BOUND_MARGIN = 0.2;
 
@@ -30,12 +32,11 @@ const BOUND_MARGIN = 0.2;
 class Rebalancing implements Terrain<Solution> {
   readonly pathCount: number;
   private readonly scout: Scout;
-  /** The first `free` of these are not tabu. */
-  private readonly replicas: Int32Array;
-  private free = 0;
+  /** By task: the last look that weighed it, or Infinity once it is tabu. */
+  private readonly seenIn: Float64Array;
+  private look = 0;
   private readonly paths = new Int32Array(NODES_IN_SIGHT + 1);
   private readonly expectations = new Float64Array(NODES_IN_SIGHT + 1);
-  private readonly places = new Int32Array(REPLICAS_IN_SIGHT);
   private readonly leads = new Int32Array(REPLICAS_IN_SIGHT);
 
   constructor(
@@ -43,24 +44,25 @@ class Rebalancing implements Terrain<Solution> {
     private readonly random: Random,
     private readonly deadline: number,
   ) {
-    const { serviceCount, nodeCount, tasks, movable } = draft.problem;
+    const { serviceCount, nodeCount, tasks } = draft.problem;
     this.pathCount = tasks.length + serviceCount * nodeCount;
     this.scout = new Scout(draft, random);
-    this.replicas = movable.slice();
+    this.seenIn = new Float64Array(tasks.length);
   }
 
   walk(choose: Choose): { tour: Solution; value: number } {
-    const { draft, replicas } = this;
+    const { draft } = this;
     draft.load();
-    this.scout.survey();
-    this.free = replicas.length;
+    this.seenIn.fill(0);
+    const surveyEvery = Math.ceil(draft.budget / SURVEYS);
     for (let empty = 0; empty < EMPTY_LOOKS && draft.moves < draft.budget && performance.now() < this.deadline;) {
+      if (empty > 0 || draft.moves % surveyEvery === 0) this.scout.survey();
       const count = this.lookAtReplicas();
       empty = count === 0 ? empty + 1 : 0;
       if (count === 0) continue;
       const chosen = choose(this.paths, this.expectations, count);
-      const task = replicas[this.places[chosen]!]!;
-      this.exchange(this.places[chosen]!, --this.free);
+      const task = this.paths[chosen]!;
+      this.seenIn[task] = Infinity;
       this.place(task, this.leads[chosen]!, choose);
     }
     return { tour: draft.save(), value: draft.total };
@@ -68,12 +70,6 @@ class Rebalancing implements Terrain<Solution> {
 
   lowerBound(best: number, mean: number): number {
     return best - BOUND_MARGIN * (mean - best) - 1e-12;
-  }
-
-  private exchange(one: number, other: number): void {
-    const task = this.replicas[one]!;
-    this.replicas[one] = this.replicas[other]!;
-    this.replicas[other] = task;
   }
 
   /** What a legal move would gain, if that is more than `least`; otherwise 0. */
@@ -87,19 +83,20 @@ class Rebalancing implements Terrain<Solution> {
   /** Lists the replicas, of a random few, that have somewhere better to be. */
   private lookAtReplicas(): number {
     let count = 0;
-    for (let place = 0; place < Math.min(this.free, REPLICAS_IN_SIGHT); place++) {
-      this.exchange(place, place + this.random.below(this.free - place));
-      const task = this.replicas[place]!;
+    this.look++;
+    for (let draw = 0; draw < REPLICAS_IN_SIGHT; draw++) {
+      const task = this.scout.task();
+      if (this.seenIn[task]! >= this.look) continue;
+      this.seenIn[task] = this.look;
       let best = 0;
       for (let probe = 0; probe < PROBES; probe++) {
-        const node = this.scout.target(task);
+        const node = probe === 0 ? this.scout.bestKnownTarget(task) : this.scout.target(task);
         const gain = this.gain(task, node, best);
         if (gain === 0) continue;
         best = gain;
         this.leads[count] = node;
       }
       if (best === 0) continue;
-      this.places[count] = place;
       this.paths[count] = task;
       this.expectations[count++] = best;
     }

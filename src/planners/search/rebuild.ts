@@ -62,9 +62,25 @@ export class Rebuilder {
     const node = random.pick(problem.openNodes);
     const residents = layout.residents[node]!.length;
     if (residents === 0 || residents > 2 * draft.budget) return false;
-    if (draft.moves > 0 && random.next() < 0.5)
-      recall(draft, problem.natives[problem.home[random.pick(layout.moved)]!]!);
+    const spare = draft.moves > 0 ? problem.home[random.pick(layout.moved)]! : node;
+    if (layout.residents[spare]!.length === 0 && random.next() < 0.7) this.transplant(node, spare);
+    else if (random.next() < 0.3) recall(draft, problem.natives[spare]!);
     return evacuate(draft, node, random.below(problem.nodeCount));
+  }
+
+  /** Gives an emptied node what another holds. Where it had sent a twin away, that returns and is replaced. */
+  private transplant(from: number, to: number): void {
+    const { draft } = this;
+    const { layout, problem } = draft;
+    for (const task of layout.residents[from]!.slice()) {
+      if (!layout.hasRoom(task, to)) continue;
+      const twin = problem.natives[to]!.find(
+        (native) => problem.serviceOf[native] === problem.serviceOf[task] && layout.at[native] !== to,
+      );
+      const target = twin === undefined || problem.home[task] === to ? to : layout.at[twin]!;
+      if (target !== to) recall(draft, [twin!]);
+      if (layout.admits(task, target)) draft.move(task, target);
+    }
   }
 
   /** Drops a few moves that share a node or a service, and spends the budget again greedily. */

@@ -48,6 +48,10 @@ export class Scout {
     return this.ranked[Math.floor(draw * draw * draw * this.ranked.length)]!;
   }
 
+  bestKnownTarget(task: number): number {
+    return this.hint[task]!;
+  }
+
   /** A node for a task: its best so far, one that runs a peer, one that the plan fills, or any in its reach. */
   target(task: number): number {
     const { random } = this;

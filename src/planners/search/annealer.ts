@@ -1,0 +1,105 @@
+import type { Random } from "../../base/random.js";
+import type { Draft, Solution } from "../model/draft.js";
+import { Rebuilder } from "./rebuild.js";
+import { Scout } from "./scout.js";
+import { Steps } from "./steps.js";
+import { trim } from "./trim.js";
+
+/** Steps between looks at the clock, the temperature and the best plan. */
+const BLOCK = 256;
+/** Temperatures, as parts of what the mean move gains. A round that starts from no plan starts hotter. */
+const HOTTEST = 0.1;
+const COLDEST = 0.001;
+const AFRESH_HEAT = 5;
+/** The end of each round is run cold and unguided, which sheds the moves that buy nothing. */
+const QUENCH_FROM = 0.93;
+const GUIDANCE = 1;
+
+export type Round = {
+  /** In steps. */
+  length: number;
+  deadline: number;
+  /** Cool faster if that is needed to end by the deadline. The result then depends on the clock. */
+  paced: boolean;
+  /** Start from no plan, rather than from the best. */
+  afresh: boolean;
+};
+
+/** Simulated annealing under the move budget, a round at a time, so that searches can share their best plans between rounds. */
+export class Annealer {
+  /** The best plan that is worth its moves. */
+  best: Solution;
+  private bestTotal: number;
+  /** What the mean move gains, which sets the scale of the temperature. */
+  private unit: number;
+  private readonly scout: Scout;
+  private readonly steps: Steps;
+  private readonly rebuilder: Rebuilder;
+
+  constructor(
+    private readonly draft: Draft,
+    private readonly random: Random,
+  ) {
+    this.scout = new Scout(draft, random);
+    this.steps = new Steps(draft, this.scout, random);
+    this.rebuilder = new Rebuilder(draft, this.scout, random);
+    draft.load();
+    this.best = draft.save();
+    this.bestTotal = draft.total;
+    this.unit = 0.1 / Math.max(1, draft.budget);
+  }
+
+  /** Takes a legal plan from elsewhere as the best, if it is. */
+  offer(solution: Solution): void {
+    this.draft.load(solution);
+    trim(this.draft);
+    this.record();
+  }
+
+  /** Cools once. Returns what the best plan gained by it. */
+  round({ length, deadline, paced, afresh }: Round): number {
+    const { draft, random, steps } = this;
+    const { bestTotal } = this;
+    const started = performance.now();
+    const surveyEvery = Math.ceil((20 * draft.problem.movable.length) / BLOCK);
+    const hottest = HOTTEST * (afresh ? AFRESH_HEAT : 1);
+    draft.load(afresh ? undefined : this.best);
+    for (let block = 0, now = started; block * BLOCK < length && now < deadline; block++, now = performance.now()) {
+      const progress = Math.max((block * BLOCK) / length, paced ? (now - started) / (deadline - started) : 0);
+      const temperature =
+        progress < QUENCH_FROM ? this.unit * hottest * (COLDEST / hottest) ** progress : draft.price / 10;
+      draft.guide(progress < QUENCH_FROM ? GUIDANCE : 0);
+      if (block % surveyEvery === 0) this.scout.survey();
+      for (let step = 0; step < BLOCK; step++) steps.any(draft.energy - temperature * Math.log(1 - random.next()));
+      this.rebuilder.any(draft.energy + temperature);
+      this.record();
+    }
+    draft.guide(0);
+    this.conclude();
+    return bestTotal - this.bestTotal;
+  }
+
+  /** The best plan, which may have been met in mid-round, without its needless moves. */
+  finish(): Solution {
+    this.offer(this.best);
+    return this.best;
+  }
+
+  private conclude(): void {
+    const { draft } = this;
+    const { moves, paysItsWay } = draft;
+    trim(draft);
+    this.record();
+    // The least gain allows fewer moves than the budget, so later rounds look for the best plan of about that size.
+    if (!paysItsWay && moves > 0)
+      draft.budget = Math.max(1, this.best.tasks.length, Math.min(moves - 1, Math.ceil((moves + 3 * draft.moves) / 4)));
+  }
+
+  private record(): void {
+    const { draft } = this;
+    if (draft.total >= this.bestTotal - 1e-12 || !draft.paysItsWay) return;
+    this.best = draft.save();
+    this.bestTotal = draft.total;
+    if (draft.moves > 0) this.unit = Math.min(1, draft.startCost - draft.cost) / draft.moves;
+  }
+}
