@@ -14,7 +14,7 @@ export type PlanOptions = {
   /** In seconds. */
   timeLimit: number;
   seed: number;
-  /** Bounds the search by work instead of by the clock, so that a seed gives the same plan every time. */
+  /** Bounds the search by work, so that a seed gives the same plan every time, unless the time limit cuts it short. */
   iterations?: number;
   polish: boolean;
 };
@@ -25,7 +25,7 @@ export type Proposal = {
   /** The method that won. */
   planner: string;
   methods: MethodResult[];
-  /** What the moves gain for `swarmopt.together`, beside the goal: 1 for each service joined to its group. */
+  /** What the moves gain for `swarmopt.together`, beside the goal: 1 or more for each service joined. */
   togetherGain: number;
 };
 

@@ -8,9 +8,9 @@ import { bestTarget, evacuate } from "./search/rebuild.js";
 const MOST_PRICINGS = 2e6;
 const FEWEST_TARGETS = 32;
 
-/** What the unsettled moves gain, if they make a plan that would be proposed. */
+/** What the unsettled moves gain, if they make a plan that would be proposed. Joining a group counts as all. */
 function gainSoFar(draft: Draft): number {
-  return draft.moves > 0 && draft.paysItsWay && draft.isLegal() ? draft.startCost - draft.cost : 0;
+  return draft.moves > 0 && draft.paysItsWay && draft.isLegal() ? Math.min(1, draft.startCost - draft.cost) : 0;
 }
 
 /** Moves the replicas greedily, the most promising first. */

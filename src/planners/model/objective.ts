@@ -1,3 +1,4 @@
+import { sum } from "../../base/collections.js";
 import { type Goal, type GoalMix, goalScale, goalsIn, SCORE_OF_GOAL, type Scores } from "../../cluster/scores.js";
 import type { Layout } from "./layout.js";
 import { CrossTraffic } from "./terms/cross-traffic.js";
@@ -49,10 +50,12 @@ export function objectiveOf(layout: Layout, mix: GoalMix): Objective {
     return { term, weight: goalScale(mix, goal, { ...ZERO, [SCORE_OF_GOAL[goal]]: term.measure() }) };
   });
   const grouped = layout.problem.companions.some((groups) => groups.length > 0);
+  // Joining a service to its group outweighs the whole objective, and a whole unit of a score that starts near 0.
+  const togetherWeight = Math.max(1, sum(parts.map(({ weight }) => weight)));
   const pack = parts.find(({ term }) => term instanceof NodesUsed);
   return {
     goals: new WeightedSum(parts),
-    cost: new WeightedSum(grouped ? [...parts, { term: new Separation(layout), weight: 1 }] : parts),
+    cost: new WeightedSum(grouped ? [...parts, { term: new Separation(layout), weight: togetherWeight }] : parts),
     guide: pack && new WeightedSum([{ term: new Scatter(layout), weight: pack.weight }]),
   };
 }

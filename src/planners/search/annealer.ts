@@ -13,7 +13,11 @@ const COLDEST = 0.001;
 const AFRESH_HEAT = 5;
 /** The end of each round is run cold and unguided, which sheds the moves that buy nothing. */
 const QUENCH_FROM = 0.93;
-const GUIDANCE = 1;
+const GUIDANCE = 0.3;
+/** Which nodes stay in use is decided by whole-node changes, so a guided search tries more of them, and stays warm. */
+const GUIDED_REBUILDS = 8;
+const GUIDED_COLDEST = 0.05;
+const REBUILD_HEAT = 5;
 
 export type Round = {
   /** In steps. */
@@ -63,15 +67,17 @@ export class Annealer {
     const started = performance.now();
     const surveyEvery = Math.ceil((20 * draft.problem.movable.length) / BLOCK);
     const hottest = HOTTEST * (afresh ? AFRESH_HEAT : 1);
+    const coldest = afresh && draft.objective.guide ? GUIDED_COLDEST : COLDEST;
     draft.load(afresh ? undefined : this.best);
     for (let block = 0, now = started; block * BLOCK < length && now < deadline; block++, now = performance.now()) {
       const progress = Math.max((block * BLOCK) / length, paced ? (now - started) / (deadline - started) : 0);
       const temperature =
-        progress < QUENCH_FROM ? this.unit * hottest * (COLDEST / hottest) ** progress : draft.price / 10;
+        progress < QUENCH_FROM ? this.unit * hottest * (coldest / hottest) ** progress : draft.price / 10;
       draft.guide(progress < QUENCH_FROM ? GUIDANCE : 0);
       if (block % surveyEvery === 0) this.scout.survey();
       for (let step = 0; step < BLOCK; step++) steps.any(draft.energy - temperature * Math.log(1 - random.next()));
-      this.rebuilder.any(draft.energy + temperature);
+      for (let left = draft.guidance > 0 ? GUIDED_REBUILDS : 1; left > 0; left--)
+        this.rebuilder.any(draft.energy + REBUILD_HEAT * temperature);
       this.record();
     }
     draft.guide(0);

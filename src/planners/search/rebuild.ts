@@ -50,7 +50,7 @@ export class Rebuilder {
 
   any(ceiling: number): void {
     const { draft } = this;
-    const done = draft.brief.goal.pack && this.random.next() < 0.5 ? this.emptyNode() : this.replan();
+    const done = draft.brief.goal.pack && this.random.next() < 0.9 ? this.emptyNode() : this.replan();
     if (done && draft.energy < ceiling) draft.settle();
     else draft.undo();
   }
@@ -59,9 +59,8 @@ export class Rebuilder {
   private emptyNode(): boolean {
     const { draft, random } = this;
     const { layout, problem } = draft;
-    const node = random.pick(problem.openNodes);
-    const residents = layout.residents[node]!.length;
-    if (residents === 0 || residents > 2 * draft.budget) return false;
+    const node = layout.at[random.pick(problem.movable)]!;
+    if (layout.residents[node]!.length > 2 * draft.budget) return false;
     const spare = draft.moves > 0 ? problem.home[random.pick(layout.moved)]! : node;
     if (layout.residents[spare]!.length === 0 && random.next() < 0.7) this.transplant(node, spare);
     else if (random.next() < 0.3) recall(draft, problem.natives[spare]!);
