@@ -11,8 +11,11 @@ import { trim } from "./search/trim.js";
 
 /** The part of the time that a method gets when local search follows it. */
 const METHOD_SHARE = 0.1;
-/** Ordering and judging a plan take a few times as long as building the problem, so that much is kept back. */
-const WRAP_UP_PER_SET_UP = 3;
+
+/** The time kept back to order and judge a plan. It grows with the time that the problem took to build. */
+function wrapUpTime({ budget, problem }: Draft, setUpTime: number): number {
+  return setUpTime * (2 + (10 * budget) / Math.max(1, problem.tasks.length));
+}
 
 /** The objective of the goal alone, without the `together` preference. */
 function objectiveAfter(draft: Draft, solution?: Solution): number {
@@ -29,7 +32,7 @@ export function proposeNow(snapshot: Snapshot, options: PlanOptions, spent = 0):
   const before = objectiveAfter(draft);
   const ready = performance.now();
   const allowed = Math.max(options.timeLimit * 1000 - spent, options.timeLimit * 500);
-  const time = Math.max(allowed / 2, allowed - (1 + WRAP_UP_PER_SET_UP) * (ready - started));
+  const time = Math.max(allowed / 2, allowed - (ready - started) - wrapUpTime(draft, ready - started));
   const share = options.polish && iterations === undefined ? METHOD_SHARE : 1;
 
   if (draft.budget > 0) draft.load(PLANNERS[planner](draft, random, { deadline: ready + share * time, iterations }));
