@@ -48,7 +48,7 @@ const node = record({
   price: amount.default(1),
   credibility: record({ speed: amount, idleness: share, uptime: share, success: share }).optional(),
   distances: z.record(z.string(), amount).optional(),
-}).transform((parsed) => ({ ...parsed, hostname: parsed.hostname ?? parsed.id }));
+}).transform((parsed) => ({ ...parsed, hostname: parsed.hostname || parsed.id }));
 
 const mount = record({
   type: word(["volume", "bind", "tmpfs", "npipe", "cluster", "image"]).default("volume"),

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { matchesPattern } from "../base/text.js";
 import { label, type LabelName, STACK_LABEL } from "../cluster/labels.js";
-import type { Labels, Mount, Snapshot } from "../cluster/snapshot.js";
+import type { Labels, Mount, Node, Snapshot } from "../cluster/snapshot.js";
 import type { NodeRule, ServiceRule, Settings } from "./settings.js";
 
 /** The config's rules become labels, so that the rest of the program has one place to look. */
@@ -31,7 +31,27 @@ function covers({ name, stack }: ServiceRule, service: Named): boolean {
   return (name === undefined || matchesPattern(name, service.name)) && (stack === undefined || inStack(stack));
 }
 
-export function serviceLabels(service: Named, settings: Pick<Settings, "services" | "optIn">): Labels {
+function coversNode({ name }: NodeRule, node: Node): boolean {
+  return name === node.id || matchesPattern(name, node.hostname);
+}
+
+/** A rule with a misspelt pattern protects nothing, so each one that matches nothing gets a warning. */
+export function idleRules({ nodes, services }: Snapshot, settings: Settings): string[] {
+  const matchesNoService = (rule: ServiceRule): boolean => !services.some((service) => covers(rule, service));
+  return [
+    ...settings.services
+      .filter(matchesNoService)
+      .map((rule) => `The config's rule for ${rule.name ?? `the stack ${rule.stack}`} matches no service.`),
+    ...settings.nodes
+      .filter((rule) => !nodes.some((node) => coversNode(rule, node)))
+      .map(({ name }) => `The config's rule for ${name} matches no node.`),
+    ...settings.plan.allowRestart
+      .filter((name) => matchesNoService({ name }))
+      .map((name) => `--allow-restart ${name} matches no service.`),
+  ];
+}
+
+function serviceLabels(service: Named, settings: Pick<Settings, "services" | "optIn">): Labels {
   const rules = settings.services.filter((rule) => covers(rule, service));
   return withRules(service.labels, settings.optIn ? [...rules, { enable: false }] : rules);
 }
@@ -44,7 +64,7 @@ export function isUnderSharedPath({ type, source }: Mount, sharedPaths: readonly
 /** The snapshot with the config's rules, `sharedPaths` and `--allow-restart` written into it. */
 export function withSettings(snapshot: Snapshot, settings: Settings): Snapshot {
   const nodes = snapshot.nodes.map((node) => {
-    const rules = settings.nodes.filter(({ name }) => name === node.id || matchesPattern(name, node.hostname));
+    const rules = settings.nodes.filter((rule) => coversNode(rule, node));
     return { ...node, labels: withRules(node.labels, rules) };
   });
   const services = snapshot.services.map((service) => ({

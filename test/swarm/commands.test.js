@@ -26,7 +26,12 @@ beforeAll(async () => {
   const secrets = ["--env", `PASSWORD=${SECRET}`, "--label", `proxy.auth=${SECRET}`];
   await Promise.all([
     deploy(lab, "web", { replicas: 3, on: [1], workload: steadyLoad(0.1, 20), flags: secrets }),
-    deploy(lab, "keeper", { replicas: 2, on: [2], image: "lab/keeper" }),
+    deploy(lab, "keeper", {
+      replicas: 2,
+      on: [2],
+      image: "lab/keeper",
+      flags: ["--reserve-cpu", "0.001", "--reserve-memory", "4m"],
+    }),
     deploy(lab, "admin", { on: [1] }),
   ]);
 });

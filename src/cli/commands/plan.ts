@@ -1,6 +1,7 @@
 import type { Plan } from "../../cluster/plan.js";
+import type { Snapshot } from "../../cluster/snapshot.js";
 import { readSnapshot } from "../../cluster/snapshot-file.js";
-import { withSettings } from "../../config/overlay.js";
+import { idleRules, withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import { makePlan } from "../../planners/make-plan.js";
 import type { Run } from "../command.js";
@@ -8,8 +9,13 @@ import { renderPlan } from "../render/plan.js";
 import { paragraphs, wrap } from "../render/table.js";
 import { printResult } from "../terminal.js";
 
+async function planFor(snapshot: Snapshot, settings: Settings): Promise<Plan> {
+  const plan = await makePlan(snapshot, settings.plan);
+  return { ...plan, warnings: [...idleRules(snapshot, settings), ...plan.warnings] };
+}
+
 async function planForFile(path: string, settings: Settings, dryRun: boolean): Promise<Plan> {
-  const plan = await makePlan(withSettings(readSnapshot(path), settings), settings.plan);
+  const plan = await planFor(withSettings(readSnapshot(path), settings), settings);
   if (dryRun) return plan;
   const { Store } = await import("../../store/store.js");
   return Store.using(settings.dataDir, "write", (store) => store.plans.save(plan, "plan"));
@@ -19,7 +25,7 @@ async function planForSwarm(settings: Settings, dryRun: boolean): Promise<Plan> 
   const { withController } = await import("../session.js");
   return withController(settings, { actor: "plan", access: dryRun ? "read" : "write" }, async ({ observer, store }) => {
     const { snapshot, unsteady } = await observer.observe(settings);
-    const plan = await makePlan(snapshot, settings.plan);
+    const plan = await planFor(snapshot, settings);
     if (unsteady !== undefined) plan.warnings.unshift(unsteady);
     return dryRun ? plan : store.plans.save(plan, "plan");
   });

@@ -101,7 +101,10 @@ function skippedTable({ skipped }: Plan): string[] {
   const isGlobal = ({ reason }: { reason: string }): boolean => reason === "global service";
   const globals = skipped.filter(isGlobal).map(({ service }) => service);
   const others = skipped.filter((entry) => !isGlobal(entry));
-  const rows = others.slice(0, MOST_SKIPPED).map(({ service, reason, remedy }) => [service, reason, remedy ?? ""]);
+  // The gravest reason is enough here; the JSON has them all.
+  const rows = others
+    .slice(0, MOST_SKIPPED)
+    .map(({ service, reason, remedy }) => [service, reason.split("; ")[0]!, remedy ?? ""]);
   return [
     ...(rows.length > 0 ? table(["LEFT ALONE", "WHY", "TO ALLOW IT"], rows, ["WHY", "TO ALLOW IT"]) : []),
     ...(others.length > rows.length ? [`And ${others.length - rows.length} lighter ones: see --format json.`] : []),

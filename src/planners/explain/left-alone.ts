@@ -61,7 +61,7 @@ function summary(source: Node, refusals: Refusal[]): Omit<Skipped, "service"> {
   const examples = kinds.map(
     ([first, ...rest]) => `${first!.reason}${rest.length > 0 ? ` (and ${plural(rest.length, "more node")})` : ""}`,
   );
-  return { reason: `${lead}: ${examples.join("; ")}`, remedy: refusals.find((refusal) => refusal.remedy)?.remedy };
+  return { reason: `${lead}: ${examples.join(", and ")}`, remedy: refusals.find((refusal) => refusal.remedy)?.remedy };
 }
 
 /** The heaviest free tasks of nodes that are still hot after the plan, where no node would take them. */

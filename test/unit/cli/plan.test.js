@@ -74,6 +74,14 @@ test("a misspelt label is pointed out", () => {
   expect(warnings).toEqual(["The label swarmopt.enabled on web has no effect. Did you mean swarmopt.enable?"]);
 });
 
+test("so is a rule that matches nothing", () => {
+  const config = scratch().write(
+    "config.yaml",
+    "services: [{ name: shop-db, move: never }, { stack: shop, move: never }]",
+  );
+  expect(planOf(example, "--config", config).warnings).toEqual(["The config's rule for shop-db matches no service."]);
+});
+
 test("names cannot drive the terminal or the shell", () => {
   const lone = { on: [1], cpu: 1, updateOrder: "stop-first" };
   const snapshot = cluster({ nodes: [{ hostname: "a\u001b[2J\u009b" }, {}], services: { "x; reboot": lone, y: lone } });
