@@ -1,0 +1,190 @@
+import { writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { engineHolds } from "../../dist/control/moving/holds.js";
+import { LeaseHeldError } from "../../dist/control/moving/lease.js";
+import { readLedger } from "../../dist/control/moving/ledger.js";
+import { recover } from "../../dist/control/moving/recover.js";
+import { rollback } from "../../dist/control/moving/rollback.js";
+import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
+import { connectLab } from "../support/lab-swarm.js";
+import { IMAGE, startLab, waitFor } from "../support/lab.js";
+
+let lab, swarm, leased, move;
+beforeAll(async () => {
+  lab = await startLab({ nodes: 3 });
+  ({ swarm, leased, move } = await connectLab(lab));
+});
+afterEach(async () => {
+  for (const { ID } of await lab.api(1, "GET", "/services")) await lab.api(1, "DELETE", `/services/${ID}`);
+});
+afterAll(() => lab?.down());
+
+/** Runs `disturb` while the replacement of a move is starting, and then lets that turn healthy. */
+async function disturbedMove(service, route, disturb) {
+  service.doom("sick");
+  const moving = move(service, route);
+  await service.starting();
+  await disturb();
+  service.cure();
+  return moving;
+}
+
+async function liveService(service) {
+  const [state, ledger] = [await swarm.read(), await readLedger(swarm)];
+  const live = state.services.find(({ id }) => id === service.id);
+  return { ...live, holds: engineHolds(state, live, ledger), deployedAt: ledger.deployedAt(live) };
+}
+
+test("a spec without Placement is not moved on an engine that it could crash", async ({ skip }) => {
+  const [major, minor] = (await lab.api(1, "GET", "/version")).Version.split(".").map(Number);
+  skip(major > 29 || (major === 29 && minor >= 7), "this engine has the fix");
+  const ContainerSpec = { Image: IMAGE, Command: ["sleep", "1d"], StopGracePeriod: 1 };
+  const { ID } = await lab.api(1, "POST", "/services/create", { Name: "bare", TaskTemplate: { ContainerSpec } });
+  const task = await waitFor("its task", async () => (await lab.runningTasks(ID))[0]);
+  const before = await lab.api(1, "GET", `/services/${ID}`);
+  const to = lab.nodeId((lab.nodeNumber(task.NodeID) % 3) + 1);
+  const request = () => ({ serviceId: ID, from: task.NodeID, to, method: "overlap", timeoutMs: 10_000 });
+
+  expect(await move({ request })).toMatchObject({
+    status: "refused",
+    message: expect.stringContaining("no Placement"),
+  });
+  expect(await lab.api(1, "GET", `/services/${ID}`)).toEqual(before);
+});
+
+test("giving up keeps the old task also when a plain restore would prefer the replacement", async () => {
+  const service = await createService(lab, "doomed", { replicas: 5 });
+  const tasks = await service.running();
+  service.doom("sick");
+  // Swarm would keep whichever has the lower id. The ids are random, so take the node where ours is likeliest to lose.
+  const lowestOn = (n) => idsOf(tasks.filter((task) => task.NodeID === lab.nodeId(n)))[0];
+  const [route] = (await service.routes()).toSorted((a, b) => (lowestOn(a.from) < lowestOn(b.from) ? 1 : -1));
+  for (let losing = false; !losing;) {
+    const abort = new AbortController();
+    const moving = move(service, { ...route, signal: abort.signal });
+    const replacement = await service.starting();
+    losing = replacement.ID < tasks.find((task) => task.Slot === replacement.Slot).ID;
+    abort.abort();
+    expect(await moving).toMatchObject({ status: "aborted", message: expect.stringContaining("old task still runs") });
+    expect(idsOf(await service.whole())).toEqual(idsOf(tasks));
+  }
+  await expectNoTrace(lab);
+});
+
+test("a write to the source node during a move evicts nothing", async () => {
+  const service = await createService(lab, "crowd", { replicas: 3, on: [1] });
+  const { result, fewest } = await service.watching(() =>
+    disturbedMove(service, { from: 1, to: 2 }, async () => {
+      expect(await liveService(service)).toMatchObject({ constraints: [], updateOrder: "stop-first", labels: {} });
+      await lab.docker(1, "node", "update", "--label-add=rack=7", "node1");
+      await sleep(1000);
+    }),
+  );
+  expect(result.status, result.message).toBe("landed");
+  expect(fewest).toBe(3);
+  expect(await service.counts()).toEqual({ 1: 2, 2: 1, 3: 0 });
+  expect(service.log().filter((line) => line.startsWith("up"))).toHaveLength(4);
+  expect((await lab.api(1, "GET", "/nodes/node1")).Spec.Labels).toEqual({ rack: "7" });
+  await lab.docker(1, "node", "update", "--label-rm=rack", "node1");
+  await expectNoTrace(lab);
+});
+
+test("the source is resumed when a neighbour needs it to restart", async () => {
+  const flags = ["--constraint=node.hostname==node1", "--restart-delay=0s"];
+  const [service, neighbour] = await Promise.all([
+    createService(lab, "slow", { replicas: 1, on: [1] }),
+    createService(lab, "neighbour", { replicas: 1, flags }),
+  ]);
+  service.doom("sick");
+  const moving = move(service, { from: 1, to: 2 });
+  await service.starting();
+  await lab.docker(1, "kill", (await neighbour.running())[0].Status.ContainerStatus.ContainerID);
+  expect(await moving).toMatchObject({ status: "aborted", message: expect.stringContaining("neighbour needed node1") });
+  expect(await neighbour.whole()).toHaveLength(1);
+});
+
+test.each([
+  { method: "overlap", aftermath: "The old task still runs on node1" },
+  { method: "restart", aftermath: "The replica runs again on node1" },
+])("under $method, a target that cannot pull fails the move by name", async ({ method, aftermath }) => {
+  await lab.docker(1, "tag", IMAGE, "127.0.0.1:1/only-here");
+  const service = await createService(lab, `pull-${method}`, { replicas: 1, on: [1], image: "127.0.0.1:1/only-here" });
+  const { Spec } = await service.inspect();
+  const { status, message } = await move(service, { from: 1, to: 2, method });
+  expect(status, message).toBe("failed");
+  expect(message).toMatch(/failed on node2 \(No such image/);
+  expect(message).toContain(aftermath);
+  expect((await service.whole())[0].NodeID).toBe(lab.nodeId(1));
+  expect((await service.inspect()).Spec).toEqual(Spec);
+  await expectNoTrace(lab);
+});
+
+test("a user's update during a move stands, and keeps nothing of ours", async () => {
+  const service = await createService(lab, "updated", { replicas: 2, on: [1] });
+  const { Spec } = await service.inspect();
+  await disturbedMove(service, { from: 1, to: 2 }, () =>
+    service.update("--replicas=3", "--constraint-add=node.platform.os==linux", "--update-delay=7ms"),
+  );
+  Spec.Mode.Replicated.Replicas = 3;
+  Spec.TaskTemplate.Placement.Constraints = ["node.platform.os==linux"];
+  Spec.UpdateConfig.Delay = 7e6;
+  expect((await service.inspect()).Spec).toEqual(Spec);
+  expect(await service.whole()).toHaveLength(3);
+  await expectNoTrace(lab);
+});
+
+test("a stack deploy during a move stands, and keeps nothing of ours", async () => {
+  const deploy = (release) => {
+    const app = {
+      image: IMAGE,
+      command: "sleep 1d",
+      stop_grace_period: "0s",
+      network_mode: "none",
+      environment: { release },
+    };
+    const services = { app: { ...app, deploy: { endpoint_mode: "dnsrr", update_config: { monitor: "100ms" } } } };
+    writeFileSync(`${lab.directory}/stack.json`, JSON.stringify({ version: "3.8", services }));
+    return lab.docker(1, "stack", "deploy", "--resolve-image=never", "-c", `${lab.directory}/stack.json`, "shop");
+  };
+  await deploy("1");
+  const { NodeID, ServiceID } = await waitFor("its task", async () => (await lab.runningTasks("shop_app"))[0]);
+  const to = lab.nodeId((lab.nodeNumber(NodeID) % 3) + 1);
+  const onStep = ({ kind }) => (kind === "steer" ? deploy("2") : undefined);
+  await move({
+    request: () => ({ serviceId: ServiceID, from: NodeID, to, method: "overlap", timeoutMs: 10_000, onStep }),
+  });
+  const inspect = () => lab.api(1, "GET", "/services/shop_app");
+  await waitFor("the rollout", async () => (await inspect()).UpdateStatus.State === "completed");
+  await leased((lease) => recover(swarm, lease, { timeoutMs: 10_000 }));
+  expect((await inspect()).Spec.TaskTemplate.ContainerSpec.Env).toEqual(["release=2"]);
+  await expectNoTrace(lab);
+});
+
+test("moves count as no deploy, and rollback still reaches the deploy before", async () => {
+  const service = await createService(lab, "released", { replicas: 1, on: [1] });
+  const { Spec: earlier } = await service.inspect();
+  await service.update("--label-add=release=2");
+  const { deployedAt } = await liveService(service);
+  await move(service, { from: 1, to: 2 });
+  await move(service, { from: 2, to: 3 });
+  expect(await liveService(service)).toMatchObject({ deployedAt, holds: [] });
+  expect((await readLedger(swarm)).moves.slice(-2)).toMatchObject([
+    { service: "released", from: lab.nodeId(1), to: lab.nodeId(2), ok: true },
+    { service: "released", from: lab.nodeId(2), to: lab.nodeId(3), ok: true },
+  ]);
+
+  await leased((lease) => rollback(swarm, lease, "released"));
+  expect((await service.inspect()).Spec).toEqual(earlier);
+  expect((await liveService(service)).deployedAt).toBeGreaterThan(deployedAt);
+
+  await service.update("--publish-add=mode=host,target=80");
+  expect((await liveService(service)).holds).toMatchObject([{ reason: expect.stringContaining("its ports") }]);
+});
+
+test("of rivals for the lease, one acts and the others are told who", async () => {
+  const results = await Promise.allSettled([1, 2, 3].map(() => leased(() => sleep(3000))));
+  const refusals = results.filter(({ status }) => status === "rejected").map(({ reason }) => reason);
+  expect(refusals).toEqual([expect.any(LeaseHeldError), expect.any(LeaseHeldError)]);
+  expect(refusals[0].message).toContain(`pid ${process.pid}`);
+});
