@@ -25,6 +25,7 @@ plan:
   # goal: balance
   # maxMoves: 10
   # The share of the objective that each move must buy, on average. 0 turns this off.
+  # By default 0.005, and 0.1 ÷ nodes beyond 20 nodes.
   # minGain: 0.005
   # In seconds. The search ends sooner once it has converged.
   # timeLimit: 5

@@ -41,7 +41,7 @@ export const PLAN_FLAGS: Flags = {
   "min-gain": {
     type: "string",
     setting: "plan.minGain",
-    describe: "The share of the objective that each move must buy, on average [default: 0.005]",
+    describe: "The share of the objective that each move must buy, on average [default: 0.005, less beyond 20 nodes]",
   },
   "time-limit": { type: "string", setting: "plan.timeLimit", describe: "Seconds to search for at most [default: 5]" },
   seed: { type: "string", setting: "plan.seed", describe: "The seed of the search [default: 1]" },

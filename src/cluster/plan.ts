@@ -46,7 +46,7 @@ export type Plan = {
   moves: Move[];
   before: Scores;
   after: Scores;
-  /** The share of the objective that the moves remove. */
+  /** The share of the objective that the moves remove, and what they gain by joining `together` groups. */
   gain: number;
   methods: MethodResult[];
   nodes: NodeOutlook[];

@@ -93,7 +93,7 @@ export const settingsSchema = z.strictObject({
       planner: word(PLANNER_NAMES).default("aco"),
       goal: goal.default({ balance: 1 }),
       maxMoves: integer(0, 100_000).default(10),
-      minGain: share.default(0.005),
+      minGain: share.optional(),
       timeLimit: seconds.default(5),
       seed: integer(0, 2 ** 32).default(1),
       iterations: integer(1, 1e9).optional(),

@@ -10,7 +10,12 @@ import { warningsFor } from "./explain/warnings.js";
 import type { PlanOptions, Proposal } from "./planner.js";
 import { propose } from "./propose.js";
 
-export type PlanSettings = PlanOptions & { allowRestart: string[] };
+export type PlanSettings = Omit<PlanOptions, "minGain"> & { minGain?: number; allowRestart: string[] };
+
+/** One move buys less of a larger swarm's objective, so the default least gain falls beyond 20 nodes. */
+export function optionsFor(snapshot: Snapshot, settings: PlanSettings): PlanOptions {
+  return { ...settings, minGain: settings.minGain ?? Math.min(0.005, 0.1 / snapshot.nodes.length) };
+}
 
 /** An imbalance of five points of utilisation is not worth anyone's attention. */
 const EVEN_ENOUGH = 0.05;
@@ -41,10 +46,10 @@ export function describePlan(snapshot: Snapshot, proposal: Proposal, settings: P
   const end = placementAfter(snapshot, proposal.moves);
   const afterwards = withMoves(snapshot, proposal.moves);
   const [before, after] = [scoresOf(start), scoresOf(end)];
-  const gain = gainOf(settings.goal, before, after);
+  const goalGain = gainOf(settings.goal, before, after);
   const moves = explainMoves(snapshot, proposal.moves, settings.goal, end);
   const pinned = pinnedServices(start);
-  const unlocks = rankUnlocks(start, afterwards, settings, 1 - gain);
+  const unlocks = rankUnlocks(start, afterwards, optionsFor(snapshot, settings), 1 - goalGain);
   return {
     version: 1,
     swarmId: snapshot.swarmId,
@@ -56,7 +61,7 @@ export function describePlan(snapshot: Snapshot, proposal: Proposal, settings: P
     moves,
     before,
     after,
-    gain,
+    gain: goalGain + (proposal.togetherGain ?? 0),
     methods: proposal.methods,
     nodes: snapshot.nodes.map((node) => outlook(node, start, end)),
     skipped: [...strandedTasks(afterwards), ...pinned],
@@ -69,5 +74,10 @@ export function describePlan(snapshot: Snapshot, proposal: Proposal, settings: P
 }
 
 export async function makePlan(snapshot: Snapshot, settings: PlanSettings, signal?: AbortSignal): Promise<Plan> {
-  return describePlan(snapshot, await propose(snapshot, settings, { signal }), settings, Date.now());
+  return describePlan(
+    snapshot,
+    await propose(snapshot, optionsFor(snapshot, settings), { signal }),
+    settings,
+    Date.now(),
+  );
 }
