@@ -7,8 +7,8 @@ import { isOpen, Placement } from "../../cluster/placement.js";
 import type { Skipped } from "../../cluster/plan.js";
 import { type Node, RESOURCES, type Snapshot, type Task } from "../../cluster/snapshot.js";
 
-/** Asking every node about every task would outlast the search on a large swarm. */
-const MOST_QUESTIONS = 4000;
+/** Asking every node about every task would outlast the search on a large swarm, where each answer costs more too. */
+const MOST_QUESTIONS_TIMES_NODES = 400_000;
 const TASKS_PER_HOT_NODE = 3;
 
 /** Each pinned service, the heaviest first, with all that holds it. */
@@ -42,14 +42,16 @@ export function pinnedShare(placement: Placement, pinned: ReadonlySet<string>): 
 }
 
 /** Why one more move, of `task` to `target`, would be refused. `scratch` equals `now`, and is left so. */
-export function whyNotMoved(now: Placement, scratch: Placement, task: Task, target: Node): Refusal[] {
+export function* whyNotMoved(now: Placement, scratch: Placement, task: Task, target: Node): Generator<Refusal> {
   const refusals = targetRefusals(now, now, task, target);
-  if (refusals.length > 0) return refusals;
+  if (refusals.length > 0) return yield* refusals;
   const move = { task: task.id, from: task.node, to: target.id };
   scratch.play(move);
-  refusals.push(...endRefusals(now, scratch, [move]));
-  scratch.play({ task: task.id, from: target.id, to: task.node });
-  return refusals;
+  try {
+    yield* endRefusals(now, scratch, [move]);
+  } finally {
+    scratch.play({ task: task.id, from: target.id, to: task.node });
+  }
 }
 
 function summary(source: Node, refusals: Refusal[]): Omit<Skipped, "service"> {
@@ -75,7 +77,7 @@ export function strandedTasks(after: Snapshot): Skipped[] {
   for (const source of open.filter((node) => heat(node) > HOT).sort((a, b) => heat(b) - heat(a))) {
     const free = (tasksOn.get(source.id) ?? []).filter((task) => sourceRefusals(now, task).length === 0);
     for (const task of free.sort((a, b) => heft(now, b) - heft(now, a)).slice(0, TASKS_PER_HOT_NODE)) {
-      if (questions > MOST_QUESTIONS) return [...stranded.values()];
+      if (questions * open.length > MOST_QUESTIONS_TIMES_NODES) return [...stranded.values()];
       const refusals: Refusal[] = [];
       const refusedEverywhere = open.every((target) => {
         if (target === source) return true;
