@@ -95,6 +95,7 @@ const task = record({
   cpu: amount,
   memory: byteCount,
   slot: whole.optional(),
+  history: z.array(load).max(1000).optional(),
   data,
 });
 

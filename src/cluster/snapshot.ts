@@ -89,6 +89,8 @@ export type Task = Load & {
   node: string;
   slot?: number;
   data: DataQuality;
+  /** Its mean load in each of a few equal parts of the window, oldest first. */
+  history?: Load[];
 };
 
 export type Traffic = { from: string; to: string; bytesPerSecond: number };

@@ -66,5 +66,6 @@ export function loadSettings({ configPath, configRequired, environment, override
     throw new UserError(`In ${file?.locate(issue.path) ?? configPath}: ${issueText(issue)}. Correct it.`);
   }
   const { dataDir = defaultDataDir(environment), secretsDir = join(dirname(configPath), "secrets") } = result.data;
-  return { ...result.data, dataDir: resolve(dataDir), secretsDir: resolve(secretsDir) };
+  const plan = { ...result.data.plan, modelDir: resolve(dataDir, "models") };
+  return { ...result.data, plan, dataDir: resolve(dataDir), secretsDir: resolve(secretsDir) };
 }

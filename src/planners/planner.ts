@@ -2,7 +2,7 @@ import type { Random } from "../base/random.js";
 import type { Relocation } from "../cluster/placement.js";
 import type { MethodResult } from "../cluster/plan.js";
 import type { GoalMix } from "../cluster/scores.js";
-import type { PlannerName } from "../config/settings.js";
+import type { PlannerName } from "../config/sections/plan.js";
 import type { Draft, Solution } from "./model/draft.js";
 
 export type PlanOptions = {

@@ -1,4 +1,4 @@
-import type { PlannerName } from "../config/settings.js";
+import type { PlannerName } from "../config/sections/plan.js";
 import { antPlanner } from "./aco/rebalancing.js";
 import type { Planner } from "./planner.js";
 

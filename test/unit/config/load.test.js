@@ -13,7 +13,10 @@ function load(text, { environment = {}, overrides = [] } = {}) {
   return loadSettings({ configPath, configRequired: true, environment, overrides });
 }
 
-const withoutFolders = ({ dataDir: _data, secretsDir: _secrets, ...rest }) => rest;
+const withoutFolders = ({ dataDir: _data, secretsDir: _secrets, plan, ...rest }) => ({
+  ...rest,
+  plan: { ...plan, modelDir: "" },
+});
 
 test("flags win over variables, and variables over the file", () => {
   const environment = { SWARMOPT_PLAN_MAX_MOVES: "2", SWARMOPT_PLAN_SEED: "2" };
