@@ -188,3 +188,10 @@ test("of rivals for the lease, one acts and the others are told who", async () =
   expect(refusals).toEqual([expect.any(LeaseHeldError), expect.any(LeaseHeldError)]);
   expect(refusals[0].message).toContain(`pid ${process.pid}`);
 });
+
+test("the host's network is recognised, though a spec names it by id alone", async () => {
+  const flags = ["--detach", "--no-resolve-image", "--network=host", "--stop-grace-period=0s"];
+  const id = await lab.docker(1, "service", "create", ...flags, IMAGE, "sleep", "1d");
+  await waitFor("its task", async () => (await lab.runningTasks(id))[0]);
+  expect(await liveService({ id })).toMatchObject({ hostNetwork: true, plugins: [] });
+});
