@@ -1,0 +1,70 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { UserError } from "../base/errors.js";
+import { packageFile, readJson } from "../base/files.js";
+import { validate } from "../base/validate.js";
+import type { Parameters } from "./layers.js";
+
+const LARGEST_FILE = 16 * 1024 ** 2;
+const CURE = "Run `swarmopt train` again, or delete the file to use the weights that ship with swarmopt.";
+
+/** What a model is for. `revision` rises whenever its inputs or layers change, which makes older weights useless. */
+export type ModelKind = { name: string; revision: number };
+
+const modelFileSchema = z.object({
+  version: z.literal(1, { error: "expected 1, the only version that this release reads" }),
+  name: z.string(),
+  revision: z.int(),
+  /** How it was trained: seed, steps and the like. */
+  training: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
+  /** Values are little-endian 32-bit floats in base64, so that they come back exactly. */
+  tensors: z.record(z.string(), z.object({ rows: z.int().min(1), cols: z.int().min(1), values: z.base64() })),
+});
+
+export type ModelFile = z.infer<typeof modelFileSchema>;
+
+export function toModelFile(kind: ModelKind, parameters: Parameters, training: ModelFile["training"]): ModelFile {
+  const tensors = [...parameters.named].map(([name, { rows, cols, data }]) => {
+    const bytes = Buffer.alloc(data.length * 4);
+    data.forEach((value, index) => bytes.writeFloatLE(value, index * 4));
+    return [name, { rows, cols, values: bytes.toString("base64") }] as const;
+  });
+  return { version: 1, name: kind.name, revision: kind.revision, training, tensors: Object.fromEntries(tensors) };
+}
+
+/** The text to save. Equal models give equal text. */
+export function modelText(file: ModelFile): string {
+  return `${JSON.stringify(file, undefined, 2)}\n`;
+}
+
+/** Fills `parameters` from a model file's parsed JSON, or refuses it and leaves them as they were. */
+export function loadWeights(kind: ModelKind, parameters: Parameters, input: unknown, subject = "The model"): ModelFile {
+  const file = validate(modelFileSchema, input, subject, CURE);
+  if (file.name !== kind.name || file.revision !== kind.revision)
+    throw new UserError(
+      `${subject} is not revision ${kind.revision} of ${kind.name}, which this release uses. ${CURE}`,
+    );
+  const decoded = [...parameters.named].map(([name, { rows, cols, data }]) => {
+    const saved = file.tensors[name];
+    const bytes = Buffer.from(saved?.values ?? "", "base64");
+    if (saved?.rows !== rows || saved.cols !== cols || bytes.length !== data.length * 4)
+      throw new UserError(`${subject} is malformed: ${name} is not ${rows}×${cols} values. ${CURE}`);
+    const values = data.map((_, index) => bytes.readFloatLE(index * 4));
+    if (!values.every(Number.isFinite))
+      throw new UserError(`${subject} is malformed: ${name} holds a value that is not a number. ${CURE}`);
+    return { data, values };
+  });
+  for (const { data, values } of decoded) data.set(values);
+  return file;
+}
+
+/** `NAME.json` in `modelDir` if the user has trained one, or else the one that ships in the package. */
+export function modelPath(kind: ModelKind, modelDir?: string): string {
+  const trained = modelDir === undefined ? undefined : join(modelDir, `${kind.name}.json`);
+  return trained !== undefined && existsSync(trained) ? trained : packageFile(`models/${kind.name}.json`);
+}
+
+export function readWeights(kind: ModelKind, parameters: Parameters, path: string): ModelFile {
+  return loadWeights(kind, parameters, readJson(path, "model", LARGEST_FILE, CURE), `The model ${path}`);
+}
