@@ -76,8 +76,9 @@ export function evaluation(objectives: Objectives, bounds: Bounds): number {
 /** An allocation being built, under eq. 7, 8 and 11. */
 export class Allocator {
   readonly allocation: Allocation;
-  private readonly cpu: Float64Array;
-  private readonly storage: Float64Array;
+  /** By node: what is in use. */
+  readonly cpu: Float64Array;
+  readonly storage: Float64Array;
   private readonly count: Int32Array;
 
   constructor(private readonly application: Application) {

@@ -1,0 +1,72 @@
+import type { Random } from "../../base/random.js";
+import type { Effort } from "../planner.js";
+
+/** A genome with its objectives. Lower is better in each. */
+export type Scored<Genome> = { genome: Genome; objectives: number[] };
+
+export type Species<Genome> = {
+  /** Undefined when the genome came out infeasible. */
+  spawn(): Scored<Genome> | undefined;
+  breed(mother: Genome, father: Genome): Scored<Genome> | undefined;
+};
+
+export type Evolution = { population: number; generations: number };
+
+function dominates(one: readonly number[], other: readonly number[]): boolean {
+  let better = false;
+  for (let index = 0; index < one.length; index++) {
+    if (one[index]! > other[index]!) return false;
+    better ||= one[index]! < other[index]!;
+  }
+  return better;
+}
+
+/** The Pareto fronts, best first. In lexical order, a member can only be dominated by those before it. */
+export function paretoFronts<Member extends { objectives: number[] }>(members: readonly Member[]): Member[][] {
+  const lexical = (a: Member, b: Member): number =>
+    a.objectives.reduce((order, value, index) => order || value - b.objectives[index]!, 0);
+  const fronts: Member[][] = [];
+  for (const member of members.toSorted(lexical)) {
+    const front = fronts.find((rivals) => !rivals.some((rival) => dominates(rival.objectives, member.objectives)));
+    if (front) front.push(member);
+    else fronts.push([member]);
+  }
+  return fronts;
+}
+
+/** A front in the order of its crowding distance, the loneliest first. */
+function byCrowding<Genome>(front: Scored<Genome>[]): Scored<Genome>[] {
+  const entries = front.map((member) => ({ member, room: 0 }));
+  for (const objective of front[0]!.objectives.keys()) {
+    entries.sort((a, b) => a.member.objectives[objective]! - b.member.objectives[objective]!);
+    const values = entries.map(({ member }) => member.objectives[objective]!);
+    const span = values.at(-1)! - values[0]!;
+    if (span === 0) continue;
+    entries.forEach((entry, index) => {
+      const atEnd = index === 0 || index === entries.length - 1;
+      entry.room += atEnd ? front.length : (values[index + 1]! - values[index - 1]!) / span;
+    });
+  }
+  return entries.sort((a, b) => b.room - a.room).map(({ member }) => member);
+}
+
+/** NSGA-II (Deb et al., 2002). Returns the last generation's best front, which is empty if nothing was feasible. */
+export function nsga2<Genome>(
+  species: Species<Genome>,
+  { population, generations }: Evolution,
+  random: Random,
+  { deadline, iterations = generations }: Effort,
+): Scored<Genome>[] {
+  let ranked: Scored<Genome>[] = [];
+  // The population is sorted, so the lower of two positions wins a binary tournament.
+  const parent = (): Genome => ranked[Math.min(random.below(ranked.length), random.below(ranked.length))]!.genome;
+  for (let generation = 0; generation <= iterations && performance.now() < deadline; generation++) {
+    const pool = [...ranked];
+    for (let born = 0; born < population && performance.now() < deadline; born++) {
+      const child = ranked.length === 0 ? species.spawn() : species.breed(parent(), parent());
+      if (child) pool.push(child);
+    }
+    ranked = paretoFronts(pool).flatMap(byCrowding).slice(0, population);
+  }
+  return paretoFronts(ranked)[0] ?? [];
+}
