@@ -76,6 +76,8 @@ agent:
   # interval: 10s
   # One of auto, cgroup and docker-stats.
   # source: auto
+  # Count the bytes between services. This turns on nf_conntrack_acct in each task's network namespace.
+  # flows: true
   # Managers' addresses. By default an agent asks its own engine.
   # managers: []
   # Where the host's file system is mounted, for an agent in a container.

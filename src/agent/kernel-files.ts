@@ -6,12 +6,13 @@ import { sum } from "../base/collections.js";
 const buffer = Buffer.allocUnsafe(1 << 16);
 
 /** Undefined if it cannot be read: a container's files vanish whenever it stops. */
-export function readKernelFile(path: string): string | undefined {
+export function readKernelFile(path: string, mostBytes = Infinity): string | undefined {
   let descriptor: number | undefined;
   try {
     descriptor = openSync(path, "r");
     let text = "";
-    for (let length; (length = readSync(descriptor, buffer)) > 0;) text += buffer.toString("latin1", 0, length);
+    for (let length; text.length < mostBytes && (length = readSync(descriptor, buffer)) > 0;)
+      text += buffer.toString("latin1", 0, length);
     return text;
   } catch {
     return undefined;

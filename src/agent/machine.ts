@@ -36,14 +36,20 @@ export class Machine {
     this.cgroups = openCgroups(join(this.root, "sys/fs/cgroup"));
   }
 
-  locate({ id, pid, hostNetwork }: LocalContainer): Whereabouts | undefined {
+  locate(container: LocalContainer): Whereabouts | undefined {
+    const { id, pid, hostNetwork } = container;
     if (!this.cgroups) return undefined;
-    // In another PID namespace, that number is some other process.
-    const inSight = readKernelFile(`${this.proc}/${pid}/cgroup`)?.includes(id);
+    const inSight = this.processOf(container) !== undefined;
     const group = usualGroup(this.cgroups, id) ?? (inSight ? searchGroup(this.cgroups, id) : undefined);
     if (group === undefined) return undefined;
     this.holdsContainers = true;
     return inSight && !hostNetwork ? { group, network: `${this.proc}/${pid}/net/dev` } : { group };
+  }
+
+  /** A container's /proc/PID, unless that is out of sight. */
+  processOf({ id, pid }: LocalContainer): string | undefined {
+    // In another PID namespace, that number is some other process.
+    return readKernelFile(`${this.proc}/${pid}/cgroup`)?.includes(id) ? `${this.proc}/${pid}` : undefined;
   }
 
   /**

@@ -7,10 +7,11 @@ import type { Trouble } from "./trouble.js";
 /** Takes a report to one recipient. It calls `build` only once it has someone to give the report to. */
 export type Deliver = (build: () => Promise<Report>) => Promise<Reply>;
 
-/** In rows, one for each task of each sample: what bounds the agent's memory, and the size of one report. */
+/** In rows, one for each task and flow of each sample: what bounds the agent's memory, and the size of one report. */
 export const OUTBOX_LIMITS = { samples: REPORT_LIMITS.samples, rows: 40_000, rowsPerReport: 5000 };
 
-const rowsIn = (samples: Sample[]): number => sum(samples.map((sample) => sample.tasks.length));
+const rowsOf = (sample: Sample): number => sample.tasks.length + (sample.flows?.length ?? 0);
+const rowsIn = (samples: Sample[]): number => sum(samples.map(rowsOf));
 
 /** The samples that one recipient has yet to get. The oldest are dropped when it is away for long. */
 export class Outbox {
@@ -49,7 +50,7 @@ export class Outbox {
   private async sendOldest(): Promise<void> {
     let rows = 0;
     const batch = this.backlog.filter(
-      (sample, index) => (rows += sample.tasks.length) <= OUTBOX_LIMITS.rowsPerReport || index === 0,
+      (sample, index) => (rows += rowsOf(sample)) <= OUTBOX_LIMITS.rowsPerReport || index === 0,
     );
     const forget = (): void => void (this.backlog = this.backlog.filter((sample) => !batch.includes(sample)));
     try {

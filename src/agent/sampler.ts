@@ -7,6 +7,7 @@ import type { DockerClient } from "../docker/client.js";
 import { type EngineFacts, readEngineFacts } from "../docker/local-engine.js";
 import type { Report, Sample } from "../protocol/report.js";
 import { rounded, steadyNow } from "./counters.js";
+import { FlowMeter } from "./flow-meter.js";
 import { Machine, type NodeCounters } from "./machine.js";
 import { PathChecker } from "./path-checker.js";
 import { TaskMeter } from "./task-meter.js";
@@ -27,6 +28,7 @@ export class NodeSampler {
   private readonly machine: Machine;
   private readonly tasks: TaskMeter;
   private readonly paths: PathChecker;
+  private readonly flows: FlowMeter | undefined;
   private engineFactsExpire = steadyNow() + ENGINE_FACTS_LAST;
   private previous: { at: number; node: NodeCounters | undefined } | undefined;
   private onNode = false;
@@ -41,6 +43,7 @@ export class NodeSampler {
     this.machine = new Machine(settings.hostRoot);
     this.tasks = new TaskMeter(client, this.machine, settings.source !== "docker-stats", log);
     this.paths = new PathChecker(this.machine.root, log);
+    this.flows = settings.flows ? new FlowMeter(log) : undefined;
   }
 
   static async create(client: DockerClient, settings: AgentSettings, log: Log): Promise<NodeSampler> {
@@ -66,8 +69,15 @@ export class NodeSampler {
     const node = this.onNode ? this.machine.readNode() : undefined;
     const at = steadyNow();
     this.previous = { at, node };
+    const flows = await this.flows?.measure(this.tasks.flowSources());
     if (!before) return undefined;
-    return { at: Math.round(at), seconds: Math.ceil(at - before.at) / SECOND, ...nodeUsage(before.node, node), tasks };
+    return {
+      at: Math.round(at),
+      seconds: Math.ceil(at - before.at) / SECOND,
+      ...nodeUsage(before.node, node),
+      tasks,
+      ...(flows?.length ? { flows } : {}),
+    };
   }
 
   /** Wraps samples in what else is known of the node as of the last one. `paths` are host paths to check. */
@@ -87,6 +97,7 @@ export class NodeSampler {
       samples,
       containers: this.tasks.facts(),
       paths: pathFacts,
+      flowFault: this.flows?.fault,
     };
   }
 
@@ -125,7 +136,8 @@ export async function measureOnce(
   settings: AgentSettings,
   { milliseconds = 2 * SECOND, paths = [] }: { milliseconds?: number; paths?: string[] } = {},
 ): Promise<Report> {
-  const sampler = await NodeSampler.create(client, settings, silentLog);
+  // Counting flows changes a setting in each container, which a look must not do.
+  const sampler = await NodeSampler.create(client, { ...settings, flows: false }, silentLog);
   try {
     await sampler.sample();
     const end = steadyNow() + milliseconds;

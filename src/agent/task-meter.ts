@@ -4,6 +4,7 @@ import { inspectContainer, listRunningContainers, type LocalContainer } from "..
 import { readStats } from "../docker/local-stats.js";
 import { type ContainerFacts, REPORT_LIMITS, type TaskSample } from "../protocol/report.js";
 import { type Counters, usageBetween } from "./counters.js";
+import type { FlowSource } from "./flow-meter.js";
 import type { Machine, Whereabouts } from "./machine.js";
 import { countersFromStats } from "./stats-counters.js";
 import { Trouble } from "./trouble.js";
@@ -43,7 +44,15 @@ export class TaskMeter {
     return [...this.watched.values()]
       .flatMap(({ task }) => (task && task.mounts.length <= REPORT_LIMITS.mounts ? [task] : []))
       .slice(0, REPORT_LIMITS.tasks)
-      .map(({ taskId, service, mounts, healthCheck }) => ({ taskId, service, mounts, healthCheck }));
+      .map(({ slot: _slot, ...facts }) => facts);
+  }
+
+  /** The tasks that can call other services. Each process is looked up afresh, since its number may have been reused. */
+  flowSources(): FlowSource[] {
+    return [...this.watched.values()].flatMap((container) => {
+      const { taskId = "", service = "", addresses = [] } = container.task ?? {};
+      return addresses.length === 0 ? [] : { taskId, service, addresses, process: this.machine.processOf(container) };
+    });
   }
 
   /** Each task's usage since the last call. One container's failure does not cost the others their sample. */

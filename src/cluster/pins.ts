@@ -64,6 +64,13 @@ function* doubts(service: Service, replicas: number): Generator<Pin> {
     yield { kind: "lone", reason: "one replica, stop-first", remedy: `--allow-restart ${shellWord(service.name)}` };
 }
 
+/** Swarm waits a minute for the old task to stop, and then starts the new one regardless. */
+export function whyNoRestart({ stopGraceSeconds = 0 }: Pick<Service, "stopGraceSeconds">): string | undefined {
+  return stopGraceSeconds > 60
+    ? "its stop grace period is over a minute, after which Swarm would run two copies"
+    : undefined;
+}
+
 /** Every reason why a service may not move, the gravest first. */
 export function pinsOf(service: Service, replicas: number): Pin[] {
   if (service.mode !== "replicated")
@@ -75,10 +82,12 @@ export function pinsOf(service: Service, replicas: number): Pin[] {
     return [
       { kind: "opted-out", reason: `unknown swarmopt.move=${move}`, remedy: "set it to overlap, restart or never" },
     ];
+  const slowStop = moveMethod(service, replicas) === "restart" ? whyNoRestart(service) : undefined;
+  const holds = slowStop === undefined ? service.holds : [...service.holds, { reason: slowStop }];
   return [
     ...bindingMounts(service).flatMap((mount) => dataPin(mount) ?? []),
     ...(move === undefined ? doubts(service, replicas) : []),
-    ...service.holds.map((hold): Pin => ({ kind: "hold", ...hold })),
+    ...holds.map((hold): Pin => ({ kind: "hold", ...hold })),
   ];
 }
 

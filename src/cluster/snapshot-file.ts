@@ -47,6 +47,7 @@ const node = record({
   failureRate: share.default(0.01),
   price: amount.default(1),
   credibility: record({ speed: amount, idleness: share, uptime: share, success: share }).optional(),
+  flowFault: z.string().optional(),
   distances: z.record(z.string(), amount).optional(),
 }).transform((parsed) => ({ ...parsed, hostname: parsed.hostname || parsed.id }));
 
@@ -83,6 +84,7 @@ const service = record({
   identity: z.array(z.string()).default([]),
   inspected: flag.default(true),
   healthCheck: flag.optional(),
+  stopGraceSeconds: amount.optional(),
   holds: z.array(record({ reason: z.string(), remedy: z.string().optional() })).default([]),
   restartAllowed: flag.optional(),
   requestRate: amount.optional(),

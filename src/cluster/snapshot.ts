@@ -34,6 +34,8 @@ export type Node = Load & {
   failureRate: number;
   price: number;
   credibility?: Credibility;
+  /** Why its agent cannot count traffic. */
+  flowFault?: string;
   /** Network distance by node id, in either direction; 1 where not given. */
   distances?: Record<string, number>;
 };
@@ -76,6 +78,7 @@ export type Service = {
   /** False when neither a container nor the image could be checked for anonymous volumes. */
   inspected: boolean;
   healthCheck?: boolean;
+  stopGraceSeconds?: number;
   holds: Hold[];
   /** Set by `--allow-restart`. */
   restartAllowed?: boolean;

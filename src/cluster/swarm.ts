@@ -36,8 +36,12 @@ export type LiveService = Omit<Service, "id" | "inspected" | "holds" | "restartA
   replicas?: number;
   /** 0 is no limit. */
   limits: Load;
+  /** Its virtual IPs, each as "NETWORK/ADDRESS". */
+  addresses?: string[];
   /** False for a spec without `Placement`, which crashes a manager before engine 29.7 once a task has moved. */
   hasPlacement: boolean;
+  /** Its spec holds a number that JavaScript cannot keep whole. */
+  inexact?: boolean;
   /** `UpdateStatus.State`. */
   updateState?: string;
   /** Whether a move's temporary changes are in the spec, or in the one that `docker service rollback` would bring back. */
@@ -57,6 +61,8 @@ export type LiveTask = {
   slot?: number;
   state: string;
   desiredState: string;
+  /** Each as "NETWORK/ADDRESS". */
+  addresses?: string[];
   error?: string;
   /** The tag of the temporary placement under which it was created, if any. */
   tag?: string;

@@ -64,6 +64,7 @@ export const settingsSchema = z.strictObject({
       port: integer(1, 65_535).default(7947),
       interval: duration(200, 10 * MINUTE).default(10 * SECOND),
       source: word(["auto", "cgroup", "docker-stats"]).default("auto"),
+      flows: flag.default(true),
       managers: list.default([]),
       hostRoot: text.default("/"),
     })

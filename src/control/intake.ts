@@ -1,11 +1,17 @@
+import { MINUTE } from "../base/units.js";
 import { REPORT_LIMITS, type Reply, type Report } from "../protocol/report.js";
 import type { Store } from "../store/store.js";
+import { AddressBook } from "./address-book.js";
 import { needsConfirming } from "./observing/mounts.js";
+
+const ADDRESS_LIFE = 5 * MINUTE;
 
 /** Stores agents' reports, and asks each agent about the host paths that any node's containers mount. */
 export class Intake {
   private readonly pathsByNode = new Map<string, string>();
   private paths: string[] = [];
+  private readonly addresses = new AddressBook();
+  private addressesExpire = 0;
 
   constructor(
     private readonly store: Store,
@@ -25,7 +31,15 @@ export class Intake {
   }
 
   take(report: Report): Reply {
-    this.store.addReport(report, Date.now());
+    const now = Date.now();
+    if (now >= this.addressesExpire) {
+      this.addresses.keepOnly(
+        [...this.store.nodeFacts().values()].filter((node) => now - node.reportedAt < ADDRESS_LIFE),
+      );
+      this.addressesExpire = now + ADDRESS_LIFE;
+    }
+    this.addresses.note(report);
+    this.store.addReport(this.addresses.withPeersNamed(report), now);
     this.notePaths(report);
     return { version: 1, paths: this.paths };
   }

@@ -64,6 +64,9 @@ export function liveTask(task: z.infer<typeof taskSchema>): LiveTask {
     slot: task.Slot,
     state: task.Status.State,
     desiredState: task.DesiredState,
+    addresses: task.NetworksAttachments.flatMap(({ Network, Addresses }) =>
+      Addresses.map((cidr) => addressOn(Network.ID, cidr)),
+    ),
     error: task.Status.Err || undefined,
     tag: tagOf(task.Spec.Placement.Constraints),
     createdAt: task.CreatedAt,
@@ -109,6 +112,15 @@ function pluginsOf({ TaskTemplate }: Spec, mounts: Mount[], networkDrivers: read
   ];
 }
 
+function addressOn(networkId: string, cidr: string): string {
+  return `${networkId}/${cidr.split("/")[0]}`;
+}
+
+function hasHugeNumber(value: unknown): boolean {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === "object" && value !== null && Object.values(value).some(hasHugeNumber);
+}
+
 function ourLabels(labels: Labels): Labels {
   const isOurs = (key: string): boolean => key === STACK_LABEL || (/^\s*swarmopt\./i.test(key) && key !== MARK_LABEL);
   return Object.fromEntries(Object.entries(labels).filter(([key]) => isOurs(key)));
@@ -147,7 +159,10 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
       port: port.PublishedPort,
       protocol: port.Protocol || "tcp",
     })),
+    addresses: service.Endpoint.VirtualIPs.map(({ NetworkID, Addr }) => addressOn(NetworkID, Addr)),
     hostNetwork: networkDrivers.includes("host"),
+    stopGraceSeconds: (owned.TaskTemplate.ContainerSpec?.StopGracePeriod ?? 0) / 1e9 || undefined,
+    inexact: hasHugeNumber(owned),
     identity: identityOf(container),
     healthCheck: hasHealthCheck(container.Healthcheck),
     updateState: service.UpdateStatus.State,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { validate } from "../base/validate.js";
-import type { ContainerFacts } from "../protocol/report.js";
+import { type ContainerFacts, REPORT_LIMITS } from "../protocol/report.js";
 import type { DockerClient } from "./client.js";
 
 export type LocalTask = ContainerFacts & { slot: number };
@@ -24,6 +24,13 @@ const mountSchema = z.object({
   Driver: z.string().optional(),
   RW: z.boolean(),
 });
+const endpointSchema = z
+  .object({
+    NetworkID: z.string().optional(),
+    IPAddress: z.string().optional(),
+    GlobalIPv6Address: z.string().optional(),
+  })
+  .nullish();
 const containerSchema = z.object({
   State: z.object({ Running: z.boolean(), Pid: z.number(), Health: z.object({}).nullish() }),
   Config: z.object({ Labels: strings }),
@@ -32,7 +39,7 @@ const containerSchema = z.object({
     Mounts: z.array(z.object({ Source: z.string().optional() })).nullish(),
   }),
   Mounts: z.array(mountSchema).nullish(),
-  NetworkSettings: z.object({ Networks: z.record(z.string(), z.unknown()).nullish() }).nullish(),
+  NetworkSettings: z.object({ Networks: z.record(z.string(), endpointSchema).nullish() }).nullish(),
 });
 
 const CURE = "Check DOCKER_HOST.";
@@ -85,5 +92,12 @@ export async function inspectContainer(client: DockerClient, id: string): Promis
   const mounts = await Promise.all((found.Mounts ?? []).map((mount) => describeMount(client, mount, requested)));
   mounts.sort((a, b) => (a.target < b.target ? -1 : 1));
   const healthCheck = Boolean(found.State.Health);
-  return { ...container, task: { taskId, service, slot: slotOf(label("task.name")), mounts, healthCheck } };
+  // On the default bridge and the ingress network, a task calls no service.
+  const addresses = Object.entries(found.NetworkSettings?.Networks ?? {})
+    .filter(([name]) => name !== "bridge" && name !== "ingress")
+    .flatMap(([, end]) =>
+      [end?.IPAddress, end?.GlobalIPv6Address].flatMap((ip) => (ip ? `${end?.NetworkID}/${ip}` : [])),
+    )
+    .slice(0, REPORT_LIMITS.mounts);
+  return { ...container, task: { taskId, service, slot: slotOf(label("task.name")), mounts, healthCheck, addresses } };
 }

@@ -60,6 +60,7 @@ export const serviceSchema = z.object({
   Spec: rawServiceSpec,
   PreviousSpec: rawServiceSpec.nullish(),
   UpdateStatus: part({ State: z.string().optional() }),
+  Endpoint: part({ VirtualIPs: list(z.object({ NetworkID: text, Addr: text })) }),
 });
 
 const mount = z.object({
@@ -108,7 +109,9 @@ export const taskSchema = z.object({
   DesiredState: text,
   Status: part({ State: text, Err: text, Timestamp: time }),
   Spec: part({ Placement: part({ Constraints: list(z.string()) }) }),
-  NetworksAttachments: list(z.object({ Network: part({ DriverState: part({ Name: text }) }) })),
+  NetworksAttachments: list(
+    z.object({ Network: part({ ID: text, DriverState: part({ Name: text }) }), Addresses: list(z.string()) }),
+  ),
 });
 
 export const configSchema = z.object({ ...stored, Spec: z.object({ Name: z.string(), Labels: labels, Data: text }) });

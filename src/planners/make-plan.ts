@@ -6,7 +6,7 @@ import type { Load, Node, Snapshot } from "../cluster/snapshot.js";
 import { pinnedServices, pinnedShare, strandedTasks } from "./explain/left-alone.js";
 import { explainMoves } from "./explain/reasons.js";
 import { rankUnlocks } from "./explain/unlocks.js";
-import { warningsFor } from "./explain/warnings.js";
+import { trafficWarnings, warningsFor } from "./explain/warnings.js";
 import type { PlanOptions, Proposal } from "./planner.js";
 import { propose } from "./propose.js";
 
@@ -67,7 +67,7 @@ export function describePlan(snapshot: Snapshot, proposal: Proposal, settings: P
     skipped: [...strandedTasks(afterwards), ...pinned],
     pinnedShare: pinnedShare(start, new Set(pinned.map(({ service }) => service))),
     unlocks,
-    warnings: warningsFor(start, moves),
+    warnings: [...(settings.goal.traffic ? trafficWarnings(snapshot) : []), ...warningsFor(start, moves)],
     allowRestart: settings.allowRestart,
     window: snapshot.window,
   };

@@ -3,7 +3,14 @@ import { z } from "zod";
 /** What an agent tells every manager, as `POST /v1/report`. Unknown fields are dropped, so that releases can mix. */
 
 export const REPORT_PATH = "/v1/report";
-export const REPORT_LIMITS = { bytes: 16 * 1024 ** 2, samples: 360, tasks: 5000, mounts: 256, paths: 1024 };
+export const REPORT_LIMITS = {
+  bytes: 16 * 1024 ** 2,
+  samples: 360,
+  tasks: 5000,
+  mounts: 256,
+  paths: 1024,
+  flows: 2000,
+};
 
 const id = z.string().min(1).max(256);
 const path = z.string().max(4096);
@@ -30,6 +37,9 @@ const taskSample = z.object({
   ...usage,
 });
 
+/** Bytes in both directions between a service's tasks on this node and a peer that they call, "NETWORK/ADDRESS". */
+const flow = z.object({ service: id, peer: id, bytes: amount });
+
 const sample = z.object({
   /** When the interval ended, by the agent's clock, in milliseconds since the epoch. */
   at: amount,
@@ -37,6 +47,7 @@ const sample = z.object({
   /** The whole node, tasks included. Absent where only `docker stats` can be read. */
   node: z.object({ cpu: amount, memory: amount }).optional(),
   tasks: z.array(taskSample).max(REPORT_LIMITS.tasks),
+  flows: z.array(flow).max(REPORT_LIMITS.flows).optional(),
 });
 
 const mount = z.object({
@@ -55,6 +66,8 @@ const container = z.object({
   service: id,
   mounts: z.array(mount).max(REPORT_LIMITS.mounts),
   healthCheck: z.boolean(),
+  /** "NETWORK/ADDRESS", for each of its networks. */
+  addresses: z.array(id).max(REPORT_LIMITS.mounts).optional(),
 });
 
 /** A host path that a manager asked about. Equal `identity` on two nodes means that both see the same storage. */
@@ -79,6 +92,8 @@ export const reportSchema = z.object({
   samples: z.array(sample).max(REPORT_LIMITS.samples),
   containers: z.array(container).max(REPORT_LIMITS.tasks),
   paths: z.array(pathFact).max(REPORT_LIMITS.paths),
+  /** Why traffic cannot be counted on this node, and the cure. */
+  flowFault: z.string().max(1024).optional(),
 });
 
 export const replySchema = z.object({
@@ -92,4 +107,5 @@ export type Reply = z.output<typeof replySchema>;
 export type Sample = z.output<typeof sample>;
 export type TaskSample = z.output<typeof taskSample>;
 export type ContainerFacts = z.output<typeof container>;
+export type Flow = z.output<typeof flow>;
 export type PathFact = z.output<typeof pathFact>;

@@ -24,6 +24,7 @@ export class SampleWriter {
       addSeries: database.prepare("INSERT INTO series (service, slot, node_id) VALUES (?, ?, ?)"),
       lastSample: database.prepare("SELECT last_sample FROM nodes WHERE id = ?").pluck(),
       addSample: database.prepare("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?, ?, ?)"),
+      addFlows: database.prepare("INSERT OR IGNORE INTO flows VALUES (?, ?, ?)"),
       markPending: database.prepare("INSERT OR IGNORE INTO pending_rollups VALUES (?)"),
       saveNode: database.prepare("INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?)"),
     };
@@ -41,10 +42,16 @@ export class SampleWriter {
     return id;
   }
 
-  private addSample(nodeId: string, { seconds, node, tasks }: Sample, at: number): void {
+  private addSample(nodeId: string, { seconds, node, tasks, flows = [] }: Sample, at: number): void {
     const usages = new Map<number, Usage>();
     for (const task of tasks) accumulate(usages, this.seriesId(task.service, task.slot, nodeId), task);
     this.statements.addSample.run(at, nodeId, seconds, node?.cpu ?? null, node?.memory ?? null, pack(usages));
+    if (flows.length > 0)
+      this.statements.addFlows.run(
+        at,
+        nodeId,
+        JSON.stringify(flows.map(({ service, peer, bytes }) => [service, peer, bytes])),
+      );
     this.statements.markPending.run(Math.ceil(at / ROLLUP_PERIOD) * ROLLUP_PERIOD);
   }
 

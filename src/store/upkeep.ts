@@ -49,6 +49,7 @@ export function expire(database: Database, retention: Retention, now: number): v
   const remove = (statement: string, age: number): unknown => database.prepare(statement).run(now - age);
   // The period in progress is not rolled up yet.
   remove("DELETE FROM samples WHERE at <= ?", retention.samples + ROLLUP_PERIOD);
+  remove("DELETE FROM flows WHERE at <= ?", retention.samples);
   remove("DELETE FROM rollups WHERE at <= ?", retention.rollups);
   remove("DELETE FROM nodes WHERE reported_at <= ?", retention.rollups);
   remove("DELETE FROM moves WHERE at <= ?", retention.history);

@@ -26,6 +26,12 @@ function missingPlacement({ state, service }: Facts): Hold | undefined {
   };
 }
 
+function inexact({ service }: Facts): Hold | undefined {
+  return service.inexact
+    ? { reason: "its spec holds a number above 2^53, which would not be written back exactly" }
+    : undefined;
+}
+
 function unsettled({ service, wanted }: Facts): Hold | undefined {
   const { marked, updateState = "", replicas } = service;
   if (marked === "spec") return { reason: "a move of it is under way or was interrupted", remedy: "swarmopt recover" };
@@ -64,7 +70,7 @@ export function engineHolds(state: SwarmState, service: LiveService, ledger: Led
   const byService = wantedTasks.get(state.tasks) ?? groupBy(state.tasks.filter(isWanted), (task) => task.serviceId);
   wantedTasks.set(state.tasks, byService);
   const facts = { state, service, ledger, wanted: byService.get(service.id) ?? [] };
-  return [missingPlacement, unsettled, rotatedCredentials, stalePorts].flatMap((rule) => rule(facts) ?? []);
+  return [missingPlacement, inexact, unsettled, rotatedCredentials, stalePorts].flatMap((rule) => rule(facts) ?? []);
 }
 
 /** A change of leader restarts Swarm's updater, which then stops the old task early. So no move starts near one. */

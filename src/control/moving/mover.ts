@@ -31,7 +31,7 @@ export async function moveReplica(swarm: Swarm, lease: Lease, request: MoveReque
   };
   if (signal?.aborted) return unmoved("aborted", "swarmopt was told to stop");
   if (!stored) return unmoved("refused", "there is no such service");
-  const reason = obstacle(request, { state, ledger, stored });
+  const reason = obstacle(request, { state, ledger });
   if (reason !== undefined) return unmoved("refused", reason);
 
   const { journal, steps } = prepare(request, { state, ledger, stored });

@@ -1,32 +1,22 @@
-import { formatDuration } from "../../base/units.js";
-import type { MoveMethod } from "../../cluster/pins.js";
-import { digest, type ServiceSpec } from "../../cluster/specs.js";
+import { type MoveMethod, whyNoRestart } from "../../cluster/pins.js";
+import { digest } from "../../cluster/specs.js";
 import { isServing, type StoredService, type SwarmState } from "../../cluster/swarm.js";
 import { engineHolds, whyUnsteady } from "./holds.js";
 import type { Ledger } from "./ledger.js";
 import { newId, steering } from "./overrides.js";
 import type { Journal } from "./records.js";
-import { hostsOf, SWARM_STOP_WAIT } from "./slots.js";
+import { hostsOf } from "./slots.js";
 import { ENDING, type Step } from "./steps.js";
 
 /** `from` and `to` are node ids. */
 export type Route = { serviceId: string; from: string; to: string; method: MoveMethod };
 type Facts = { state: SwarmState; ledger: Ledger; stored: StoredService };
 
-function hasHugeNumber(value: unknown): boolean {
-  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return typeof value === "object" && value !== null && Object.values(value).some(hasHugeNumber);
-}
-
-function specObstacle(spec: ServiceSpec, method: MoveMethod): string | undefined {
-  if (hasHugeNumber(spec)) return "its spec holds a number above 2^53, which would not be written back exactly";
-  if (method === "restart" && (spec.TaskTemplate.ContainerSpec?.StopGracePeriod ?? 0) > SWARM_STOP_WAIT * 1e6)
-    return `its stop grace period is over ${formatDuration(SWARM_STOP_WAIT)}, after which Swarm would run two copies`;
-  return undefined;
-}
-
 /** Why the move cannot be made safely now. Whether it should be made is the gate's business. */
-export function obstacle({ serviceId, from, to, method }: Route, { state, ledger, stored }: Facts): string | undefined {
+export function obstacle(
+  { serviceId, from, to, method }: Route,
+  { state, ledger }: Omit<Facts, "stored">,
+): string | undefined {
   const service = state.services.find(({ id }) => id === serviceId);
   if (service?.mode !== "replicated") return "it is not a replicated service";
   if (ledger.journal) return `a move of ${ledger.journal.service} was interrupted; run \`swarmopt recover\``;
@@ -42,7 +32,7 @@ export function obstacle({ serviceId, from, to, method }: Route, { state, ledger
   if (!serving.some(({ nodeId }) => nodeId === from)) return "it has no replica there";
   if (2 * serving.filter(({ nodeId }) => nodeId === to).length >= serving.length)
     return "the target has half of the replicas, so Swarm cannot be steered to it";
-  return whyUnsteady(state) ?? specObstacle(stored.spec, method);
+  return whyUnsteady(state) ?? (method === "restart" ? whyNoRestart(service) : undefined);
 }
 
 /** The journal and the steps of a move that has no obstacle. */

@@ -5,14 +5,17 @@ import { type Inspection, isServing, type LiveNode, type LiveService, type Swarm
 import type { Settings } from "../../config/settings.js";
 import type { LoadWindow } from "../../store/load-window.js";
 import type { NodeFacts } from "../../store/samples.js";
+import { withTrackRecords } from "./credibility.js";
 import { medianLoad, type PlacedTask, qualityOf, tasksWithLoad } from "./loads.js";
 import { type MountEvidence, realMounts, type Sighting } from "./mounts.js";
+import { trafficOf } from "./traffic.js";
 
 /** Everything that a live snapshot is made from. */
 export type Evidence = {
   state: SwarmState;
   facts: ReadonlyMap<string, NodeFacts>;
   window: LoadWindow;
+  uptime: ReadonlyMap<string, number>;
   /** By image name, for services of which no agent has seen a container. */
   images: ReadonlyMap<string, Inspection | undefined>;
   holdsOf: (service: LiveService) => Hold[];
@@ -62,6 +65,7 @@ function nodesOf({ state, facts, window, now }: Evidence, settings: Settings): N
       data: qualityOf(measured, settings.load, now),
       failureRate: 0.01,
       price: 1,
+      flowFault: facts.get(live.id)?.flowFault,
     };
   };
   return state.nodes.map(toNode).sort((a, b) => a.hostname.localeCompare(b.hostname, "en", { numeric: true }));
@@ -78,6 +82,8 @@ function serviceOf(live: LiveService, mounts: MountEvidence, holds: Hold[]): Ser
     revision: _v,
     portsDigest: _d,
     marked: _m,
+    inexact: _i,
+    addresses: _a,
     ...spec
   } = live;
   const { sightings } = mounts;
@@ -106,16 +112,22 @@ export function assembleSnapshot(evidence: Evidence, settings: Settings): Snapsh
     return serviceOf(live, { sightings, hosts, paths, sharedPaths: settings.sharedPaths }, holds);
   });
   const byName = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+  const tasks = tasksWithLoad(placed, window, settings.load, now).sort(
+    (a, b) => byName(a.service, b.service) || (a.slot ?? 0) - (b.slot ?? 0) || byName(a.id, b.id),
+  );
   return {
     version: 1,
     swarmId: state.swarmId,
     takenAt: new Date(now).toISOString(),
     window: { percentile: settings.load.percentile, seconds: settings.load.window / SECOND },
-    nodes: nodesOf(evidence, settings),
+    nodes: withTrackRecords(nodesOf(evidence, settings), {
+      facts,
+      uptime: evidence.uptime,
+      attempts: state.tasks,
+      tasks,
+    }),
     services: services.sort((a, b) => byName(a.name, b.name)),
-    tasks: tasksWithLoad(placed, window, settings.load, now).sort(
-      (a, b) => byName(a.service, b.service) || (a.slot ?? 0) - (b.slot ?? 0) || byName(a.id, b.id),
-    ),
-    traffic: [],
+    tasks,
+    traffic: trafficOf(window.flows, state, placed),
   };
 }

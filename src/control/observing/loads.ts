@@ -62,6 +62,7 @@ export function tasksWithLoad(
   };
   return entries.map(({ task: { id, service, nodeId, slot }, measured }) => {
     const { cpu, memory } = measured ?? estimateFor(service);
-    return { id, service: service.name, node: nodeId, slot, cpu, memory, data: qualityOf(measured, load, now) };
+    const data = qualityOf(measured, load, now);
+    return { id, service: service.name, node: nodeId, slot, cpu, memory, data, history: measured?.history };
   });
 }

@@ -1,3 +1,4 @@
+import { DAY } from "../../base/units.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
 import type { Inspection, Swarm, SwarmState } from "../../cluster/swarm.js";
 import { withSettings } from "../../config/overlay.js";
@@ -5,6 +6,7 @@ import type { Settings } from "../../config/settings.js";
 import type { Past } from "../../policy/policy.js";
 import type { Report } from "../../protocol/report.js";
 import { Store } from "../../store/store.js";
+import { readUptime } from "../../store/uptime.js";
 import { engineHolds, whyUnsteady } from "../moving/holds.js";
 import { type Ledger, readLedger } from "../moving/ledger.js";
 import { assembleSnapshot, type Evidence, placedTasks, sightingsOf } from "./assemble.js";
@@ -23,6 +25,8 @@ export type Observation = {
 
 /** A short look at the manager's own node, which checks the given host paths too. */
 export type Probe = (paths: string[]) => Promise<Report>;
+
+const UPTIME_WINDOW = 3 * DAY;
 
 type Measurements = Pick<Evidence, "facts" | "window">;
 
@@ -61,6 +65,7 @@ export class Observer {
       window: {
         tasks: new Map([...stored.window.tasks, ...window.tasks]),
         outside: new Map([...stored.window.outside, ...window.outside]),
+        flows: stored.window.flows,
       },
     };
   }
@@ -81,8 +86,9 @@ export class Observer {
     const { facts, window } = await this.withProbe(stored, state, settings);
     const images = await this.inspectImages(state, facts);
     const now = Date.now();
+    const uptime = readUptime(this.store.database, now - UPTIME_WINDOW);
     const snapshot = assembleSnapshot(
-      { state, facts, window, images, now, holdsOf: (service) => engineHolds(state, service, ledger) },
+      { state, facts, window, uptime, images, now, holdsOf: (service) => engineHolds(state, service, ledger) },
       settings,
     );
     const deployedAt = new Map(state.services.map((service) => [service.name, ledger.deployedAt(service)]));

@@ -1,7 +1,18 @@
+import { groupBy } from "../../base/collections.js";
 import { nameList } from "../../base/text.js";
 import { labelFaults } from "../../cluster/label-faults.js";
 import type { Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
+import type { Snapshot } from "../../cluster/snapshot.js";
+
+/** Where traffic could not be counted, and why. */
+export function trafficWarnings({ nodes }: Snapshot): string[] {
+  return [...groupBy(nodes, (node) => node.flowFault)].flatMap(([fault, affected]) =>
+    fault === undefined
+      ? []
+      : `Traffic is not counted on ${nameList(affected.map((node) => node.hostname))}: ${fault}.`,
+  );
+}
 
 /** What the reader should know before applying the moves. */
 export function warningsFor(placement: Placement, moves: readonly Move[]): string[] {

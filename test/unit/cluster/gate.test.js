@@ -31,6 +31,7 @@ describe("pins", () => {
     ["a database", { image: "registry.example:5000/bitnami/postgresql-repmgr:16@sha256:ab" }],
     ["a cache, under --allow-restart", { image: "redis:alpine", restartAllowed: true }],
     ["an identity from the slot", { identity: ["{{.Task.Slot}}"] }],
+    ["a restart that Swarm would not wait for", { stopGraceSeconds: 90, ...label("move", "restart") }],
     ["a host port", { hostPorts: [{ port: 80 }] }],
     ["the host's network", { hostNetwork: true }],
     ["a hold, whatever the label", { holds: [{ reason: "updating" }], ...label("move", "overlap") }],

@@ -2,9 +2,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DAY, HOUR, MINUTE } from "../../../src/base/units.js";
+import { Intake } from "../../../src/control/intake.js";
+import { trafficOf } from "../../../src/control/observing/traffic.js";
+import { readLoadHistory } from "../../../src/store/load-history.js";
 import { unpack } from "../../../src/store/packing.js";
 import { seriesKey } from "../../../src/store/samples.js";
 import { Store } from "../../../src/store/store.js";
+import { readUptime } from "../../../src/store/uptime.js";
 import { scratch } from "../../support/cli.js";
 import { reportOf } from "../../support/reports.js";
 
@@ -105,4 +109,39 @@ test.each(["read", "write"])("a damaged or newer database is refused, to %s", as
   const { folder } = scratch();
   await Store.using(folder, "write", (store) => store.database.pragma("user_version = 999"));
   await expect(Store.using(folder, access, windowOf)).rejects.toThrow(/newer swarmopt/);
+});
+
+test("rollups give a load trace, and each node's uptime", () => {
+  const store = Store.inMemory();
+  for (const period of [0, 1, 2, 3]) {
+    const busy = { node: { cpu: 3, memory: 0 }, tasks: [{ cpu: period }] };
+    add(store, 30 * period + 1, { nodeId: "n1", ...(period < 3 && busy) });
+    if (period !== 1) add(store, 30 * period + 1, { nodeId: "n2", ...(period === 3 && busy) });
+  }
+  store.tidy({ samples: DAY, rollups: DAY, history: DAY }, START + HOUR);
+  const { nodes, replicas } = readLoadHistory(store.database);
+  expect(replicas.map(({ service, cpu, nodes: hosts }) => [service, [...cpu], [...hosts]])).toEqual([
+    ["web", [0, 1, 2, 3], [0, 0, 0, 1]],
+  ]);
+  expect([...nodes[0].outside.cpu]).toEqual([3, 2, 1, 0]);
+  expect(Object.fromEntries(readUptime(store.database, 0))).toEqual({ n1: 1, n2: 0.75 });
+});
+
+test("a flow's peer is named as it arrives, or else by the swarm's addresses", () => {
+  const store = Store.inMemory();
+  const intake = new Intake(store, () => []);
+  const at = Date.now();
+  intake.take(
+    reportOf({ nodeId: "n2", at, containers: [{ taskId: "t", service: "db", mounts: [], addresses: ["net/task"] }] }),
+  );
+  const report = reportOf({ at });
+  report.samples[0].flows = ["net/task", "net/vip", "net/stranger"].map((peer) => ({
+    service: "web",
+    peer,
+    bytes: 500,
+  }));
+  intake.take(report);
+  const { flows } = store.loadWindow({ from: 0, to: Infinity, percentile: 90, nodeIds: new Set(["n1"]) });
+  const services = [{ name: "web" }, { name: "db", addresses: ["net/vip"] }];
+  expect(trafficOf(flows, { services }, [])).toEqual([{ from: "web", to: "db", bytesPerSecond: 100 }]);
 });

@@ -1,0 +1,94 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import type { Log } from "../base/log.js";
+import { type Flow, REPORT_LIMITS } from "../protocol/report.js";
+import { parseConnections } from "./conntrack.js";
+import { readKernelFile } from "./kernel-files.js";
+
+/** A task on overlay networks. `process` is its /proc/PID, where that is in sight; each address is "NETWORK/ADDRESS". */
+export type FlowSource = { taskId: string; service: string; addresses: string[]; process?: string };
+
+type Watch = { readAt: number; counted?: Map<string, number>; switchedOn?: boolean; fault?: string };
+
+/** Each reading makes the kernel walk its whole table, so on a busy node the tasks take turns. */
+const MILLISECONDS_PER_SAMPLE = 15;
+/** About 16,000 connections of one task. */
+const MOST_TABLE_BYTES = 4 * 1024 ** 2;
+
+const FAULTS = {
+  hidden: "the tasks' processes are out of the agent's sight. Run it as root, or mount /proc under agent.hostRoot",
+  unreadable:
+    "the kernel does not show nf_conntrack in /proc/PID/net. It needs CONFIG_NF_CONNTRACK_PROCFS, and the agent root",
+  off: "the agent may not turn on byte counts. Run it as root with nsenter, or write 1 to /sys/module/nf_conntrack/parameters/acct for new tasks",
+};
+
+/** The setting belongs to the namespace of whoever writes it, and holds for connections made from then on. */
+async function switchAccountingOn(process: string): Promise<boolean> {
+  const setting = `${process}/../sys/net/netfilter/nf_conntrack_acct`;
+  const command = [`--net=${process}/ns/net`, "sh", "-c", 'echo 1 > "$0"', setting];
+  return promisify(execFile)("nsenter", command, { timeout: 5000 }).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** Counts the bytes that each task exchanges with those that it calls, from its own namespace's connection table. */
+export class FlowMeter {
+  private watches = new Map<string, Watch>();
+  private logged: string | undefined;
+
+  constructor(private readonly log: Log) {}
+
+  /** Why some of this node's traffic cannot be counted, if so. */
+  get fault(): string | undefined {
+    return [...this.watches.values()].find((watch) => watch.fault)?.fault;
+  }
+
+  /** The bytes since each task's last turn. */
+  async measure(sources: readonly FlowSource[]): Promise<Flow[]> {
+    this.watches = new Map(sources.map(({ taskId }) => [taskId, this.watches.get(taskId) ?? { readAt: 0 }]));
+    const watchOf = (source: FlowSource): Watch => this.watches.get(source.taskId)!;
+    for (const source of sources)
+      if (source.process !== undefined) watchOf(source).switchedOn ??= await switchAccountingOn(source.process);
+
+    const flows: Flow[] = [];
+    const deadline = performance.now() + MILLISECONDS_PER_SAMPLE;
+    for (const source of sources.toSorted((a, b) => watchOf(a).readAt - watchOf(b).readAt)) {
+      flows.push(...this.read(source, watchOf(source)));
+      if (performance.now() > deadline) break;
+    }
+    if (this.fault !== undefined && this.fault !== this.logged)
+      this.log.warn({}, `Cannot count traffic: ${this.fault}`);
+    this.logged = this.fault ?? this.logged;
+    return flows.sort((a, b) => b.bytes - a.bytes).slice(0, REPORT_LIMITS.flows);
+  }
+
+  private read({ service, addresses, process }: FlowSource, watch: Watch): Flow[] {
+    watch.readAt = performance.now();
+    const table = process === undefined ? undefined : readKernelFile(`${process}/net/nf_conntrack`, MOST_TABLE_BYTES);
+    if (table === undefined) {
+      watch.fault = process === undefined ? FAULTS.hidden : FAULTS.unreadable;
+      return [];
+    }
+    const networks = new Map(addresses.map((own) => own.split("/").reverse() as [string, string]));
+    const counted = new Map<string, number>();
+    const totals = new Map<string, number>();
+    let uncounted = false;
+    for (const { key, caller, callee, bytes } of parseConnections(table)) {
+      // Only the caller knows the peer: behind a virtual IP, the callee sees the load balancer.
+      const network = networks.get(caller);
+      if (network === undefined) continue;
+      uncounted ||= bytes === undefined;
+      if (bytes === undefined) continue;
+      counted.set(key, bytes);
+      const before = watch.counted?.get(key) ?? 0;
+      const peer = `${network}/${callee}`;
+      // A count that has fallen belongs to a new connection on the same ports.
+      totals.set(peer, (totals.get(peer) ?? 0) + (bytes >= before ? bytes - before : bytes));
+    }
+    const isFirst = watch.counted === undefined;
+    watch.counted = counted;
+    watch.fault = uncounted && counted.size === 0 && !watch.switchedOn ? FAULTS.off : undefined;
+    return isFirst ? [] : [...totals].flatMap(([peer, bytes]) => (bytes > 0 ? { service, peer, bytes } : []));
+  }
+}

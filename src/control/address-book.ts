@@ -1,0 +1,25 @@
+import type { Report } from "../protocol/report.js";
+
+/** Names the peer of each flow as it arrives, because a task's address passes to another task once it ends. */
+export class AddressBook {
+  private readonly services = new Map<string, string>();
+
+  note({ containers }: Pick<Report, "containers">): void {
+    for (const { service, addresses = [] } of containers)
+      for (const address of addresses) this.services.set(address, service);
+  }
+
+  /** Forgets addresses that nobody holds any longer, since one of them may become a virtual IP. */
+  keepOnly(nodes: Iterable<Pick<Report, "containers">>): void {
+    this.services.clear();
+    for (const node of nodes) this.note(node);
+  }
+
+  withPeersNamed(report: Report): Report {
+    const samples = report.samples.map((sample) => ({
+      ...sample,
+      flows: sample.flows?.map((flow) => ({ ...flow, peer: this.services.get(flow.peer) ?? flow.peer })),
+    }));
+    return { ...report, samples };
+  }
+}

@@ -1,0 +1,26 @@
+import type { Traffic } from "../cluster/snapshot.js";
+import type { Database } from "./database.js";
+
+/** Mean rates over a window, by caller and peer. `secondsOf` gives how long each node was watched in it. */
+export function readFlows(
+  database: Database,
+  from: number,
+  to: number,
+  secondsOf: (nodeId: string) => number | undefined,
+): Traffic[] {
+  const rates = new Map<string, Map<string, number>>();
+  const rows = database
+    .prepare<number[], [string, string]>("SELECT node_id, flows FROM flows WHERE at > ? AND at <= ?")
+    .raw();
+  for (const [nodeId, flows] of rows.iterate(from, to)) {
+    const seconds = secondsOf(nodeId);
+    if (seconds === undefined) continue;
+    for (const [service, peer, bytes] of JSON.parse(flows) as [string, string, number][]) {
+      const peers = rates.get(service) ?? new Map<string, number>();
+      rates.set(service, peers.set(peer, (peers.get(peer) ?? 0) + bytes / seconds));
+    }
+  }
+  return [...rates].flatMap(([service, peers]) =>
+    [...peers].map(([peer, bytesPerSecond]) => ({ from: service, to: peer, bytesPerSecond })),
+  );
+}
