@@ -31,7 +31,11 @@ export const RESTART_FLAGS: Flags = {
 };
 
 export const PLAN_FLAGS: Flags = {
-  planner: { type: "string", setting: "plan.planner", describe: "aco" },
+  planner: {
+    type: "string",
+    setting: "plan.planner",
+    describe: "auto, aco, rl, ceas, genetic, or several such as rl,aco [default: auto]",
+  },
   goal: {
     type: "string",
     setting: "plan.goal",

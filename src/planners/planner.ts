@@ -2,11 +2,11 @@ import type { Random } from "../base/random.js";
 import type { Relocation } from "../cluster/placement.js";
 import type { MethodResult } from "../cluster/plan.js";
 import type { GoalMix } from "../cluster/scores.js";
-import type { PlannerName } from "../config/sections/plan.js";
+import type { PlannerChoice } from "../config/sections/plan.js";
 import type { Draft, Solution } from "./model/draft.js";
 
 export type PlanOptions = {
-  planner: PlannerName;
+  planner: PlannerChoice;
   goal: GoalMix;
   maxMoves: number;
   /** The share of the objective that each move must buy, on average. 0 turns this off. */
@@ -17,6 +17,8 @@ export type PlanOptions = {
   /** Bounds the search by work, so that a seed gives the same plan every time, unless the time limit cuts it short. */
   iterations?: number;
   polish: boolean;
+  /** The folder of the models that the user has trained. */
+  modelDir?: string;
 };
 
 export type Proposal = {
@@ -24,9 +26,12 @@ export type Proposal = {
   moves: Relocation[];
   /** The method that won. */
   planner: string;
+  /** The winner comes first. */
   methods: MethodResult[];
   /** What the moves gain for `swarmopt.together`, beside the goal: 1 or more for each service joined. */
   togetherGain: number;
+  /** The methods that failed, and why. */
+  warnings?: string[];
 };
 
 /** A search stops at `deadline`, on the clock of `performance.now()`, or after `iterations` if that comes first. */

@@ -1,30 +1,25 @@
-import { once } from "node:events";
-import { Worker } from "node:worker_threads";
 import type { Snapshot } from "../cluster/snapshot.js";
 import type { PlanOptions, Proposal } from "./planner.js";
-import type { Job } from "./worker.js";
+import { Crew, threadsFor } from "./portfolio/crew.js";
+import { portfolio } from "./portfolio/portfolio.js";
 
 export { proposeNow } from "./propose-now.js";
 export { unlockGains } from "./unlock-gains.js";
 
-/** A thread cannot load TypeScript, so this names the built file, from src/ and from dist/ alike. */
-const WORKER = new URL("../../dist/planners/worker.js", import.meta.url);
-
-/** Plans in a worker thread. The moves pass the gate. An abort ends the thread and rejects with an `AbortError`. */
+/** Plans in worker threads. The moves pass the gate. An abort ends the threads and rejects with an `AbortError`. */
 export async function propose(
   snapshot: Snapshot,
   options: PlanOptions,
-  { signal }: { signal?: AbortSignal } = {},
+  { signal, threads = threadsFor(snapshot) }: { signal?: AbortSignal; threads?: number } = {},
 ): Promise<Proposal> {
   signal?.throwIfAborted();
-  const worker = new Worker(WORKER, {
-    workerData: { snapshot, options, askedAt: Date.now() } satisfies Job,
-    execArgv: [],
-  });
+  const work = portfolio(options, threads, performance.now());
+  const crew = new Crew({ snapshot, options }, threads, signal);
   try {
-    const [proposal] = (await once(worker, "message", { signal })) as [Proposal];
-    return proposal;
+    let step = work.next();
+    while (!step.done) step = work.next(await crew.perform(step.value));
+    return step.value;
   } finally {
-    await worker.terminate();
+    await crew.dismiss();
   }
 }

@@ -1,6 +1,14 @@
-import type { PlannerName } from "../config/sections/plan.js";
+import type { PlannerChoice, PlannerName } from "../config/sections/plan.js";
 import { antPlanner } from "./aco/rebalancing.js";
 import type { Planner } from "./planner.js";
 
-/** Every planner that `--planner` can name. The contract tests run on each entry. */
+/** Every method that `--planner` can name. The contract tests run on each entry. */
 export const PLANNERS: Record<PlannerName, Planner> = { aco: antPlanner() };
+
+export function plannerNamed(name: PlannerName, _modelDir?: string): Planner {
+  return PLANNERS[name];
+}
+
+export function methodsIn(choice: PlannerChoice): PlannerName[] {
+  return (choice === "auto" ? Object.keys(PLANNERS) : choice.split(",")) as PlannerName[];
+}

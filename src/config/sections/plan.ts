@@ -1,11 +1,27 @@
 import { z } from "zod";
 import { DAY, HOUR, SECOND } from "../../base/units.js";
-import { spelled, word } from "../../base/validate.js";
+import { spelled } from "../../base/validate.js";
 import { type GoalMix, GOALS } from "../../cluster/scores.js";
 import { duration, flag, integer, list, number, seconds, share } from "../values.js";
 
 export const PLANNER_NAMES = ["aco"] as const;
 export type PlannerName = (typeof PLANNER_NAMES)[number];
+/** The whole portfolio, one method, or several with commas between them. */
+export type PlannerChoice = "auto" | PlannerName | `${PlannerName},${string}`;
+
+function isChoice(names: string[]): boolean {
+  const known = (name: string): boolean => PLANNER_NAMES.some((planner) => planner === name);
+  return names.join() === "auto" || (names.length > 0 && names.every(known));
+}
+
+const PLANNER_ERROR = `expected auto, one of ${PLANNER_NAMES.join(", ")}, or several such as rl,aco`;
+const planner: z.ZodType<PlannerChoice, unknown> = spelled(
+  (text) => text.split(","),
+  z.array(z.string(PLANNER_ERROR).trim().toLowerCase(), PLANNER_ERROR),
+)
+  .transform((names) => [...new Set(names)].filter((name) => name !== ""))
+  .refine(isChoice, PLANNER_ERROR)
+  .transform((names) => names.join() as PlannerChoice);
 
 /** "balance" or "balance=2,traffic=1". */
 function parseGoals(text: string): Record<string, unknown> {
@@ -22,7 +38,7 @@ const goal: z.ZodType<GoalMix, unknown> = spelled(parseGoals, z.record(z.string(
 
 export const planSection = z
   .strictObject({
-    planner: word(PLANNER_NAMES).default("aco"),
+    planner: planner.default("auto"),
     goal: goal.default({ balance: 1 }),
     maxMoves: integer(0, 100_000).default(10),
     minGain: share.optional(),

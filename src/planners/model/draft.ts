@@ -148,6 +148,14 @@ export class Draft {
     this.remeasure();
   }
 
+  /** Forgets all earlier work, so that what a search finds next depends on its seed alone. */
+  restart(budget: number): void {
+    this.load();
+    this.layout.listResidents();
+    this.guidance = 0;
+    this.budget = budget;
+  }
+
   private remeasure(): void {
     this.cost = this.objective.cost.measure();
     this.guideValue = this.objective.guide?.measure() ?? 0;

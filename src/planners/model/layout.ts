@@ -64,7 +64,7 @@ export class Layout {
     this.placeInMoved = new Int32Array(home.length);
     this.placeOnNode = new Int32Array(home.length);
     this.residents = problem.natives.map(() => []);
-    for (const task of problem.movable) enlist(this.residents[home[task]!]!, this.placeOnNode, task);
+    this.listResidents();
     this.spreads = problem.reach.map(({ zonings }, service) =>
       zonings.map(({ zoneOf, zones }) => {
         const counts = new Int32Array(zones);
@@ -146,6 +146,12 @@ export class Layout {
     for (const task of this.moved.slice()) this.move(task, this.problem.home[task]!);
     this.use.set(this.problem.startUse);
     this.arrived.fill(0);
+  }
+
+  /** Lists each node's tasks in their own order, which moves shuffle. */
+  listResidents(): void {
+    for (const residents of this.residents) residents.length = 0;
+    for (const task of this.problem.movable) enlist(this.residents[this.at[task]!]!, this.placeOnNode, task);
   }
 
   private book(task: number, node: number, sign: number): void {

@@ -1,0 +1,158 @@
+import { UserError } from "../../base/errors.js";
+import { Random } from "../../base/random.js";
+import type { MethodResult } from "../../cluster/plan.js";
+import type { PlanOptions, Proposal } from "../planner.js";
+import { methodsIn } from "../registry.js";
+import { Schedule } from "../search/schedule.js";
+import { type Timetable, timetableFor } from "./timetable.js";
+import { type Entry, type Failure, type Job, type Jobs, type Outcome, sharedClock } from "./workshop.js";
+
+/** Work that yields batches of jobs, which may run side by side, and is sent their outcomes in the same order. */
+export type Work<Result> = Generator<Job[], Result, Outcome[]>;
+
+/** The name of local search where it starts from no plan. */
+const SEARCH = "search";
+/** A smaller lead than this is rounding. */
+const TIE = 1e-12;
+
+type Contender = { planner: string; raw: Entry; best: Entry };
+type Survey = Jobs["survey"]["output"];
+
+function* ask<Kind extends keyof Jobs>(
+  kind: Kind,
+  inputs: Jobs[Kind]["input"][],
+): Work<Outcome<Jobs[Kind]["output"]>[]> {
+  return (yield inputs.map((input) => ({ kind, input }) as Job)) as Outcome<Jobs[Kind]["output"]>[];
+}
+
+/** The best plan first. Of equals, the method that needed less help from local search. */
+function byMerit(one: Contender, other: Contender): number {
+  const lead = (difference: number): number => (Math.abs(difference) > TIE ? difference : 0);
+  return lead(one.best.total - other.best.total) || lead(one.raw.total - other.raw.total);
+}
+
+/** The methods race, each plan gets a short polish, and all lanes of local search then share the best. */
+class Portfolio {
+  private readonly contenders: Contender[] = [];
+  private readonly failures = new Map<string, Failure>();
+  private readonly random: Random;
+
+  constructor(
+    private readonly options: PlanOptions,
+    private readonly survey: Survey,
+    private readonly timetable: Timetable,
+  ) {
+    this.random = new Random(options.seed);
+  }
+
+  *run(): Work<Proposal> {
+    const { options, survey, contenders } = this;
+    yield* this.race();
+    if (options.polish && options.planner === "auto")
+      contenders.push({ planner: SEARCH, raw: survey.empty, best: survey.empty });
+    if (options.polish && survey.budget > 0 && contenders.length > 0) {
+      if (contenders.length > 1) yield* this.polishEach();
+      yield* this.polishBest();
+    }
+    return yield* this.conclude();
+  }
+
+  private *race(): Work<void> {
+    const planners = methodsIn(this.options.planner);
+    const allowance = this.timetable.method;
+    const outcomes = yield* ask(
+      "method",
+      planners.map((planner) => ({ planner, allowance })),
+    );
+    outcomes.forEach((outcome, index) => {
+      const planner = planners[index]!;
+      if ("output" in outcome) this.contenders.push({ planner, raw: outcome.output, best: outcome.output });
+      else this.failures.set(planner, outcome);
+    });
+  }
+
+  private *polishEach(): Work<void> {
+    const { allowance, round } = this.timetable.trial;
+    const entrants = this.contenders.filter(({ planner }) => planner !== SEARCH);
+    const shared = { budget: this.survey.budget, seed: this.nextSeed(), round, allowance };
+    const outcomes = yield* ask(
+      "anneal",
+      entrants.map(({ best }) => ({ ...shared, start: best.solution })),
+    );
+    outcomes.forEach((outcome, index) => {
+      if ("output" in outcome) entrants[index]!.best = outcome.output;
+      else this.failures.set(SEARCH, outcome);
+    });
+  }
+
+  private *polishBest(): Work<void> {
+    const { contenders } = this;
+    const { deadline, lanes } = this.timetable;
+    const schedule = new Schedule(this.survey.scale, { deadline, iterations: this.options.iterations }, lanes);
+    const allowance = { time: Infinity, until: sharedClock(deadline) };
+    const search = contenders.find(({ planner }) => planner === SEARCH);
+    let { budget } = this.survey;
+    for (let rounds = schedule.next(); rounds.length > 0; rounds = schedule.next()) {
+      const leader = contenders.sort(byMerit)[0]!;
+      const { solution: start, total: before } = leader.best;
+      const outcomes = yield* ask(
+        "anneal",
+        rounds.map((round) => ({ start, budget, round, allowance, seed: this.nextSeed() })),
+      );
+      let { best } = leader;
+      for (const [lane, outcome] of outcomes.entries()) {
+        if (!("output" in outcome)) return void this.failures.set(SEARCH, outcome);
+        budget = Math.min(budget, outcome.output.budget);
+        if (outcome.output.total >= best.total - TIE) continue;
+        best = outcome.output;
+        // A round from no plan owes nothing to any method.
+        ((rounds[lane]!.afresh && search) || leader).best = best;
+      }
+      budget = Math.max(budget, best.solution.tasks.length);
+      schedule.record(before - best.total);
+    }
+  }
+
+  /** The best plan that the gate passes. */
+  private *conclude(): Work<Proposal> {
+    const { contenders, failures } = this;
+    const { empty } = this.survey;
+    for (contenders.sort(byMerit); contenders.length > 0; contenders.shift()) {
+      const { planner, best } = contenders[0]!;
+      const outcome = (yield* ask("order", [best.solution]))[0]!;
+      if (!("output" in outcome)) {
+        failures.set(planner, outcome);
+        continue;
+      }
+      const togetherGain = empty.solution.cost - empty.objective - (best.solution.cost - best.objective);
+      const warnings = [...failures].map(([name, { failure }]) => `The planner ${name} failed: ${failure}`);
+      return { moves: outcome.output, planner, methods: this.results(), togetherGain, warnings };
+    }
+    const [planner, { failure, curable }] = [...failures][0]!;
+    throw curable ? new UserError(failure) : new Error(`The planner ${planner} failed: ${failure}`);
+  }
+
+  private results(): MethodResult[] {
+    const listed = this.contenders.filter(
+      ({ planner, raw, best }, rank) => planner !== SEARCH || best !== raw || !rank,
+    );
+    return listed.map(({ planner, raw, best }) => ({
+      planner,
+      raw: raw.objective,
+      ...(this.options.polish && { polished: best.objective }),
+      moves: best.solution.tasks.length,
+    }));
+  }
+
+  private nextSeed(): number {
+    return this.random.below(2 ** 32);
+  }
+}
+
+/** All the work of one proposal, for that many threads. The time limit runs from `askedAt`, by `performance.now()`. */
+export function* portfolio(options: PlanOptions, threads: number, askedAt: number): Work<Proposal> {
+  const outcome = (yield* ask("survey", [undefined]))[0]!;
+  if (!("output" in outcome)) throw new Error(outcome.failure);
+  const survey = outcome.output;
+  return yield* new Portfolio(options, survey, timetableFor(options, survey, threads, askedAt)).run();
+}

@@ -1,0 +1,56 @@
+import type { PlanOptions } from "../planner.js";
+import { methodsIn } from "../registry.js";
+import type { Round } from "../search/annealer.js";
+import { type Allowance, type Jobs, sharedClock } from "./workshop.js";
+
+/** Ordering, judging and explaining a plan take about this many times as long as setting up its problem. */
+const WRAP_UP = 4;
+/** However slow the start, the search keeps this part of the time limit. */
+const LEAST_SEARCH = 0.25;
+/** The parts of the search's time for all the methods, and for the short polish of each, when local search follows. */
+const METHOD_SHARE = 0.1;
+const TRIAL_SHARE = 0.03;
+/** Where iterations bound the methods instead, the clock only stops them in time for some polish. */
+const COUNTED_METHOD_SHARE = 0.8;
+/** In milliseconds: a small swarm's method has no use for more than this, and this much for each task in play. */
+const METHOD_TIME = { least: 20, perTask: 0.5 };
+const TRIAL_STEPS = { perTask: 100, perIteration: 200 };
+/** The lanes of a search that is bounded by iterations, which may not depend on the machine. */
+const COUNTED_LANES = 2;
+
+export type Timetable = {
+  method: Allowance;
+  trial: { allowance: Allowance; round: Omit<Round, "deadline"> };
+  lanes: number;
+  /** The end of the search, by `performance.now()`. */
+  deadline: number;
+};
+
+/** Shares out what is left of the time limit. */
+export function timetableFor(
+  { planner, timeLimit, iterations, polish }: PlanOptions,
+  { scale, setUpTime }: Jobs["survey"]["output"],
+  threads: number,
+  askedAt: number,
+): Timetable {
+  const now = performance.now();
+  const limit = timeLimit * 1000;
+  const time = Math.max(LEAST_SEARCH * limit, askedAt + limit - WRAP_UP * setUpTime - now);
+  const paced = iterations === undefined;
+  const waves = Math.ceil(methodsIn(planner).length / threads);
+  const until = sharedClock(now + time);
+  const allow = (share: number, most = Infinity): Allowance => ({
+    time: paced ? Math.min(most, (share * time) / waves) : Infinity,
+    until,
+  });
+  const beforePolish = paced
+    ? allow(METHOD_SHARE, METHOD_TIME.least + METHOD_TIME.perTask * scale.tasks)
+    : { time: Infinity, until: sharedClock(now + COUNTED_METHOD_SHARE * time) };
+  const length = Math.min(TRIAL_STEPS.perTask * scale.tasks, TRIAL_STEPS.perIteration * (iterations ?? Infinity));
+  return {
+    method: polish ? beforePolish : allow(1),
+    trial: { allowance: allow(TRIAL_SHARE), round: { length, paced, afresh: false } },
+    lanes: paced ? threads : COUNTED_LANES,
+    deadline: now + time,
+  };
+}
