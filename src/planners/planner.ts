@@ -30,7 +30,7 @@ export type Proposal = {
   methods: MethodResult[];
   /** What the moves gain for `swarmopt.together`, beside the goal: 1 or more for each service joined. */
   togetherGain: number;
-  /** The methods that failed, and why. */
+  /** Methods that failed, and a time limit that cut the iterations short. */
   warnings?: string[];
 };
 

@@ -36,6 +36,8 @@ class Portfolio {
   private readonly contenders: Contender[] = [];
   private readonly failures = new Map<string, Failure>();
   private readonly random: Random;
+  /** Whether a stage ran to the end of its time. */
+  private late = false;
 
   constructor(
     private readonly options: PlanOptions,
@@ -53,6 +55,7 @@ class Portfolio {
     if (options.polish && survey.budget > 0 && contenders.length > 0) {
       if (contenders.length > 1) yield* this.polishEach();
       yield* this.polishBest();
+      this.late ||= performance.now() >= this.timetable.deadline;
     }
     return yield* this.conclude();
   }
@@ -64,6 +67,7 @@ class Portfolio {
       "method",
       planners.map((planner) => ({ planner, allowance })),
     );
+    this.late = sharedClock() >= allowance.until;
     outcomes.forEach((outcome, index) => {
       const planner = planners[index]!;
       if ("output" in outcome) this.contenders.push({ planner, raw: outcome.output, best: outcome.output });
@@ -117,6 +121,7 @@ class Portfolio {
   private *conclude(): Work<Proposal> {
     const { contenders, failures } = this;
     const { empty } = this.survey;
+    const cutShort = this.options.iterations !== undefined && this.late;
     for (contenders.sort(byMerit); contenders.length > 0; contenders.shift()) {
       const { planner, best } = contenders[0]!;
       const outcome = (yield* ask("order", [best.solution]))[0]!;
@@ -126,6 +131,8 @@ class Portfolio {
       }
       const togetherGain = empty.solution.cost - empty.objective - (best.solution.cost - best.objective);
       const warnings = [...failures].map(([name, { failure }]) => `The planner ${name} failed: ${failure}`);
+      if (cutShort)
+        warnings.push("The time limit ended the search before its iterations, so this plan may not repeat.");
       return { moves: outcome.output, planner, methods: this.results(), togetherGain, warnings };
     }
     const [planner, { failure, curable }] = [...failures][0]!;

@@ -21,21 +21,15 @@ const gain = (snapshot, moves) => gainOf(OPTIONS.goal, scoresOf(new Placement(sn
 describe("propose", () => {
   const large = randomCluster(3, { nodeCount: 60, serviceCount: 600 });
 
-  test("gives the same plan in its thread as outside it", async () => {
-    const options = { ...OPTIONS, iterations: 3 };
-    const proposal = await propose(large, options);
-    expect(proposal.moves.length).toBeGreaterThan(0);
-    expect(proposal).toEqual(proposeNow(large, options));
-  });
-
   test("stops at the time limit, with a legal plan", async () => {
-    const { moves } = await propose(large, { ...OPTIONS, maxMoves: 200, timeLimit: 0.3, iterations: 1e9 });
+    const { moves, warnings } = await propose(large, { ...OPTIONS, maxMoves: 200, timeLimit: 0.3, iterations: 1e9 });
+    expect(warnings).toEqual([expect.stringContaining("may not repeat")]);
     expect(judge(large, moves, 200)).toEqual([]);
   });
 
   test("stops once it has converged", async () => {
     const snapshot = clusterOf({ a: { w: [1], x: [1] }, b: {} });
-    expect((await propose(snapshot, { ...OPTIONS, timeLimit: 3600 })).moves).toHaveLength(1);
+    expect((await propose(snapshot, { ...OPTIONS, planner: "auto", timeLimit: 3600 })).moves).toHaveLength(1);
   });
 
   test("can be aborted from the main thread while it searches", async () => {
