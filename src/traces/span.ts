@@ -1,0 +1,59 @@
+import { UserError } from "../base/errors.js";
+
+export type SpanKind = "server" | "client" | "producer" | "consumer" | "internal" | "unknown";
+
+/** All that is read of a span, whatever its format. Ids are digests, and times are milliseconds. */
+export type Span = {
+  trace: number;
+  id: number;
+  parent: number | undefined;
+  /** Who recorded it: see names.ts. */
+  sender: string;
+  /** Whom a client span called, if it says. */
+  peer: string | undefined;
+  kind: SpanKind;
+  /** Zipkin's server span that has the id of its client's. */
+  shared: boolean;
+  /** The span's name and URL path tell health checks from requests, and are not kept. */
+  operation: string;
+  path: string | undefined;
+  end: number | undefined;
+  duration: number | undefined;
+};
+
+/** Input that is not what it claims to be. The message is a clause, and never quotes the input. */
+export class Malformed extends UserError {}
+
+/** Input past a limit. */
+export class Oversized extends UserError {}
+
+/** Gathers the spans of one batch, so that a batch is taken whole or not at all. */
+export class Batch {
+  readonly spans: Span[] = [];
+
+  constructor(private readonly most = Infinity) {}
+
+  add(span: Span): void {
+    if (this.spans.push(span) > this.most) throw new Oversized(`it has more than ${this.most} spans`);
+  }
+}
+
+const LONGEST_SPAN = 7 * 24 * 3_600_000;
+
+/** A span that ends before it starts, or lasts for weeks, still shows a call, but says nothing of its time. */
+export function timesOf(start: number | undefined, duration: number | undefined): Pick<Span, "end" | "duration"> {
+  const usable = duration !== undefined && duration >= 0 && duration <= LONGEST_SPAN ? duration : undefined;
+  return { end: start ? start + (usable ?? 0) : undefined, duration: usable };
+}
+
+const KINDS = new Map<string, SpanKind>(
+  (["server", "client", "producer", "consumer", "internal"] as const).flatMap((kind) => [
+    [kind, kind],
+    [kind.toUpperCase(), kind],
+    [`SPAN_KIND_${kind.toUpperCase()}`, kind],
+  ]),
+);
+
+export function kindNamed(name: string | undefined): SpanKind {
+  return KINDS.get(name ?? "") ?? "unknown";
+}
