@@ -1,4 +1,4 @@
-import { createPrivateKey, X509Certificate } from "node:crypto";
+import { createPrivateKey, randomBytes, X509Certificate } from "node:crypto";
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, messageOf, UserError } from "../base/errors.js";
@@ -12,12 +12,19 @@ export type ServerSecrets = {
   agentTokens: Token[];
 };
 
+/** `pem` is there when spans come over TLS. */
+export type SpanSecrets = { tokens: string[]; pem?: string };
+
 /** A file that `init` made, or found and left alone. */
 export type InitFile = { path: string; created: boolean };
 
 type Secret = { file: string; dockerSecret: string };
 const CERTIFICATE: Secret = { file: "server.pem", dockerSecret: "swarmopt_server_pem" };
 const AGENT_TOKEN: Secret = { file: "agent.token", dockerSecret: "swarmopt_agent_token" };
+const SPAN_TOKEN: Secret = { file: "spans.token", dockerSecret: "swarmopt_spans_token" };
+const PUBLIC_CERTIFICATE = "server.crt";
+/** Unlike an agent's it holds no fingerprint, which a stock exporter could not check. */
+const SPAN_TOKEN_PREFIX = "swarmopt-spans-1-";
 const DOCKER_SECRETS = "/run/secrets";
 const SIZE_LIMIT = 64 * 1024;
 
@@ -90,6 +97,33 @@ export function loadServerSecrets(
   return { pem, agentTokens };
 }
 
+function spanTokensIn(text: string, origin: string): string[] {
+  const pattern = new RegExp(`^${SPAN_TOKEN_PREFIX}[0-9a-f]{64}$`);
+  const tokens = text.replace(/#.*/g, "").match(/[^\s,"']+/g) ?? [];
+  if (tokens.length > 0 && tokens.every((token) => pattern.test(token))) return tokens;
+  throw new UserError(`${origin} does not hold a span token. Copy ${SPAN_TOKEN.file} whole from a manager.`);
+}
+
+/** What a manager needs to receive spans, or undefined if there is no span token. */
+export function loadSpanSecrets(
+  secretsDir: string,
+  tls: boolean,
+  env = process.env,
+  dockerSecrets = DOCKER_SECRETS,
+): SpanSecrets | undefined {
+  const variable = env["SWARMOPT_SPANS_TOKEN"]?.trim();
+  const path = find(SPAN_TOKEN, secretsDir, dockerSecrets);
+  let tokens: string[];
+  if (variable) tokens = spanTokensIn(variable, "SWARMOPT_SPANS_TOKEN");
+  else if (path !== undefined) tokens = spanTokensIn(readText(path, "span token", SIZE_LIMIT), path);
+  else return undefined;
+  if (!tls) return { tokens };
+  const certificate = find(CERTIFICATE, secretsDir, dockerSecrets);
+  if (certificate === undefined)
+    throw new UserError(`spans.tls needs ${CERTIFICATE.file} in ${secretsDir}. Run "swarmopt init".`);
+  return { tokens, pem: readCertificate(certificate).pem };
+}
+
 function missingCertificate(secretsDir: string): UserError {
   return new UserError(
     `There is an agent token but no ${CERTIFICATE.file} in ${secretsDir}. A manager needs both: copy it from where "swarmopt init" ran.`,
@@ -125,12 +159,20 @@ async function newCertificate(): Promise<string> {
   return `${made.private.trim()}\n${made.cert.trim()}\n`;
 }
 
+type InitSecrets = Record<"certificate" | "publicCertificate" | "agentToken" | "spanToken", InitFile>;
+
 /** Makes whichever secrets are missing, and never replaces one. */
-export async function createSecrets(secretsDir: string): Promise<{ certificate: InitFile; agentToken: InitFile }> {
+export async function createSecrets(secretsDir: string): Promise<InitSecrets> {
   const certificatePath = join(secretsDir, CERTIFICATE.file);
   const tokenPath = join(secretsDir, AGENT_TOKEN.file);
   if (isThere(tokenPath) && !isThere(certificatePath)) throw missingCertificate(secretsDir);
   const certificate = createFile(certificatePath, await newCertificate(), "private");
-  const token = newToken("agent", readCertificate(certificatePath).fingerprint);
-  return { certificate, agentToken: createFile(tokenPath, `${token}\n`, "private") };
+  const { pem, fingerprint } = readCertificate(certificatePath);
+  const spanToken = `${SPAN_TOKEN_PREFIX}${randomBytes(32).toString("hex")}`;
+  return {
+    certificate,
+    publicCertificate: createFile(join(secretsDir, PUBLIC_CERTIFICATE), new X509Certificate(pem).toString(), "public"),
+    agentToken: createFile(tokenPath, `${newToken("agent", fingerprint)}\n`, "private"),
+    spanToken: createFile(join(secretsDir, SPAN_TOKEN.file), `${spanToken}\n`, "private"),
+  };
 }

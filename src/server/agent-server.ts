@@ -1,13 +1,12 @@
-import { createHash, timingSafeEqual } from "node:crypto";
-import type { AddressInfo } from "node:net";
 import { fastify, type FastifyError, type FastifyReply } from "fastify";
-import { codeOf, messageOf, UserError } from "../base/errors.js";
+import { messageOf } from "../base/errors.js";
 import type { Log } from "../base/log.js";
 import { formatBytes, SECOND } from "../base/units.js";
 import { issueText } from "../base/validate.js";
 import type { ServerSecrets } from "../config/secrets.js";
 import { type Reply, type Report, REPORT_LIMITS, REPORT_PATH, reportSchema } from "../protocol/report.js";
 import type { Token } from "../protocol/token.js";
+import { listen, secretMatcher } from "./listening.js";
 import { RateLimit } from "./rate-limit.js";
 
 export type AgentServerOptions = {
@@ -31,34 +30,23 @@ export type AgentServer = {
 export const SERVER_LIMITS = { window: 10 * SECOND, reportsPerNode: 100, refusalsPerAddress: 20, connections: 8192 };
 const WARNING_INTERVAL = 600 * SECOND;
 
+const WORDING = {
+  clients: "agents",
+  setting: "agent.port",
+  whenTaken: "Stop the other swarmopt daemon, or set agent.port on every node",
+};
+
 const BODY_FAULTS: Record<number, string> = {
   400: "The report is not valid JSON.",
   413: `The report is over the limit of ${formatBytes(REPORT_LIMITS.bytes)}.`,
   415: "Send the report as application/json.",
 };
 
-const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-
-/** Compares digests, so that neither the length nor the content of a secret shows in the time taken. */
-function authorizer(tokens: Token[]): (header: string) => boolean {
-  const accepted = tokens.map((token) => digest(`Bearer ${token.secret}`));
-  return (header) => {
-    const offered = digest(header);
-    return accepted.filter((known) => timingSafeEqual(known, offered)).length > 0;
-  };
-}
+const authorizer = (tokens: Token[]): ((header: string) => boolean) =>
+  secretMatcher(tokens.map((token) => `Bearer ${token.secret}`));
 
 function refuse(reply: FastifyReply, status: number, error: string): FastifyReply {
   return reply.code(status).header("connection", "close").send({ error });
-}
-
-function listenError(error: unknown, host: string, port: number): UserError {
-  const causes: Record<string, string> = {
-    EADDRINUSE: "the port is in use. Stop the other swarmopt daemon, or set agent.port on every node",
-    EACCES: "permission denied. Set agent.port to 1024 or above",
-  };
-  const cause = causes[codeOf(error) ?? ""] ?? `${messageOf(error)}. Set daemon.listen to an address of this machine`;
-  return new UserError(`Cannot listen for agents on ${host}:${port}: ${cause}.`);
 }
 
 /** Listens for agents' reports over HTTPS. */
@@ -106,14 +94,8 @@ export async function startAgentServer(options: AgentServerOptions): Promise<Age
     return refuse(reply, 503, "The manager cannot take reports now; see its log.");
   });
 
-  try {
-    await app.listen({ host, port });
-  } catch (error) {
-    await app.close();
-    throw listenError(error, host, port);
-  }
   return {
-    port: (app.server.address() as AddressInfo).port,
+    port: await listen(app, { host, port }, WORDING),
     rotate(next) {
       app.server.setSecureContext(tls(next.pem));
       isAgent = authorizer(next.agentTokens);

@@ -8,13 +8,13 @@ export class RateLimit {
     private readonly windowMilliseconds: number,
   ) {}
 
-  allows(key: string): boolean {
+  allows(key: string, events = 1): boolean {
     const now = performance.now();
     if (now >= this.windowEnds) {
       this.counts.clear();
       this.windowEnds = now + this.windowMilliseconds;
     }
-    const count = (this.counts.get(key) ?? 0) + 1;
+    const count = (this.counts.get(key) ?? 0) + events;
     this.counts.set(key, count);
     return count <= this.most;
   }

@@ -2,20 +2,22 @@ import { readFileSync } from "node:fs";
 import { packageFile } from "../../base/files.js";
 import { shellWord } from "../../base/text.js";
 import { DEFAULT_CONFIG } from "../../config/load.js";
-import { createFile, createSecrets, loadServerSecrets } from "../../config/secrets.js";
+import { createFile, createSecrets, loadServerSecrets, loadSpanSecrets } from "../../config/secrets.js";
 import type { Run } from "../command.js";
 import { printResult } from "../terminal.js";
 
 export const run: Run = async ({ settings, configPath, format }) => {
-  const { secretsDir, agent } = settings;
+  const { secretsDir, agent, spans } = settings;
   const config = createFile(configPath, readFileSync(packageFile("config/config.yaml"), "utf8"), "public");
-  const { certificate, agentToken } = await createSecrets(secretsDir);
+  const secrets = await createSecrets(secretsDir);
+  const { agentToken, spanToken } = secrets;
   // Files that were already there may not belong together.
   loadServerSecrets(secretsDir, {});
+  loadSpanSecrets(secretsDir, false, {});
 
-  const files = [config, certificate, agentToken];
+  const files = [config, ...Object.values(secrets)];
   const flag = configPath === DEFAULT_CONFIG ? "" : ` --config ${shellWord(configPath)}`;
-  printResult(format, { config, certificate, agentToken, port: agent.port }, [
+  printResult(format, { config, ...secrets, port: agent.port, spanPort: spans.port }, [
     ...files.map(({ path, created }) => `${created ? "Wrote" : "Kept "} ${path}`),
     "",
     "Next:",
@@ -23,5 +25,6 @@ export const run: Run = async ({ settings, configPath, format }) => {
     `  2. Here, run: swarmopt daemon${flag}`,
     `  3. Copy ${agentToken.path} to the same place on every other node, and there run: swarmopt agent${flag}`,
     `  4. For a daemon on another manager, copy all of ${secretsDir} there instead of running init again.`,
+    `  5. For response times, have services send spans to port ${spans.port} with ${spanToken.path}: see swarmopt traces${flag}`,
   ]);
 };
