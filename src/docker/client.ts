@@ -1,10 +1,14 @@
+import type { Agent } from "node:http";
+import { Agent as SecureAgent } from "node:https";
 import type Docker from "dockerode";
 import { z } from "zod";
 import { messageOf, UserError } from "../base/errors.js";
 import { formatDuration, SECOND } from "../base/units.js";
 import { validate } from "../base/validate.js";
 import { SwarmError } from "../cluster/swarm.js";
+import { type Endpoint, findEndpoint } from "./endpoint.js";
 import { explainFailure } from "./failures.js";
+import { sshAgent } from "./ssh.js";
 
 /** An object, such as `filters`, is sent as JSON. */
 export type Query = Record<string, string | number | boolean | object>;
@@ -21,13 +25,13 @@ export interface DockerClient {
 }
 
 type Call = { method: string; path: string; query?: Query; body?: object };
-type Connection = { docker: Docker; address: string; timeoutMs: number };
+type Connection = { docker: Docker; address: string; root: string; timeoutMs: number };
 
 /** Longer than the 20 s after which a manager itself says that it has no leader. */
 const DEADLINE = 25 * SECOND;
 const versionSchema = z.object({ ApiVersion: z.string().regex(/^\d+\.\d+$/), Version: z.string() });
 
-function send({ docker, address, timeoutMs }: Connection, prefix: string, call: Call): Promise<unknown> {
+function send({ docker, address, root, timeoutMs }: Connection, prefix: string, call: Call): Promise<unknown> {
   const { method, path, query = {}, body } = call;
   const search = new URLSearchParams();
   for (const [key, value] of Object.entries(query))
@@ -42,7 +46,7 @@ function send({ docker, address, timeoutMs }: Connection, prefix: string, call: 
     }, timeoutMs);
     const request = {
       method,
-      path: `${prefix}${path}?`,
+      path: `${root}${prefix}${path}?`,
       options: { _query: Object.fromEntries(search), _body: body },
       statusCodes: { 200: true, 201: true, 204: true },
       abortSignal: abort.signal,
@@ -55,20 +59,34 @@ function send({ docker, address, timeoutMs }: Connection, prefix: string, call: 
   });
 }
 
+function modemOptions(endpoint: Endpoint): Docker.DockerOptions & { agent?: Agent } {
+  if (endpoint.kind === "socket") return { socketPath: endpoint.path };
+  if (endpoint.kind === "ssh") return { protocol: "http", host: "docker", port: 80, agent: sshAgent(endpoint) };
+  const { host, port, tls } = endpoint;
+  return {
+    host,
+    port,
+    ...(tls ? { protocol: "https", agent: new SecureAgent({ ...tls, keepAlive: true }) } : { protocol: "http" }),
+  };
+}
+
 async function open(timeoutMs: number): Promise<Connection> {
-  const host = process.env.DOCKER_HOST || "unix:///var/run/docker.sock";
-  const address = host.replace(/\/\/[^/]*@/, "//");
-  // docker-modem would accept any host key.
-  if (host.startsWith("ssh://"))
-    throw new UserError("DOCKER_HOST over ssh is not supported. Forward the socket with `ssh -L`, or use TLS.");
+  const endpoint = findEndpoint();
+  const { address } = endpoint;
   // Loading dockerode takes about 300 ms, which commands without Docker should not pay.
   const { default: Dockerode } = await import("dockerode");
+  // docker-modem would read DOCKER_HOST again by rules of its own, and accept any ssh host key.
+  const { DOCKER_HOST } = process.env;
+  delete process.env.DOCKER_HOST;
   try {
-    return { docker: new Dockerode(), address, timeoutMs };
+    const root = endpoint.kind === "tcp" ? endpoint.pathPrefix : "";
+    return { docker: new Dockerode(modemOptions(endpoint)), address, root, timeoutMs };
   } catch (error) {
     throw new UserError(
       `Cannot use Docker at ${address}: ${messageOf(error)}. Check DOCKER_HOST and DOCKER_CERT_PATH.`,
     );
+  } finally {
+    if (DOCKER_HOST !== undefined) process.env.DOCKER_HOST = DOCKER_HOST;
   }
 }
 

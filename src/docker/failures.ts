@@ -48,6 +48,7 @@ function refused(status: number, text: string, { address, method, path }: Attemp
 
 /** Words a failure of docker-modem's for the user. */
 export function explainFailure(error: unknown, attempt: Attempt): UserError {
+  if (error instanceof UserError) return error;
   if (!(error instanceof Error && "statusCode" in error && typeof error.statusCode === "number"))
     return unreachable(error, attempt);
   return refused(error.statusCode, oneLine(error.message.replace(/^\(HTTP code \d+\) \w+ - /, "")), attempt);
