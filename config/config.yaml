@@ -56,6 +56,14 @@ policy:
   # How long a service is left alone after its owner changed it, so that `docker service rollback` still works.
   # deployCooldown: 10m
 
+safety:
+  # Unattended moves only at these times, in this machine's time zone: ["Mon-Fri 22:00-06:00", "Sat-Sun"].
+  # windows: []
+  # After this many failed moves in a row, unattended runs stop until `swarmopt resume`.
+  # maxFailures: 3
+  # How long a flapping node holds unattended runs still, and a crash loop holds its service.
+  # troubleWindow: 15m
+
 move:
   # How long a replacement may take to turn healthy, its image pull included.
   # timeout: 5m

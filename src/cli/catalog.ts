@@ -1,5 +1,6 @@
 import { COMPARE_COMMANDS } from "./catalog/compare.js";
 import { LIMITS_COMMANDS } from "./catalog/limits.js";
+import { OPERATING_COMMANDS } from "./catalog/operating.js";
 import { PLACEMENT_COMMANDS } from "./catalog/placement.js";
 import { TRACES_COMMANDS } from "./catalog/traces.js";
 import { TRAIN_COMMANDS } from "./catalog/train.js";
@@ -7,6 +8,7 @@ import type { Command } from "./command.js";
 
 export const COMMANDS: Command[] = [
   ...PLACEMENT_COMMANDS,
+  ...OPERATING_COMMANDS,
   ...TRAIN_COMMANDS,
   ...COMPARE_COMMANDS,
   ...LIMITS_COMMANDS,

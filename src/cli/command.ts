@@ -33,5 +33,7 @@ export type Command = {
   examples: [command: string, effect: string][];
   /** It runs before the config file exists. */
   createsConfig?: boolean;
+  /** SIGHUP runs it again with fresh settings. */
+  reloads?: boolean;
   load: () => Promise<{ run: Run }>;
 };

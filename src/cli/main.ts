@@ -36,7 +36,9 @@ function addCommand(parser: Argv, command: Command): void {
       const { invocationOf } = await import("./invocation.js");
       const invocation = invocationOf(command, given);
       const { run } = await command.load();
-      process.exitCode = (await run(invocation)) ?? 0;
+      if (!command.reloads) return void (process.exitCode = (await run(invocation)) ?? 0);
+      const { runReloading } = await import("./reloading.js");
+      await runReloading(run, () => invocationOf(command, given));
     },
   );
 }

@@ -36,6 +36,16 @@ export function goalName(mix: GoalMix): string {
   return goals.length === 1 ? goals[0]! : goals.map((goal) => `${goal}=${mix[goal]}`).join(",");
 }
 
+/** The mix that `goalName` gave this name. */
+export function goalMixOf(name: string): GoalMix {
+  return Object.fromEntries(
+    name
+      .split(",")
+      .map((term) => term.split("="))
+      .map(([goal, weight = 1]) => [goal, Number(weight)]),
+  );
+}
+
 export function distance(a: Node, b: Node): number {
   if (a.id === b.id) return 0;
   return (a.distances && own(a.distances, b.id)) ?? (b.distances && own(b.distances, a.id)) ?? 1;

@@ -109,6 +109,7 @@ export type StoredRecord = { id: string; version: number; name: string; labels: 
 export interface Swarm extends SwarmReader {
   service(id: string): Promise<StoredService | undefined>;
   updateService(service: StoredService, spec: ServiceSpec): Promise<void>;
+  nodes(): Promise<LiveNode[]>;
   node(id: string): Promise<StoredNode | undefined>;
   updateNode(node: StoredNode, spec: NodeSpec): Promise<void>;
   tasks(of: "service" | "node", id: string): Promise<LiveTask[]>;

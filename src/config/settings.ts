@@ -5,6 +5,7 @@ import { spelled, word } from "../base/validate.js";
 import { limitsSection, serviceLimitKeys } from "./sections/limits.js";
 import { planSection } from "./sections/plan.js";
 import { policySection } from "./sections/policy.js";
+import { safetySection } from "./sections/safety.js";
 import { spansSection } from "./sections/spans.js";
 import { duration, flag, integer, list, number, text } from "./values.js";
 
@@ -69,6 +70,7 @@ export const settingsSchema = z.strictObject({
       hostRoot: text.default("/"),
     })
     .prefault({}),
+  safety: safetySection,
   limits: limitsSection,
   spans: spansSection,
   retention: z

@@ -41,7 +41,7 @@ async function clearance(
   for (let look = 0; ; look++) {
     const observation = await observer.observe(planSettings);
     if (signal?.aborted) return { fault: "Stopped on request." };
-    const objection = observation.unsteady ?? guard?.(observation, done);
+    const objection = observation.paused ?? observation.unsteady ?? guard?.(observation, done);
     if (objection !== undefined) return { fault: objection };
     const verdict = recheck(observation.snapshot, plan.moves.slice(0, done), plan.moves.slice(done));
     if (!("fault" in verdict) || done === 0 || look === SECOND_LOOKS) return verdict;

@@ -2,9 +2,31 @@ import { judge } from "../cluster/gate.js";
 import { moveMethod, type MoveMethod } from "../cluster/pins.js";
 import type { Relocation } from "../cluster/placement.js";
 import type { Move } from "../cluster/plan.js";
-import type { Snapshot, Task } from "../cluster/snapshot.js";
+import type { Snapshot } from "../cluster/snapshot.js";
 
 export type Recheck = { fault: string } | { serviceId: string; method: MoveMethod; settles: boolean };
+
+/** Swarm picks among twins and gives each a new id, so a move stands for any replica on its node, each taken once. */
+function taskClaimer({ tasks }: Snapshot, taken: string[] = []): (service: string, node: string) => string | undefined {
+  const claimed = new Set(taken);
+  return (service, node) => {
+    const id = tasks.find((task) => task.service === service && task.node === node && !claimed.has(task.id))?.id;
+    if (id !== undefined) claimed.add(id);
+    return id;
+  };
+}
+
+/** The swarm as it would be without moves that have been made, and those of them that can still be traced. */
+export function undoneOnPaper(snapshot: Snapshot, done: readonly Move[]): { snapshot: Snapshot; undone: Relocation[] } {
+  const claim = taskClaimer(snapshot);
+  const undone = done.flatMap((move) => {
+    const task = snapshot.nodes.some((node) => node.id === move.from) ? claim(move.service, move.to) : undefined;
+    return task === undefined ? [] : { ...move, task };
+  });
+  const sources = new Map(undone.map((move) => [move.task, move.from]));
+  const tasks = snapshot.tasks.map((task) => ({ ...task, node: sources.get(task.id) ?? task.node }));
+  return { snapshot: { ...snapshot, tasks }, undone };
+}
 
 /**
  * Judges the rest of a plan on fresh state, and says how to make its next move.
@@ -15,35 +37,26 @@ export function recheck(snapshot: Snapshot, done: readonly Move[], rest: readonl
   const fault = (move: Move, reason: string): Recheck => ({
     fault: `${move.service} cannot move from ${hostname(move.from)} to ${hostname(move.to)}: ${reason}`,
   });
-  const unclaimed = new Set(snapshot.tasks);
-  // Swarm picks among twins and gives each a new id, so a move stands for any replica on that node.
-  const claim = ({ service }: Move, node: string): Task | undefined => {
-    const task = snapshot.tasks.find((each) => each.service === service && each.node === node && unclaimed.has(each));
-    if (task) unclaimed.delete(task);
-    return task;
-  };
-
-  const undone = new Map<Task, Relocation>();
-  for (const move of done) {
-    const task = claim(move, move.to);
-    if (task && snapshot.nodes.some((node) => node.id === move.from)) undone.set(task, { ...move, task: task.id });
-  }
+  const { snapshot: before, undone } = undoneOnPaper(snapshot, done);
+  const claim = taskClaimer(
+    snapshot,
+    undone.map((move) => move.task),
+  );
   const coming: Relocation[] = [];
   for (const move of rest) {
-    const task = claim(move, move.from);
-    if (!task) return fault(move, "it has no replica there");
-    coming.push({ ...move, task: task.id });
+    const task = claim(move.service, move.from);
+    if (task === undefined) return fault(move, "it has no replica there");
+    coming.push({ ...move, task });
   }
-  const tasks = snapshot.tasks.map((task) => ({ ...task, node: undone.get(task)?.from ?? task.node }));
-  const [first] = judge({ ...snapshot, tasks }, [...undone.values(), ...coming], Infinity, undone.size);
+  const [first] = judge(before, [...undone, ...coming], Infinity, undone.length);
   if (first) {
     const reason = `${first.reason}${first.remedy === undefined ? "" : ` (${first.remedy})`}`;
-    return first.move === undefined ? { fault: reason } : fault(rest[first.move - undone.size]!, reason);
+    return first.move === undefined ? { fault: reason } : fault(rest[first.move - undone.length]!, reason);
   }
 
   const next = rest[0]!;
   const service = snapshot.services.find(({ name }) => name === next.service)!;
-  const method = moveMethod(service, tasks.filter((task) => task.service === service.name).length);
+  const method = moveMethod(service, snapshot.tasks.filter((task) => task.service === service.name).length);
   if (next.method !== undefined && next.method !== method) return fault(next, `it would now move by ${method}`);
   return { serviceId: service.id ?? service.name, method, settles: service.healthCheck !== true };
 }

@@ -4,6 +4,7 @@ import type { Labels } from "../cluster/snapshot.js";
 import type { NodeSpec, ServiceSpec } from "../cluster/specs.js";
 import {
   type Inspection,
+  type LiveNode,
   type LiveTask,
   type StoredNode,
   type StoredRecord,
@@ -55,6 +56,10 @@ export class DockerSwarm implements Swarm {
       ),
       tasks: serviceTasks.map(liveTask),
     };
+  }
+
+  async nodes(): Promise<LiveNode[]> {
+    return parseList(schemas.nodeSchema, await this.docker.get("/nodes"), "nodes").map(liveNode);
   }
 
   async inspectImage(image: string): Promise<Inspection | undefined> {

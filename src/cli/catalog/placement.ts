@@ -104,6 +104,7 @@ export const PLACEMENT_COMMANDS: Command[] = [
       ["daemon", "Measure and recommend"],
       ["daemon --mode apply", "Carry the plans out too"],
     ],
+    reloads: true,
     load: () => import("../commands/daemon.js"),
   },
   {

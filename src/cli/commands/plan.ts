@@ -24,9 +24,9 @@ async function planForFile(path: string, settings: Settings, dryRun: boolean): P
 async function planForSwarm(settings: Settings, dryRun: boolean): Promise<Plan> {
   const { withController } = await import("../session.js");
   return withController(settings, { actor: "plan", access: dryRun ? "read" : "write" }, async ({ observer, store }) => {
-    const { snapshot, unsteady } = await observer.observe(settings);
+    const { snapshot, unsteady, paused, caution } = await observer.observe(settings);
     const plan = await planFor(snapshot, settings);
-    if (unsteady !== undefined) plan.warnings.unshift(unsteady);
+    plan.warnings.unshift(...[paused, unsteady, caution.alarm].filter((reason) => reason !== undefined));
     return dryRun ? plan : store.plans.save(plan, "plan");
   });
 }

@@ -1,6 +1,8 @@
 import { UserError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
+import { judgePastPlans } from "../../control/outcomes.js";
 import { decide, type Decision, policyGuard, repairIfNeeded } from "../../control/round.js";
+import { noteNodeStates } from "../../store/node-states.js";
 import { applyAndTell } from "../applying.js";
 import { collectBacklog } from "../collect.js";
 import type { Invocation, Run } from "../command.js";
@@ -31,6 +33,8 @@ export const run: Run = (invocation) => {
     if (!dryRun) {
       (await repairIfNeeded(controller)).forEach(note);
       await collectBacklog(controller);
+      noteNodeStates(controller.store.database, await controller.swarm.nodes(), Date.now());
+      await judgePastPlans(controller);
     }
     const options = { allowEstimates: has("allow-estimates") };
     const decision = await decide(controller, options);

@@ -7,6 +7,8 @@ import {
   type Journal,
   leaseRegister,
   type PastMove,
+  type Pause,
+  pauseRegister,
   type ServiceNote,
 } from "./records.js";
 
@@ -20,28 +22,36 @@ export type Ledger = {
   holder?: Holder;
   /** Oldest first. */
   moves: PastMove[];
+  /** It may have run out. */
+  pause?: Pause;
+  /** The id of the last move before the latest `resume`. */
+  forgiven?: string;
   notes: ReadonlyMap<string, ServiceNote>;
   /** When the owner last changed a service. Its `updatedAt` counts our moves too. */
   deployedAt(service: LiveService): number;
 };
 
 export function ledgerOf(
-  facts: { journal?: Journal; holder?: Holder; moves?: PastMove[]; services?: ServiceNote[] } = {},
+  facts: Partial<Omit<Ledger, "notes" | "deployedAt">> & { services?: ServiceNote[] } = {},
 ): Ledger {
-  const { journal, holder, moves = [], services = [] } = facts;
+  const { journal, holder, pause, forgiven, moves = [], services = [] } = facts;
   const notes = indexBy(services, ({ serviceId }) => serviceId);
   const deployedAt = ({ id, revision, updatedAt }: LiveService): number => {
     const known = journal?.serviceId === id ? journal : notes.get(id);
     return known && known.revision === revision ? known.deployedAt : updatedAt;
   };
-  return { journal, holder, moves, notes, deployedAt };
+  return { journal, holder, pause, forgiven, moves, notes, deployedAt };
 }
 
 /** Only reads. Behind a proxy that hides configs the ledger is empty; nothing can move there, for want of the lease. */
 export async function readLedger(swarm: Swarm): Promise<Ledger> {
   try {
-    const [lease, history] = await Promise.all([leaseRegister.read(swarm), historyRegister.read(swarm)]);
-    return ledgerOf({ ...lease.value, ...history.value });
+    const [lease, history, pause] = await Promise.all([
+      leaseRegister.read(swarm),
+      historyRegister.read(swarm),
+      pauseRegister.read(swarm),
+    ]);
+    return ledgerOf({ ...lease.value, ...history.value, ...pause.value });
   } catch (error) {
     if (SwarmError.is(error, "forbidden")) return ledgerOf();
     throw error;
@@ -76,7 +86,9 @@ export async function recordMove(
   if (moves.some(({ id }) => id === journal.id)) return;
   const { id, service, serviceId, from, to } = journal;
   const aborted = outcome.status === "aborted" || undefined;
-  const move = { id, service, serviceId, from, to, at: Date.now(), ok: outcome.status === "landed", aborted };
+  const ok = outcome.status === "landed";
+  const message = ok || aborted ? undefined : outcome.message.slice(0, 500);
+  const move = { id, service, serviceId, from, to, at: Date.now(), ok, aborted, message };
   const notes = indexBy(services, (note) => note.serviceId);
   notes.set(serviceId, noteAfter(notes.get(serviceId), journal, state, outcome.wrongTaskAt));
   await historyRegister.write(swarm, seen, {

@@ -43,6 +43,8 @@ const pastMoveSchema = z.object({
   ok: z.boolean(),
   /** Ended by a signal or a deploy, and so no sign that moves of this service fail. */
   aborted: z.boolean().optional(),
+  /** Why it failed. */
+  message: z.string().optional(),
 });
 
 const serviceNoteSchema = z.object({
@@ -61,6 +63,16 @@ const historySchema = z.object({
   services: z.array(serviceNoteSchema).default([]),
 });
 
+const pauseSchema = z.object({
+  by: z.string(),
+  at: z.number(),
+  until: z.number().optional(),
+  reason: z.string().optional(),
+});
+/** `forgiven` is the last move before the latest `resume`. */
+const switchSchema = z.object({ pause: pauseSchema.optional(), forgiven: z.string().optional() });
+
+export type Pause = z.infer<typeof pauseSchema>;
 export type Holder = z.infer<typeof holderSchema>;
 export type Journal = z.infer<typeof journalSchema>;
 export type PastMove = z.infer<typeof pastMoveSchema>;
@@ -98,3 +110,4 @@ class Register<T> {
 /** The journal shares a record with the lease, so that only the holder can write it. */
 export const leaseRegister = new Register("swarmopt-lease", leaseSchema);
 export const historyRegister = new Register("swarmopt-history", historySchema);
+export const pauseRegister = new Register("swarmopt-pause", switchSchema);

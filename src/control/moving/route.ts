@@ -4,6 +4,7 @@ import { isServing, type StoredService, type SwarmState } from "../../cluster/sw
 import { engineHolds, whyUnsteady } from "./holds.js";
 import type { Ledger } from "./ledger.js";
 import { newId, steering } from "./overrides.js";
+import { isInForce } from "./pause.js";
 import type { Journal } from "./records.js";
 import { hostsOf } from "./slots.js";
 import { ENDING, type Step } from "./steps.js";
@@ -20,6 +21,7 @@ export function obstacle(
   const service = state.services.find(({ id }) => id === serviceId);
   if (service?.mode !== "replicated") return "it is not a replicated service";
   if (ledger.journal) return `a move of ${ledger.journal.service} was interrupted; run \`swarmopt recover\``;
+  if (isInForce(ledger.pause, Date.now())) return "swarmopt is paused";
   if (from === to) return "it is there already";
   for (const id of [from, to]) {
     const node = state.nodes.find((each) => each.id === id);

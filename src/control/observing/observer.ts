@@ -1,15 +1,19 @@
+import { groupBy } from "../../base/collections.js";
 import { DAY } from "../../base/units.js";
-import type { Snapshot } from "../../cluster/snapshot.js";
-import type { Inspection, Swarm, SwarmState } from "../../cluster/swarm.js";
+import type { Hold, Snapshot } from "../../cluster/snapshot.js";
+import type { Inspection, LiveService, Swarm, SwarmState } from "../../cluster/swarm.js";
 import { withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import type { Past } from "../../policy/policy.js";
+import { crashLoopHold } from "../../policy/safety.js";
 import type { Report } from "../../protocol/report.js";
 import { Store } from "../../store/store.js";
 import { readUptime } from "../../store/uptime.js";
 import { engineHolds, whyUnsteady } from "../moving/holds.js";
 import { type Ledger, readLedger } from "../moving/ledger.js";
+import { describePause, isInForce } from "../moving/pause.js";
 import { assembleSnapshot, type Evidence, placedTasks, sightingsOf } from "./assemble.js";
+import { type Caution, cautionOf } from "./caution.js";
 import { needsConfirming } from "./mounts.js";
 
 export type Observation = {
@@ -20,6 +24,9 @@ export type Observation = {
   past: Past;
   /** Why no move should start now, whoever asks. */
   unsteady: string | undefined;
+  /** Who paused swarmopt, if it is paused. That too binds everyone. */
+  paused: string | undefined;
+  caution: Caution;
   now: number;
 };
 
@@ -87,14 +94,18 @@ export class Observer {
     const images = await this.inspectImages(state, facts);
     const now = Date.now();
     const uptime = readUptime(this.store.database, now - UPTIME_WINDOW);
-    const snapshot = assembleSnapshot(
-      { state, facts, window, uptime, images, now, holdsOf: (service) => engineHolds(state, service, ledger) },
-      settings,
-    );
+    const tasksOf = groupBy(state.tasks, (task) => task.serviceId);
+    const holdsOf = (service: LiveService): Hold[] =>
+      engineHolds(state, service, ledger).concat(
+        crashLoopHold(tasksOf.get(service.id) ?? [], settings.safety, now) ?? [],
+      );
+    const snapshot = assembleSnapshot({ state, facts, window, uptime, images, now, holdsOf }, settings);
     const deployedAt = new Map(state.services.map((service) => [service.name, ledger.deployedAt(service)]));
     const past = { moves: ledger.moves, deployedAt };
     const fault = whyUnsteady(state);
     const unsteady = fault && `No move can start: ${fault}.`;
-    return { snapshot: withSettings(snapshot, settings), state, ledger, past, unsteady, now };
+    const paused = isInForce(ledger.pause, now) ? describePause(ledger.pause) : undefined;
+    const caution = cautionOf(state, ledger, this.store, settings, now);
+    return { snapshot: withSettings(snapshot, settings), state, ledger, past, unsteady, paused, caution, now };
   }
 }

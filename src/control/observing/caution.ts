@@ -1,0 +1,39 @@
+import { groupBy } from "../../base/collections.js";
+import type { Hold } from "../../cluster/snapshot.js";
+import type { SwarmState } from "../../cluster/swarm.js";
+import type { Settings } from "../../config/settings.js";
+import { backOffHold, whyFlapping, whyHalted, whyOutsideWindow } from "../../policy/safety.js";
+import { readNodeChanges } from "../../store/node-states.js";
+import { readUnpaidStreaks } from "../../store/outcomes.js";
+import type { Store } from "../../store/store.js";
+import type { Ledger } from "../moving/ledger.js";
+
+/** What holds an unattended run back, beyond its policy. A person is not bound by it. */
+export type Caution = {
+  /** Something is wrong, and the operator should hear of it. */
+  alarm?: string;
+  /** Nothing is wrong, but now is not the time. */
+  wait?: string;
+  /** By service name. */
+  holds: Map<string, Hold>;
+};
+
+export function cautionOf(state: SwarmState, ledger: Ledger, store: Store, settings: Settings, now: number): Caution {
+  const { safety, policy } = settings;
+  const hostnames = new Map(state.nodes.map(({ id, hostname }) => [id, hostname]));
+  const changes = readNodeChanges(store.database, now - safety.troubleWindow, now).flatMap(
+    (id) => hostnames.get(id) ?? [],
+  );
+  const attempts = ledger.moves.slice(ledger.moves.findLastIndex(({ id }) => id === ledger.forgiven) + 1);
+  const unpaid = readUnpaidStreaks(store.database);
+  const holds = new Map<string, Hold>();
+  for (const [service, own] of groupBy(attempts, (attempt) => attempt.service)) {
+    const hold = backOffHold(own, unpaid.get(service) ?? 0, policy.serviceCooldown, now);
+    if (hold) holds.set(service, hold);
+  }
+  return {
+    alarm: whyHalted(attempts, safety) ?? whyFlapping(changes, safety),
+    wait: whyOutsideWindow(safety, now),
+    holds,
+  };
+}
