@@ -6,7 +6,7 @@ import { eachResource, type Observation, type Resource, type Resources, type Ser
 /** Use never secures the whole budget, or nothing could grow. */
 const MOST_SECURED = 0.95;
 /** What untraced services may secure of the CPU and disk that traced ones leave unused. */
-const UNTRACED_PART = { besideTraced: 0.5, alone: 0.8 };
+const UNTRACED_PART = { besideTraced: 0.55, alone: 0.8 };
 /** The part of the headroom that is split evenly, so that an idle service can wake. */
 const EVEN_PART = 0.02;
 
