@@ -4,6 +4,9 @@ import { type Encoding, ENCODINGS, type Table } from "./encodings.js";
 import { Temperature } from "./temperature.js";
 import { depositOf } from "./trail.js";
 
+/** After a split or merge, a nest lets so many chances to bind go by while its trails adapt. */
+const SETTLING = 5;
+
 export type NestSettings = {
   encoding: Encoding;
   /** Off, every ant is an explorer. */
@@ -14,6 +17,8 @@ export type NestSettings = {
   /** So many ants explore first, and this share of those after them. */
   explorers: number;
   explorerShare: number;
+  /** The share of its hops at which any other ant explores too. The paper's ants never do. */
+  straying: number;
   /** The ants that a nest sends between two bindings, at least. */
   bindEvery: number;
 };
@@ -25,10 +30,11 @@ export type Verdict = { cost: number; bindable: readonly number[] };
 export type Habitat = {
   /** Whether an ant that still carries replicas goes on, after so many hops. */
   goesOn(hops: number): boolean;
-  setOut(): void;
+  setOut?(): void;
   accepts(replica: number, node: number): boolean;
-  reserve(replica: number, node: number): void;
-  judge(ant: Ant): Verdict;
+  reserve?(replica: number, node: number): void;
+  /** Undefined for an ant that is lost. */
+  judge(ant: Ant): Verdict | undefined;
 };
 
 /** What the nests of one service share: the pheromone tables in the nodes. */
@@ -74,28 +80,41 @@ export class Nest {
     this.habitat = habitat;
     this.region = region;
     this.bindings = new Ant(this.species.replicas).nodeOf;
-    this.nextBinding = this.sent + this.species.settings.explorers;
+    this.nextBinding = this.sent + SETTLING * this.species.settings.bindEvery;
   }
 
-  /** One iteration. Returns the ant, back from its trip. */
-  emit(): Ant {
-    const { pheromone, explorers, explorerShare, bindEvery } = this.species.settings;
-    const ant = this.search(!pheromone || this.sent < explorers || this.random.next() < explorerShare);
-    const { cost, bindable } = this.habitat.judge(ant);
-    if (pheromone) this.backtrack(ant, cost);
-    if (++this.sent <= this.nextBinding) return ant;
+  /** One iteration. */
+  emit(): void {
+    const { pheromone, explorers, explorerShare, straying } = this.species.settings;
+    const ant = this.search(this.sent < explorers || this.random.next() < explorerShare ? 1 : straying);
+    const verdict = this.habitat.judge(ant);
+    this.sent++;
+    if (!verdict) return;
+    if (pheromone) this.backtrack(ant, verdict.cost);
+    if (this.sent > this.nextBinding) this.bindOne(ant, verdict.bindable);
+  }
+
+  /** Lays the trail of a mapping that is known from before, as if an ant had just found it. */
+  retrace(nodeOf: readonly number[], cost: number): void {
+    const ant = new Ant(this.species.replicas);
+    for (const node of this.region.nodes) ant.visit(node);
+    nodeOf.forEach((node, replica) => node !== UNMAPPED && ant.leave(replica, node));
+    this.backtrack(ant, cost);
+  }
+
+  private bindOne(ant: Ant, bindable: readonly number[]): void {
     const unbound = bindable.filter((replica) => this.bindings[replica] === UNMAPPED);
-    if (unbound.length === 0) return ant;
+    if (unbound.length === 0) return;
     const replica = this.random.pick(unbound);
     this.bindings[replica] = ant.nodeOf[replica]!;
-    this.nextBinding = this.sent + bindEvery - 1;
-    return ant;
+    this.nextBinding = this.sent + this.species.settings.bindEvery - 1;
   }
 
-  private search(isExplorer: boolean): Ant {
+  /** The forward search of one ant, which ignores the pheromone at this share of its hops. */
+  search(exploration: number): Ant {
     const { habitat, random, species } = this;
     const ant = new Ant(species.replicas);
-    habitat.setOut();
+    habitat.setOut?.();
     this.bindings.forEach((node, replica) => node !== UNMAPPED && this.leave(ant, replica, node));
     const guide = new Guide(ant, this.region);
     let carried = ant.nodeOf.map((_, replica) => replica).filter((replica) => ant.nodeOf[replica] === UNMAPPED);
@@ -104,7 +123,8 @@ export class Nest {
       const here = ant.visit(node);
       const offered = carried.filter((replica) => habitat.accepts(replica, node));
       const visit = { here, offered, temperature: this.temperature.value };
-      const marked = isExplorer || offered.length === 0 ? undefined : species.tableAt(node).choose(visit, random);
+      const explores = !species.settings.pheromone || offered.length === 0 || random.next() < exploration;
+      const marked = explores ? undefined : species.tableAt(node).choose(visit, random);
       const chosen = marked ?? offered.filter(() => random.next() * species.replicas < 1);
       for (const replica of chosen) this.leave(ant, replica, node);
       if (here.length > 0) guide.noteUse(node);
@@ -115,7 +135,7 @@ export class Nest {
 
   private leave(ant: Ant, replica: number, node: number): void {
     if (!this.habitat.accepts(replica, node)) return;
-    this.habitat.reserve(replica, node);
+    this.habitat.reserve?.(replica, node);
     ant.leave(replica, node);
   }
 

@@ -1,11 +1,12 @@
 import { groupBy } from "../../base/collections.js";
 import type { Random } from "../../base/random.js";
-import type { Draft } from "../model/draft.js";
+import type { Draft, Solution } from "../model/draft.js";
 import type { Planner } from "../planner.js";
+import { recall } from "../search/rebuild.js";
 import { Scout } from "../search/scout.js";
 import { LiveHabitat } from "./live-habitat.js";
 import { Nest, type NestSettings, Species } from "./nest.js";
-import { type Prospect, prospectFor, type Territory, territoryOf } from "./territory.js";
+import { type Prospect, prospectFor, territoryOf } from "./territory.js";
 
 export type CeasSettings = NestSettings & {
   /** The ants that each nest sends in an iteration. */
@@ -21,18 +22,20 @@ const REBALANCING: CeasSettings = {
   memory: 0.9,
   explorers: 10,
   explorerShare: 0.1,
+  straying: 0.05,
   bindEvery: 5,
-  ants: 30,
-  patience: 40,
+  ants: 50,
+  patience: 120,
 };
 
-/** So many species search side by side. */
-const COHORT = 10;
 /** The toll is set so that this part of the unspent moves would find takers, were no gain to shrink meanwhile. */
 const SPENDING = 0.5;
 const TOLL_DISCOUNT = 0.9;
-/** A replica is carried if its prospect is worth this part of the toll. */
+/** A service without a move gets a nest if it has a prospect that is worth this part of the toll. */
 const PROMISING = 0.5;
+/** After so many iterations without a better plan, at most so many of the best plan's moves are released. */
+const RELEASE_AFTER = 7;
+const MOST_RELEASED = 24;
 
 /** What a move must gain for now, so that the budget goes to the best moves of all the species. */
 function tollFor({ budget, moves, layout, problem }: Draft, prospects: readonly Prospect[]): number {
@@ -42,7 +45,17 @@ function tollFor({ budget, moves, layout, problem }: Draft, prospects: readonly 
   return TOLL_DISCOUNT * (gains[Math.max(Math.floor(gains.length / 2), gains.length - takers)] ?? 0);
 }
 
-/** Gives each service that has something to decide a nest, and lets their ants take turns. */
+/** One nest's search, from the trail of the mapping that the plan has to the deployment of the one that it ends on. */
+function remap(habitat: LiveHabitat, settings: CeasSettings, random: Random): void {
+  const { mapping, region } = habitat;
+  const nest = new Nest(new Species(mapping.length, settings), habitat, region, random);
+  if (settings.pheromone) nest.retrace(mapping, 1);
+  for (let ant = 0; ant < settings.ants && !nest.isSettled; ant++) nest.emit();
+  nest.search(0);
+  habitat.deploy();
+}
+
+/** Gives each service that has something to decide a nest. */
 function iterate(draft: Draft, scout: Scout, settings: CeasSettings, random: Random, deadline: number): void {
   const { movable, serviceOf } = draft.problem;
   const prospects = Array.from(movable, (task) => prospectFor(draft, scout, task));
@@ -50,15 +63,19 @@ function iterate(draft: Draft, scout: Scout, settings: CeasSettings, random: Ran
   const territories = [...groupBy(prospects, ({ task }) => serviceOf[task]).values()].flatMap(
     (ofService) => territoryOf(draft, ofService, PROMISING * toll, random) ?? [],
   );
-  const nestIn = (territory: Territory): Nest => {
-    const habitat = new LiveHabitat(draft, territory, toll);
-    return new Nest(new Species(territory.tasks.length, settings), habitat, habitat.region, random);
-  };
-  random.shuffle(territories);
-  while (territories.length > 0) {
-    const nests = territories.splice(-COHORT).map(nestIn);
-    for (let ant = 0; ant < settings.ants; ant++) for (const nest of nests) if (!nest.isSettled) nest.emit();
+  for (const territory of random.shuffle(territories)) {
+    remap(new LiveHabitat(draft, territory, toll), settings, random);
     if (performance.now() >= deadline) return;
+  }
+}
+
+/** Takes back some of the best plan's moves, so that the species map again around the gaps. */
+function release(draft: Draft, best: Solution, random: Random): void {
+  draft.load(best);
+  const count = 1 + random.below(Math.min(MOST_RELEASED, best.tasks.length));
+  for (const task of random.shuffle(best.tasks.slice()).subarray(0, count)) {
+    recall(draft, [task]);
+    draft.settle();
   }
 }
 
@@ -70,6 +87,7 @@ export function ceasPlanner(options: Partial<CeasSettings> = {}): Planner {
     let best = { plan: draft.save(), total: draft.total };
     draft.guide(1);
     for (let iteration = 0, stale = 0; iteration < iterations && stale < settings.patience; iteration++, stale++) {
+      if (stale > 0 && stale % RELEASE_AFTER === 0) release(draft, best.plan, random);
       iterate(draft, scout, settings, random, deadline);
       if (draft.total < best.total - 1e-12) {
         best = { plan: draft.save(), total: draft.total };

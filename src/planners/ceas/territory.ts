@@ -6,7 +6,7 @@ import type { Scout } from "../search/scout.js";
 const MOST_REPLICAS = 8;
 const MOST_NODES = 8;
 /** Of those, at most so many are there because the plan already moves them. */
-const MOST_REVIEWED = 4;
+const MOST_REVIEWED = 6;
 const PROBES = 16;
 
 /** The best move that a few probes found for a replica. */
@@ -29,8 +29,8 @@ export function prospectFor(draft: Draft, scout: Scout, task: number): Prospect 
 }
 
 /**
- * Some of the moves that a service has in the plan, to be thought over, and its prospects that gain more than `least`.
- * There is one prospect for each of its movable replicas. Undefined when it has nothing to decide.
+ * The moves that a service has in the plan, to be thought over, and its best prospects, of which there is one for each
+ * movable replica. Undefined when it has no move, and no prospect that gains more than `least`.
  */
 export function territoryOf(
   { layout: { at }, problem: { home, serviceOf } }: Draft,
@@ -40,10 +40,9 @@ export function territoryOf(
 ): Territory | undefined {
   const away = prospects.map(({ task }) => task).filter((task) => at[task] !== home[task]);
   const reviewed = random.shuffle(away).slice(0, MOST_REVIEWED);
-  const promising = prospects
-    .filter(({ task, gain }) => gain > (reviewed.includes(task) ? 0 : least))
-    .sort((a, b) => b.gain - a.gain);
+  if (away.length === 0 && prospects.every(({ gain }) => gain <= least)) return undefined;
+  const promising = prospects.filter(({ gain }) => gain > 0).sort((a, b) => b.gain - a.gain);
   const tasks = [...new Set([...reviewed, ...promising.map(({ task }) => task)])].slice(0, MOST_REPLICAS);
   const nodes = [...new Set([...reviewed.map((task) => at[task]!), ...promising.map(({ node }) => node)])];
-  return tasks.length === 0 ? undefined : { service: serviceOf[tasks[0]!]!, tasks, nodes: nodes.slice(0, MOST_NODES) };
+  return { service: serviceOf[tasks[0]!]!, tasks, nodes: nodes.slice(0, MOST_NODES) };
 }
