@@ -4,7 +4,7 @@ import { spelled } from "../../base/validate.js";
 import { type GoalMix, GOALS } from "../../cluster/scores.js";
 import { duration, flag, integer, list, number, seconds, share } from "../values.js";
 
-export const PLANNER_NAMES = ["aco", "ceas", "genetic"] as const;
+export const PLANNER_NAMES = ["aco", "rl", "ceas", "genetic"] as const;
 export type PlannerName = (typeof PLANNER_NAMES)[number];
 /** The whole portfolio, one method, or several with commas between them. */
 export type PlannerChoice = "auto" | PlannerName | `${PlannerName},${string}`;

@@ -35,6 +35,7 @@ function byMerit(one: Contender, other: Contender): number {
 class Portfolio {
   private readonly contenders: Contender[] = [];
   private readonly failures = new Map<string, Failure>();
+  private readonly warnings: string[] = [];
   private readonly random: Random;
   /** Whether a stage ran to the end of its time. */
   private late = false;
@@ -70,8 +71,10 @@ class Portfolio {
     this.late = sharedClock() >= allowance.until;
     outcomes.forEach((outcome, index) => {
       const planner = planners[index]!;
-      if ("output" in outcome) this.contenders.push({ planner, raw: outcome.output, best: outcome.output });
-      else this.failures.set(planner, outcome);
+      if ("output" in outcome) {
+        this.contenders.push({ planner, raw: outcome.output, best: outcome.output });
+        this.warnings.push(...outcome.output.warnings);
+      } else this.failures.set(planner, outcome);
     });
   }
 
@@ -119,7 +122,7 @@ class Portfolio {
 
   /** The best plan that the gate passes. */
   private *conclude(): Work<Proposal> {
-    const { contenders, failures } = this;
+    const { contenders, failures, warnings } = this;
     const { empty } = this.survey;
     const cutShort = this.options.iterations !== undefined && this.late;
     for (contenders.sort(byMerit); contenders.length > 0; contenders.shift()) {
@@ -130,7 +133,7 @@ class Portfolio {
         continue;
       }
       const togetherGain = empty.solution.cost - empty.objective - (best.solution.cost - best.objective);
-      const warnings = [...failures].map(([name, { failure }]) => `The planner ${name} failed: ${failure}`);
+      for (const [name, { failure }] of failures) warnings.push(`The planner ${name} failed: ${failure}`);
       if (cutShort)
         warnings.push("The time limit ended the search before its iterations, so this plan may not repeat.");
       return { moves: outcome.output, planner, methods: this.results(), togetherGain, warnings };

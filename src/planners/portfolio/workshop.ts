@@ -21,7 +21,7 @@ export type Allowance = { time: number; until: number };
 
 export type Jobs = {
   survey: { input: undefined; output: { empty: Entry; budget: number; scale: Scale; setUpTime: number } };
-  method: { input: { planner: PlannerName; allowance: Allowance }; output: Entry };
+  method: { input: { planner: PlannerName; allowance: Allowance }; output: Entry & { warnings: string[] } };
   anneal: {
     input: { start: Solution; budget: number; seed: number; round: Omit<Round, "deadline">; allowance: Allowance };
     output: Entry & { budget: number };
@@ -80,13 +80,14 @@ export class Workshop {
     }
   }
 
-  private method({ planner, allowance }: Jobs["method"]["input"]): Entry {
+  private method({ planner, allowance }: Jobs["method"]["input"]): Jobs["method"]["output"] {
     const { draft, options } = this;
-    const plan = plannerNamed(planner, options.modelDir);
+    const warnings: string[] = [];
+    const plan = plannerNamed(planner, options.modelDir, (message) => warnings.push(message));
     const effort = { deadline: deadlineOf(allowance), iterations: options.iterations };
     if (draft.budget > 0) draft.load(plan(draft, new Random(options.seed), effort));
     trim(draft);
-    return this.entry(draft.save());
+    return { ...this.entry(draft.save()), warnings };
   }
 
   private anneal({ start, budget, seed, round, allowance }: Jobs["anneal"]["input"]): Jobs["anneal"]["output"] {

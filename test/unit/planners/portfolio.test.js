@@ -1,4 +1,7 @@
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { UserError } from "../../../src/base/errors.js";
 import { judge } from "../../../src/cluster/gate.js";
 import { PLANNER_NAMES, planSection } from "../../../src/config/sections/plan.js";
@@ -39,6 +42,14 @@ describe("the portfolio", () => {
       expect(polished).toBeLessThan(raw + 1e-5);
       expect(proposal.methods[0].polished).toBeLessThan(polished + 1e-5);
     }
+  });
+
+  test("looks for the user's own model, and says so when it is damaged", () => {
+    const modelDir = mkdtempSync(join(tmpdir(), "models-"));
+    onTestFinished(() => rmSync(modelDir, { recursive: true }));
+    writeFileSync(join(modelDir, "rl.json"), "{");
+    const warnings = [expect.stringContaining(modelDir)];
+    expect(plan({ planner: "rl", modelDir })).toEqual({ ...plan({ planner: "rl" }), warnings });
   });
 
   test("runs only the methods named, as each would run alone, and takes the better", () => {
