@@ -25,7 +25,7 @@ export const AGGREGATOR_LIMITS = {
 
 const LONGEST_OPERATION = 256;
 
-export function holdSpan(span: Span, second: number, ignore: readonly string[]): HeldSpan {
+function holdSpan(span: Span, second: number, ignore: readonly string[]): HeldSpan {
   const { id, parent, sender, peer, kind, shared, duration, operation, path } = span;
   const fits = (text: string): boolean => {
     const plain = text.slice(0, LONGEST_OPERATION).replace(/\/?(\?.*)?$/, "");
@@ -100,7 +100,7 @@ export class Aggregator {
   /** One copy of each name. Those in use keep their place when a sender invents new ones without end. */
   private admit(name: string): string | undefined {
     let known = this.names.get(name);
-    if (known === undefined && this.names.fresh >= this.limits.names) {
+    if (known === undefined && this.names.size >= this.limits.names) {
       this.losses.overflowingNames++;
       return undefined;
     }

@@ -8,11 +8,16 @@ export class Recent<Key, Value> {
     return this.young.size;
   }
 
+  get size(): number {
+    return this.young.size + this.old.size;
+  }
+
   get(key: Key): Value | undefined {
     return this.young.get(key) ?? this.old.get(key);
   }
 
   set(key: Key, value: Value): void {
+    this.old.delete(key);
     this.young.set(key, value);
   }
 

@@ -48,6 +48,7 @@ export class Timing {
     const buckets = [...this.buckets].sort(([a], [b]) => a - b);
     const count = buckets.reduce((all, [, inBucket]) => all + inBucket, 0);
     let rank = Math.ceil(0.95 * count);
+    if (count > 0 && rank === count) return { count, mean: this.total / count, p95: this.longest };
     for (const [bucket, inBucket] of buckets)
       if ((rank -= inBucket) <= 0)
         return { count, mean: this.total / count, p95: Math.min(this.longest, SHORTEST * Math.exp(bucket * GROWTH)) };

@@ -21,7 +21,7 @@ export type IngestOptions = {
 };
 
 /** `port` is undefined when nothing listens. */
-export type Ingest = { port: number | undefined; close(): Promise<void> };
+export type Ingest = { port: number | undefined; close: () => Promise<void> };
 
 async function listen({ settings, log, serve }: IngestOptions, aggregator: Aggregator): Promise<Receiver | undefined> {
   const { receive, port, tls, maxPerSecond } = settings.spans;
