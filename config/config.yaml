@@ -20,7 +20,8 @@ daemon:
   # listen: 0.0.0.0
 
 plan:
-  # planner: aco
+  # One of auto, aco, rl, ceas and genetic, or several such as "rl,aco".
+  # planner: auto
   # One of balance, traffic, pack, reliability and cost, or a mix such as { balance: 2, traffic: 1 }.
   # goal: balance
   # maxMoves: 10
@@ -90,6 +91,22 @@ agent:
   # managers: []
   # Where the host's file system is mounted, for an agent in a container.
   # hostRoot: /
+
+# Spans from OpenTelemetry and Zipkin exporters. The daemon listens once "swarmopt init" has made spans.token.
+spans:
+  # receive: true
+  # port: 7948
+  # Without TLS, spans are taken only from private addresses.
+  # tls: false
+  # maxPerSecond: 50000
+  # How long after its latest span a trace is closed.
+  # wait: 15s
+  # Requests to leave out, by span name or URL path.
+  # ignore: ["*/health", "*/healthz", "*/healthcheck", "*/livez", "*/readyz", "*/ping", "*/metrics"]
+  # Trace names with their Swarm services, such as { checkout: shop_pay }.
+  # names: {}
+  # How long counted spans are kept.
+  # keep: 7d
 
 retention:
   # Raw samples, which are kept for load.window at least.

@@ -57,7 +57,9 @@ export function closest(word: string, candidates: Iterable<string>): string | un
 
 /** " Did you mean X?", or nothing. */
 export function suggestion(word: string, candidates: Iterable<string>): string {
-  const guess = closest(word, candidates);
+  const all = [...candidates];
+  // People often leave the stack off a service's name.
+  const guess = all.find((candidate) => candidate.endsWith(`_${word}`)) ?? closest(word, all);
   return guess === undefined ? "" : ` Did you mean ${guess}?`;
 }
 

@@ -6,7 +6,14 @@ import { execute, type Execution, type ExecutionHooks } from "../control/execute
 import { stopSignal } from "./signals.js";
 import { note, print, printJson, progress } from "./terminal.js";
 
-type Telling = { format: "table" | "json"; guard?: ExecutionHooks["guard"]; json?: object; advice?: string };
+type Telling = {
+  format: "table" | "json";
+  guard?: ExecutionHooks["guard"];
+  json?: object;
+  advice?: string;
+  /** The command goes on after the moves, and prints the JSON of a success itself. */
+  more?: boolean;
+};
 
 /** Carries a plan out for a person or a script, and fails unless every move landed. */
 export async function applyAndTell(controller: Controller, plan: Instructions, telling: Telling): Promise<Execution> {
@@ -17,9 +24,12 @@ export async function applyAndTell(controller: Controller, plan: Instructions, t
     onStart: (move, index) => progress(`[${index + 1}/${total}] Moving a replica of ${move.service}...`),
     onResult: ({ ok, message }) => ok && telling.format === "table" && print([message]),
   });
-  if (telling.format === "json") printJson({ ...telling.json, ...execution });
-  if (execution.stopped === undefined) return execution;
+  if (telling.format === "json" && (!telling.more || execution.stopped !== undefined))
+    printJson({ ...telling.json, ...execution });
+  if (execution.stopped === undefined && !(telling.more && signal.aborted)) return execution;
   const moved = execution.results.filter((result) => result.ok).length;
   const tally = total > 1 ? `Stopped after ${moved} of ${plural(total, "move")}: ` : "";
-  throw new UserError(`${tally}${execution.stopped.replace(/\.?$/, ".")} ${telling.advice ?? ""}`.trim());
+  throw new UserError(
+    `${tally}${(execution.stopped ?? "Stopped on request").replace(/\.?$/, ".")} ${telling.advice ?? ""}`.trim(),
+  );
 }

@@ -52,7 +52,9 @@ function usageError(message: string, words: string[]): UserError {
   if (!command) {
     const word = words.find((candidate) => !candidate.startsWith("-") && message.includes(candidate));
     if (word !== undefined)
-      return new UserError(`Unknown command ${word}.${suggestion(word, COMMANDS.map(nameOf))} ${help}`);
+      return new UserError(
+        `Unknown command ${word}.${suggestion(word, ["completion", ...COMMANDS.map(nameOf)])} ${help}`,
+      );
   }
   if (!isFlag) return new UserError(`Unexpected argument ${unknown}. ${help}`);
   const flags = Object.keys({ ...GLOBAL_FLAGS, ...command?.flags }).map((flag) => `--${flag}`);
@@ -79,6 +81,7 @@ export async function main(words: string[]): Promise<void> {
     .parserConfiguration({ "camel-case-expansion": false, "parse-numbers": false, "dot-notation": false })
     .locale("en")
     .version(VERSION)
+    .completion("completion", "Print a completion script for bash or zsh")
     .alias("help", "h")
     .demandCommand(1, "Name a command")
     .strict()

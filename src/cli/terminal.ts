@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline/promises";
+import { UserError } from "../base/errors.js";
 import { printable } from "../base/text.js";
 
 /** Data goes to stdout, and everything else to stderr. Names from a cluster are made harmless here, on the way out. */
@@ -45,4 +46,11 @@ export async function confirm(question: string): Promise<boolean> {
   const answer = await Promise.race([prompt.question(`${printable(question)} [y/N] `).catch(() => ""), closed]);
   prompt.close();
   return /^y(es)?$/i.test(answer.trim());
+}
+
+/** Shows what is about to happen, and fails unless a person agrees to it. */
+export async function askFirst(preview: readonly string[], question: string): Promise<void> {
+  if (!isAttended()) throw new UserError("There is no terminal to ask on. Add --yes to go ahead without asking.");
+  print(preview, process.stderr);
+  if (!(await confirm(question))) throw new UserError("Nothing was changed.");
 }

@@ -23,7 +23,7 @@ export function whyClosed(node: Node): string | undefined {
 /** Open nodes that meet the service's constraints. */
 export function eligibleNodes(nodes: readonly Node[], service: Service): Node[] {
   const unmet = constraintChecker(service.constraints);
-  return nodes.filter((node) => isOpen(node) && unmet(node) === undefined);
+  return nodes.filter((node) => isOpen(node) && !node.leaving && unmet(node) === undefined);
 }
 
 /** Rule 4: the most replicas that a plan may gather on each eligible node. */

@@ -25,7 +25,7 @@ type TargetRule = (turn: Turn) => Refusal | undefined;
 export const RESOURCE_NAMES = { cpu: "CPU", memory: "memory" };
 
 const targetIsOpen: TargetRule = ({ target }) => {
-  const reason = whyClosed(target);
+  const reason = target.leaving ? `${target.hostname} is being drained` : whyClosed(target);
   return reason === undefined ? undefined : { rule: "closed", reason };
 };
 

@@ -45,6 +45,10 @@ function dataPin({ type, source, target, driver = "local", shared, readOnly }: M
   return { kind: "data", reason: `${driver} volume ${source}`, remedy: `put ${source} on shared storage` };
 }
 
+export function keepsData(service: Service): boolean {
+  return bindingMounts(service).some((mount) => dataPin(mount) !== undefined);
+}
+
 /** The pins that the owner lifts by saying, with `swarmopt.move`, how the service may move. */
 function* doubts(service: Service, replicas: number): Generator<Pin> {
   const program = service.image === undefined ? undefined : statefulProgram(service.image);
@@ -83,11 +87,18 @@ export function pinsOf(service: Service, replicas: number): Pin[] {
       { kind: "opted-out", reason: `unknown swarmopt.move=${move}`, remedy: "set it to overlap, restart or never" },
     ];
   const slowStop = moveMethod(service, replicas) === "restart" ? whyNoRestart(service) : undefined;
-  const holds = slowStop === undefined ? service.holds : [...service.holds, { reason: slowStop }];
+  const holds =
+    slowStop === undefined
+      ? service.holds
+      : [...service.holds, { reason: slowStop, remedy: "shorten stop_grace_period" }];
   return [
     ...bindingMounts(service).flatMap((mount) => dataPin(mount) ?? []),
     ...(move === undefined ? doubts(service, replicas) : []),
-    ...holds.map((hold): Pin => ({ kind: "hold", ...hold })),
+    ...holds.map((hold): Pin => ({
+      kind: "hold",
+      reason: hold.reason,
+      remedy: hold.remedy ?? "wait for it to settle",
+    })),
   ];
 }
 

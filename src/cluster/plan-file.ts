@@ -34,5 +34,7 @@ const schema = z.object({
 });
 
 export function readPlanFile(path: string): Instructions {
-  return validate(schema, readJson(path, "plan", MOST_BYTES, CURE), `The plan ${path}`, CURE);
+  const content = readJson(path, "plan", MOST_BYTES, CURE);
+  const isSnapshot = typeof content === "object" && content !== null && "tasks" in content;
+  return validate(schema, content, `The plan ${path}`, isSnapshot ? `It looks like a snapshot. ${CURE}` : CURE);
 }

@@ -55,6 +55,8 @@ export type Plan = {
   pinnedShare: number;
   unlocks: Unlock[];
   warnings: string[];
+  /** What is wrong with the swarm, or stops moves, as the plan is made. */
+  alerts?: string[];
   /** The `--allow-restart` patterns that the plan was made with, which `apply` honours. */
   allowRestart: string[];
   window?: Snapshot["window"];

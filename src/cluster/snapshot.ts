@@ -34,6 +34,8 @@ export type Node = Load & {
   failureRate: number;
   price: number;
   credibility?: Credibility;
+  /** Set by `drain`: its tasks may leave, and it counts as no place for any. */
+  leaving?: boolean;
   /** Why its agent cannot count traffic. */
   flowFault?: string;
   /** Network distance by node id, in either direction; 1 where not given. */

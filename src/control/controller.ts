@@ -7,7 +7,7 @@ import type { Observer } from "./observing/observer.js";
 export type Controller = {
   swarm: Swarm;
   store: Store;
-  observer: Observer;
+  observer: Pick<Observer, "observe">;
   settings: Settings;
   /** Names this process in the lease: "daemon", "apply". */
   actor: string;

@@ -6,7 +6,7 @@ import { accumulate, pack, type Usage } from "./packing.js";
 export const ROLLUP_PERIOD = 5 * MINUTE;
 
 /** What a node last said of itself. */
-export type NodeFacts = Omit<Report, "samples" | "sentAt"> & { reportedAt: number };
+export type NodeFacts = Omit<Report, "samples" | "sentAt"> & { reportedAt: number; clockAhead?: number };
 
 /** Names the history of a replica: its service and slot or, where there is no slot, its service and node. */
 export function seriesKey(service: string, slot: number | undefined, nodeId: string): string {
@@ -66,7 +66,7 @@ export class SampleWriter {
         this.addSample(facts.nodeId, sample, Math.round(now - (sentAt - sample.at)));
         latest = sample.at;
       }
-      this.statements.saveNode.run(facts.nodeId, now, latest, JSON.stringify(facts));
+      this.statements.saveNode.run(facts.nodeId, now, latest, JSON.stringify({ ...facts, clockAhead: sentAt - now }));
     });
     try {
       write.immediate();

@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -34,6 +35,11 @@ export class Fleet {
     const running = {
       ended,
       logged: (message) => lines().filter(({ msg }) => message === undefined || msg === message),
+      /** Signals the command alone: nsenter, its parent, would die of it. */
+      signal: async (name) => {
+        const { stdout } = await finished(spawn("pgrep", ["-P", String(child.pid)]));
+        process.kill(Number(stdout), name);
+      },
       stop: (signal) => (child.stop(signal), ended),
     };
     this.processes.push(running);

@@ -22,7 +22,12 @@ export const PLACEMENT_COMMANDS: Command[] = [
     usage: "apply [plan]",
     summary: "Carry out a plan, one replica at a time",
     positionals: { plan: "A stored plan's number, or a plan file [default: the latest]" },
-    flags: { ...YES_FLAGS, ...TIMEOUT_FLAGS, ...FORMAT_FLAGS },
+    flags: {
+      "dry-run": { type: "boolean", describe: "Only check that the plan still fits" },
+      ...YES_FLAGS,
+      ...TIMEOUT_FLAGS,
+      ...FORMAT_FLAGS,
+    },
     examples: [
       ["apply", "Show the latest plan, ask, and carry it out"],
       ["apply plan.json --yes", "Carry out a file saved from plan --format json"],
@@ -72,7 +77,7 @@ export const PLACEMENT_COMMANDS: Command[] = [
     usage: "rollback <service>",
     summary: "Return a service to the deploy before the current one",
     positionals: { service: "The service's name" },
-    flags: FORMAT_FLAGS,
+    flags: { yes: { type: "boolean", alias: "y", describe: "Has no effect: rollback never asks" }, ...FORMAT_FLAGS },
     examples: [["rollback shop_web", "What docker service rollback did before the service was moved"]],
     load: () => import("../commands/rollback.js"),
   },

@@ -13,7 +13,7 @@ import type { Run } from "../command.js";
 import { moveTable } from "../render/plan.js";
 import { paragraphs } from "../render/table.js";
 import { withController } from "../session.js";
-import { confirm, isAttended, print, printResult } from "../terminal.js";
+import { askFirst, print, printResult } from "../terminal.js";
 
 const PLAN_AGAIN = "Run `swarmopt plan` again.";
 
@@ -42,25 +42,28 @@ function refuseIfUnfit(plan: Instructions, snapshot: Snapshot, maxAge: number): 
   if (age > maxAge) throw new UserError(`The plan is stale: it was made ${formatDuration(age)} ago. ${PLAN_AGAIN}`);
 }
 
-async function askFirst(plan: Instructions, snapshot: Snapshot): Promise<void> {
+function preview(plan: Instructions, snapshot: Snapshot): string[] {
   const verdict = recheck(snapshot, [], plan.moves);
   if ("fault" in verdict) throw new UserError(`The plan is stale: ${verdict.fault}. ${PLAN_AGAIN}`);
   const table = moveTable({ moves: plan.moves, nodes: snapshot.nodes });
-  if (isAttended()) print([...paragraphs(table, warningsFor(new Placement(snapshot), plan.moves)), ""], process.stderr);
-  if (!isAttended()) throw new UserError("There is no terminal to ask on. Add --yes to apply without asking.");
-  if (!(await confirm(`Make ${plural(plan.moves.length, "move")}?`))) throw new UserError("Nothing was moved.");
+  return [...paragraphs(table, warningsFor(new Placement(snapshot), plan.moves)), ""];
 }
 
 export const run: Run = async ({ settings, format, text, has }) => {
   const name = text("plan");
   const fromFile = name === undefined || /^\d+$/.test(name) ? undefined : readPlanFile(name || "-");
-  await withController(settings, { actor: "apply", access: "write" }, async (controller) => {
+  await withController(settings, { actor: "apply", access: has("dry-run") ? "read" : "write" }, async (controller) => {
     const plan = fromFile ?? storedPlan(controller, name);
+    if (plan.moves.length === 0) {
+      const age = formatDuration(Date.now() - Date.parse(plan.createdAt));
+      return printResult(format, { results: [] }, [`The plan, made ${age} ago, has no moves. ${PLAN_AGAIN}`]);
+    }
     const { allowRestart } = plan;
     const { snapshot } = await controller.observer.observe({ ...settings, plan: { ...settings.plan, allowRestart } });
     refuseIfUnfit(plan, snapshot, settings.plan.maxAge);
-    if (plan.moves.length === 0) return printResult(format, { results: [] }, ["The plan has no moves."]);
-    if (!has("yes")) await askFirst(plan, snapshot);
+    if (has("dry-run"))
+      return printResult(format, { moves: plan.moves }, [...preview(plan, snapshot), "Dry run: the plan still fits."]);
+    if (!has("yes")) await askFirst(preview(plan, snapshot), `Make ${plural(plan.moves.length, "move")}?`);
     const { results } = await applyAndTell(controller, plan, { format, advice: PLAN_AGAIN });
     if (format === "table") print([`Done: ${plural(results.length, "move")}.`]);
   });

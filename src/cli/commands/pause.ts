@@ -1,13 +1,10 @@
 import { hostname, userInfo } from "node:os";
-import { UserError } from "../../base/errors.js";
-import { parseDuration } from "../../base/units.js";
 import { readLedger } from "../../control/moving/ledger.js";
 import { describePause, pauseSwarm } from "../../control/moving/pause.js";
 import { connectSwarm } from "../../docker/swarm.js";
 import type { Run } from "../command.js";
+import { durationFlag } from "../flag-values.js";
 import { printResult } from "../terminal.js";
-
-const LONGEST = parseDuration("3650d")!;
 
 function userName(): string {
   try {
@@ -19,10 +16,7 @@ function userName(): string {
 }
 
 export const run: Run = async ({ format, text }) => {
-  const span = text("for");
-  const length = span === undefined ? undefined : parseDuration(span);
-  if (span !== undefined && !(length && length <= LONGEST))
-    throw new UserError(`--for cannot be "${span}": expected a duration with its unit, such as 30m or 2h.`);
+  const length = durationFlag("for", text("for"));
   const swarm = await connectSwarm();
   const at = Date.now();
   const pause = {

@@ -7,11 +7,15 @@ import { makePlan } from "../../planners/make-plan.js";
 import type { Run } from "../command.js";
 import { renderPlan } from "../render/plan.js";
 import { paragraphs, wrap } from "../render/table.js";
-import { printResult } from "../terminal.js";
+import { printResult, progress } from "../terminal.js";
 
 async function planFor(snapshot: Snapshot, settings: Settings): Promise<Plan> {
+  const { maxMoves, timeLimit } = settings.plan;
+  if (snapshot.nodes.length > 10) progress(`Planning, for ${timeLimit} s at most...`);
   const plan = await makePlan(snapshot, settings.plan);
-  return { ...plan, warnings: [...idleRules(snapshot, settings), ...plan.warnings] };
+  const spent =
+    plan.moves.length === maxMoves ? [`The plan uses all of --max-moves ${maxMoves}; more may gain more.`] : [];
+  return { ...plan, warnings: [...idleRules(snapshot, settings), ...spent, ...plan.warnings] };
 }
 
 async function planForFile(path: string, settings: Settings, dryRun: boolean): Promise<Plan> {
@@ -23,10 +27,10 @@ async function planForFile(path: string, settings: Settings, dryRun: boolean): P
 
 async function planForSwarm(settings: Settings, dryRun: boolean): Promise<Plan> {
   const { withController } = await import("../session.js");
+  const { alertsOf } = await import("../../control/observing/observer.js");
   return withController(settings, { actor: "plan", access: dryRun ? "read" : "write" }, async ({ observer, store }) => {
-    const { snapshot, unsteady, paused, caution } = await observer.observe(settings);
-    const plan = await planFor(snapshot, settings);
-    plan.warnings.unshift(...[paused, unsteady, caution.alarm].filter((reason) => reason !== undefined));
+    const observation = await observer.observe(settings);
+    const plan = { ...(await planFor(observation.snapshot, settings)), alerts: alertsOf(observation) };
     return dryRun ? plan : store.plans.save(plan, "plan");
   });
 }
@@ -35,6 +39,8 @@ function nextSteps(plan: Plan, live: boolean): string[] {
   const lines = [plan.id === undefined ? "Dry run: nothing was changed or stored." : `Stored as plan ${plan.id}.`];
   if (live && plan.nodes.some((node) => node.closed === undefined && node.data === "estimated"))
     lines.push("To measure every node: swarmopt init, then swarmopt daemon here and swarmopt agent on the others.");
+  if (plan.moves.length === 0 && plan.skipped.some(({ remedy }) => remedy?.startsWith("wait")))
+    lines.push("Some services are held only for now. Plan again once they have settled.");
   if (!live) lines.push("Next, on a manager of your swarm: swarmopt plan --dry-run");
   else if (plan.moves.length > 0)
     lines.push(plan.id === undefined ? "Next: swarmopt plan, then swarmopt apply" : `Next: swarmopt apply ${plan.id}`);

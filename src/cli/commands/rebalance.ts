@@ -17,7 +17,8 @@ function tellInaction({ plan, objection }: Decision, { format, has }: Invocation
   const wanted = has("dry-run") || has("verbose") || isAttended();
   const lines = wanted ? paragraphs(renderPlan(plan), objection?.alarming ? [] : wrap(verdict)) : [];
   printResult(format, { plan, results: [], held: objection?.reason }, lines);
-  if (objection?.alarming) throw new UserError(verdict);
+  if (objection?.alarming)
+    throw new UserError(verdict.includes("The load of") ? `${verdict} --allow-estimates overrules this.` : verdict);
 }
 
 /** A person at the terminal may overrule the policy, though never the gate. */

@@ -39,7 +39,9 @@ export function verdictLine(plan: Plan): string {
     case "moves":
       return `${plural(plan.moves.length, "move")}: ${scores}.`;
     case "balanced":
-      return `Balanced: no move is worth a restart (${scores}).`;
+      return plan.goal === "balance"
+        ? `Balanced: no move is worth a restart (${scores}).`
+        : `Nothing to do: no allowed move gains enough for the goal ${plan.goal} (${scores}).`;
     case "blocked":
       return `Blocked: no allowed move helps enough (${scores}).`;
     case "no-data":
@@ -50,15 +52,20 @@ export function verdictLine(plan: Plan): string {
 }
 
 function basisLine({ goal, planner, window, pinnedShare }: Plan): string {
-  const load = window ? ` Load: p${window.percentile} over ${formatDuration(window.seconds * SECOND)}.` : "";
+  const load = window ? ` Load: p${window.percentile} over up to ${formatDuration(window.seconds * SECOND)}.` : "";
   return `Goal ${goal}, planner ${planner}.${load} ${percent(pinnedShare)} of the load is pinned.`;
 }
 
+/** The winner comes first. `search` is local search with no method's plan to start from. */
 function methodLines({ methods }: Plan): string[] {
   const results = methods.map(({ planner, raw, polished }) => {
-    return `${planner} ${percent(1 - raw)}${polished === undefined ? "" : `, polished ${percent(1 - polished)}`}`;
+    if (planner === "search") return `local search alone ${percent(1 - (polished ?? raw))}`;
+    return `${planner} ${percent(1 - raw)}${polished === undefined ? "" : ` (${percent(1 - polished)} polished)`}`;
   });
-  return wrap(`Gain found by ${results.join("; ")}.`);
+  const [winner, ...others] = results;
+  return winner === undefined
+    ? []
+    : wrap(`Best gain: ${winner}.${others.length > 0 ? ` Also tried: ${others.join(", ")}.` : ""}`);
 }
 
 function nodeTable({ nodes, moves }: Plan): string[] {
@@ -128,6 +135,7 @@ function unlockLines({ unlocks }: Plan): string[] {
 /** Verdict first, and reasons beside decisions. The caller adds the next command. */
 export function renderPlan(plan: Plan): string[] {
   return paragraphs(
+    (plan.alerts ?? []).flatMap((alert) => wrap(`Attention: ${alert}`)),
     [...wrap(verdictLine(plan)), ...wrap(basisLine(plan)), ...(plan.moves.length > 0 ? methodLines(plan) : [])],
     nodeTable(plan),
     moveTable(plan),

@@ -12,6 +12,7 @@ import { readUptime } from "../../store/uptime.js";
 import { engineHolds, whyUnsteady } from "../moving/holds.js";
 import { type Ledger, readLedger } from "../moving/ledger.js";
 import { describePause, isInForce } from "../moving/pause.js";
+import { needsRecovery } from "../moving/recover.js";
 import { assembleSnapshot, type Evidence, placedTasks, sightingsOf } from "./assemble.js";
 import { type Caution, cautionOf } from "./caution.js";
 import { needsConfirming } from "./mounts.js";
@@ -29,6 +30,17 @@ export type Observation = {
   caution: Caution;
   now: number;
 };
+
+/** What a person should hear before anything else. */
+export function alertsOf({ state, ledger, paused, unsteady, caution }: Observation): string[] {
+  const subject = ledger.journal
+    ? `A move of ${ledger.journal.service} is under way, or was interrupted`
+    : "A move has left changes behind";
+  const open = needsRecovery(state, ledger)
+    ? `${subject}, so a node may be paused. If no swarmopt is at work, run \`swarmopt recover\`.`
+    : undefined;
+  return [open, paused, unsteady, caution.alarm].filter((alert) => alert !== undefined);
+}
 
 /** A short look at the manager's own node, which checks the given host paths too. */
 export type Probe = (paths: string[]) => Promise<Report>;

@@ -1,0 +1,70 @@
+import { Channel, parseAddress, ReportRefused } from "../agent/channel.js";
+import { messageOf, UserError } from "../base/errors.js";
+import { SwarmError } from "../cluster/swarm.js";
+import { loadAgentTokens } from "../config/secrets.js";
+import type { Settings } from "../config/settings.js";
+import { failureOf, type Finding, ok, orElse, warn } from "../control/doctor/finding.js";
+import type { DockerClient } from "../docker/client.js";
+import { readEngineFacts } from "../docker/local-engine.js";
+import type { Report } from "../protocol/report.js";
+
+/** The checks of `doctor` that try things out from this machine. None of them changes anything. */
+
+/** Gives what `check` finds, or the error that it fails with as a finding. */
+export async function attempt(name: string, check: () => Promise<Finding[]>): Promise<Finding[]> {
+  try {
+    return await check();
+  } catch (error) {
+    if (error instanceof UserError) return [failureOf(name, error.message)];
+    throw error;
+  }
+}
+
+export function checkEngine({ engineVersion, apiVersion }: DockerClient): Finding {
+  const message = `Docker ${engineVersion}, API ${apiVersion}.`;
+  const isOld = Number(apiVersion.split(".")[1]) < 41;
+  return isOld
+    ? warn("engine", `${message} That is older than swarmopt is made for.`, "Upgrade to 20.10 or later.")
+    : ok("engine", message);
+}
+
+/** Each write names an object that cannot exist, so only a proxy's answer differs from the engine's. */
+export async function checkWrites(client: DockerClient): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const collection of ["services", "nodes", "configs"])
+    await client.post(`/${collection}/swarmopt:none/update`, { version: 0 }, {}).catch((error: unknown) => {
+      if (SwarmError.is(error, "forbidden"))
+        findings.push({ ...failureOf("permissions", error.message), status: "warn" });
+    });
+  return orElse(findings, ok("permissions", "Services, nodes and configs may be updated."));
+}
+
+/** Sends each manager an empty report, which one that takes the token refuses as malformed. */
+export async function checkWayToManagers(client: DockerClient, { agent, secretsDir }: Settings): Promise<Finding[]> {
+  let tokens;
+  try {
+    tokens = loadAgentTokens(secretsDir);
+  } catch (error) {
+    return [{ ...failureOf("managers", messageOf(error)), status: "warn" }];
+  }
+  const managers = agent.managers.length > 0 ? agent.managers : (await readEngineFacts(client)).managers;
+  const findings = await Promise.all(
+    managers.map(async (manager) => {
+      const channel = new Channel(parseAddress(manager, agent.port));
+      const error: unknown = await channel
+        .send(tokens, () => Promise.resolve({} as Report))
+        .catch((fault: unknown) => fault);
+      channel.close();
+      if (error instanceof ReportRefused) return ok("managers", `${manager} takes this node's token.`);
+      const message = `${manager}: ${messageOf(error)}`;
+      return message.includes("Nothing listens")
+        ? warn(
+            "managers",
+            `${manager} runs no daemon on port ${agent.port}.`,
+            "Start swarmopt daemon there, unless another manager or cron does the work.",
+          )
+        : failureOf("managers", message);
+    }),
+  );
+  return findings;
+}

@@ -1,0 +1,170 @@
+import { groupBy } from "../../base/collections.js";
+import { nameList, plural } from "../../base/text.js";
+import { formatDuration, SECOND } from "../../base/units.js";
+import { labelFaults } from "../../cluster/label-faults.js";
+import { isOpen } from "../../cluster/placement.js";
+import { idleRules } from "../../config/overlay.js";
+import type { Settings } from "../../config/settings.js";
+import { type Exposure, exposures } from "../../planners/explain/survival.js";
+import type { NodeFacts } from "../../store/samples.js";
+import { needsRecovery } from "../moving/recover.js";
+import type { Observation } from "../observing/observer.js";
+import { fail, failureOf, type Finding, ok, orElse, warn } from "./finding.js";
+
+type Evidence = { observation: Observation; facts: ReadonlyMap<string, NodeFacts>; settings: Settings };
+type Check = (evidence: Evidence) => Finding[];
+
+const MOST_SKEW = 5 * SECOND;
+
+/** The nodes whose agent has reported lately, with what it said. */
+function reporting({
+  observation: { snapshot, now },
+  facts,
+  settings,
+}: Evidence): (NodeFacts & { hostname: string })[] {
+  return snapshot.nodes.flatMap(({ id, hostname }) => {
+    const found = facts.get(id);
+    return found && now - found.reportedAt <= settings.load.staleAfter ? { ...found, hostname } : [];
+  });
+}
+
+const names = (nodes: readonly { hostname: string }[]): string => nameList(nodes.map((node) => node.hostname));
+
+const quorum: Check = ({ observation: { state, unsteady } }) => {
+  const managers = state.nodes.filter((node) => node.manager).length;
+  const down = state.nodes.filter((node) => node.state !== "ready");
+  const findings = [
+    ...(unsteady === undefined ? [] : [fail("quorum", unsteady, "Bring the missing managers back, or demote them.")]),
+    ...(managers < 3
+      ? [
+          warn(
+            "quorum",
+            `With ${plural(managers, "manager")}, losing one stops all scheduling.`,
+            "Have three: docker node promote NODE",
+          ),
+        ]
+      : []),
+    ...(down.length > 0
+      ? [warn("nodes", `Not ready: ${names(down)}.`, "Start Docker there, or: docker node rm NODE")]
+      : []),
+  ];
+  return orElse(findings, ok("quorum", `${managers} managers, and ${state.nodes.length} nodes ready.`));
+};
+
+const agents: Check = (evidence) => {
+  const { observation, facts, settings } = evidence;
+  const heard = new Set(reporting(evidence).map((node) => node.nodeId));
+  const open = observation.snapshot.nodes.filter(isOpen);
+  if (heard.size === 0)
+    return [
+      warn(
+        "agents",
+        `No daemon has stored a report in ${settings.dataDir} lately, so load is estimated.`,
+        "Run swarmopt init and swarmopt daemon here, and swarmopt agent on the other nodes; or name the daemon's --data-dir.",
+      ),
+    ];
+  const silent = groupBy(
+    open.filter(({ id }) => !heard.has(id)),
+    ({ id }) => facts.has(id),
+  );
+  const findings = [...silent].map(([known, nodes]) =>
+    fail(
+      "agents",
+      `${known ? "No longer reporting" : "Never reported"}: ${names(nodes)}. Unattended runs will not act.`,
+      `Start swarmopt agent there, and run swarmopt doctor there to test its way to port ${settings.agent.port}.`,
+    ),
+  );
+  return orElse(findings, ok("agents", `${plural(open.length, "node")} reporting.`));
+};
+
+const cgroups: Check = (evidence) => {
+  const nodes = reporting(evidence);
+  const slow = nodes.filter((node) => node.source === "docker-stats");
+  const findings = [
+    ...(slow.length > 0
+      ? [
+          warn(
+            "cgroups",
+            `Measured through docker stats, which costs more: ${names(slow)}.`,
+            "Let the agent read /sys/fs/cgroup; in a container, set agent.hostRoot.",
+          ),
+        ]
+      : []),
+    ...[...groupBy(nodes, (node) => node.flowFault)].flatMap(([fault, affected]) =>
+      fault === undefined
+        ? []
+        : { ...failureOf("traffic", `Not counted on ${names(affected)}: ${fault}.`), status: "warn" as const },
+    ),
+  ];
+  return nodes.length === 0 ? [] : orElse(findings, ok("cgroups", `Read on every node that reports.`));
+};
+
+const clocks: Check = (evidence) => {
+  const nodes = reporting(evidence);
+  const findings = nodes.flatMap(({ hostname, clockAhead = 0 }) =>
+    Math.abs(clockAhead) <= MOST_SKEW
+      ? []
+      : warn(
+          "clocks",
+          `${hostname} is ${formatDuration(Math.abs(clockAhead))} ${clockAhead > 0 ? "ahead of" : "behind"} this manager.`,
+          "Run NTP on both, then restart its agent.",
+        ),
+  );
+  return nodes.length === 0
+    ? []
+    : orElse(findings, ok("clocks", `Within ${formatDuration(MOST_SKEW)} of this manager's.`));
+};
+
+const configuration: Check = ({ observation: { snapshot }, settings }) => {
+  const faults = [...labelFaults(snapshot), ...idleRules(snapshot, settings)];
+  return orElse(
+    faults.map((fault) => warn("config", fault, "Correct it, or remove it.")),
+    ok("config", "Settings and labels are understood."),
+  );
+};
+
+const leftovers: Check = ({ observation: { state, ledger, paused, caution } }) => {
+  const subject = ledger.journal
+    ? `A move of ${ledger.journal.service} is under way or was interrupted.`
+    : "A move left a label, a constraint or a pause.";
+  const findings = [
+    ...(needsRecovery(state, ledger) ? [fail("leftovers", subject, "swarmopt recover")] : []),
+    ...(paused === undefined ? [] : [warn("pause", paused, "swarmopt resume")]),
+    ...(caution.alarm === undefined ? [] : [failureOf("safety", caution.alarm)]),
+  ];
+  return orElse(findings, ok("leftovers", "No move is open, and nothing of one is left."));
+};
+
+const HARMS: Record<Exposure["harm"], [effect: string, fix: string]> = {
+  stranded: [
+    "would stay down, with nowhere else to run",
+    "Let a second node meet its constraints and reservations, with its data on shared storage.",
+  ],
+  data: [
+    "would restart elsewhere without its data",
+    "Put the data on shared storage, or tie the service to its node with a constraint.",
+  ],
+  gap: ["would be down until Swarm restarts it", "Run two replicas or more, on different nodes and zones."],
+};
+
+const survival: Check = ({ observation: { snapshot } }) => {
+  const groups = groupBy(exposures(snapshot), ({ place, harm }) => `${harm} ${place}`);
+  const findings = [...groups.values()].map((group) => {
+    const { place, harm } = group[0]!;
+    const [effect, fix] = HARMS[harm];
+    return warn(
+      "survival",
+      `If ${place} were lost, ${nameList(
+        group.map(({ service }) => service),
+        50,
+      )} ${effect}.`,
+      fix,
+    );
+  });
+  return orElse(findings, ok("survival", "Every service would survive the loss of any one node or zone."));
+};
+
+/** What can be told from the swarm and the database alone. */
+export function checkSwarm(evidence: Evidence): Finding[] {
+  return [quorum, agents, cgroups, clocks, configuration, leftovers, survival].flatMap((check) => check(evidence));
+}

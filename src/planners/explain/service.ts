@@ -1,0 +1,50 @@
+import { mean } from "../../base/collections.js";
+import type { Refusal } from "../../cluster/eligibility.js";
+import { targetRefusals } from "../../cluster/gate.js";
+import { moveMethod, type MoveMethod, type Pin, pinsOf } from "../../cluster/pins.js";
+import { Placement } from "../../cluster/placement.js";
+import type { Snapshot, Task } from "../../cluster/snapshot.js";
+import { whyNotMoved } from "./left-alone.js";
+
+export type NodeVerdict = {
+  id: string;
+  hostname: string;
+  replicas: number;
+  /** Whether Swarm could start one more replica there. */
+  canRun: boolean;
+  /** Every rule against one more there, Swarm's and swarmopt's. */
+  refusals: Refusal[];
+};
+
+export type Explanation = { service: string; replicas: number; pins: Pin[]; method?: MoveMethod; nodes: NodeVerdict[] };
+
+const SWARMS_RULES = new Set(["constraint", "platform", "plugin", "max-replicas", "host-port", "reservation"]);
+
+export function explainService(snapshot: Snapshot, name: string): Explanation {
+  const [now, scratch] = [new Placement(snapshot), new Placement(snapshot)];
+  const service = now.services.get(name)!;
+  const tasks = [...now.tasks.values()].filter((task) => task.service === name);
+  const load = { cpu: mean(tasks.map((task) => task.cpu)), memory: mean(tasks.map((task) => task.memory)) };
+  const newcomer: Task = { id: "", service: name, node: "", data: "estimated", ...load };
+  const pins = pinsOf(service, tasks.length);
+  // A replica of the most crowded node is the likeliest to move.
+  const byCrowding = tasks.toSorted((a, b) => now.count(name, b.node) - now.count(name, a.node));
+
+  const nodes = snapshot.nodes.map((node): NodeVerdict => {
+    const replicas = now.count(name, node.id);
+    const mover = service.mode === "replicated" ? byCrowding.find((task) => task.node !== node.id) : undefined;
+    const refusals = mover
+      ? [...whyNotMoved(now, scratch, mover, node)]
+      : targetRefusals(now, now, newcomer, node).filter(({ rule }) => rule !== "steering");
+    const schedulable = node.state === "ready" && node.availability === "active";
+    const canRun = schedulable && !refusals.some(({ rule }) => SWARMS_RULES.has(rule));
+    return { id: node.id, hostname: node.hostname, replicas, canRun, refusals };
+  });
+  return {
+    service: name,
+    replicas: tasks.length,
+    pins,
+    method: pins.length === 0 ? moveMethod(service, tasks.length) : undefined,
+    nodes,
+  };
+}
