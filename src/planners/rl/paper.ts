@@ -14,7 +14,9 @@ export function locationsOf(action: number, nodes: number, containers: number): 
 
 /** One row for each container, with a 1 in its node's column. */
 export function locationMatrix(locations: readonly number[], nodes: number): number[] {
-  return locations.flatMap((node) => Array.from({ length: nodes }, (_, column) => Number(column === node)));
+  const matrix = Array<number>(locations.length * nodes).fill(0);
+  locations.forEach((node, container) => (matrix[container * nodes + node] = 1));
+  return matrix;
 }
 
 /** S for one metric of each node, from 0 to 1. Eq. 4 as printed is least when load is even; Table I is its reciprocal. */

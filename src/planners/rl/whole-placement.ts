@@ -16,24 +16,32 @@ export type SmallCluster = {
   place(locations: number[]): Observation | undefined;
 };
 
-type State = { action: number; value: number; inputs: number[] };
+type State = { action: number; value: number; inputs: Float32Array };
 type Transition = { from: State; to: State };
 
 const WIDTH = 8;
+/** The hidden units and a bias. The units count for little, since an action is tried from only a few states. */
+const FEATURES = WIDTH + 1;
+const HIDDEN_SHARE = 0.02;
 const BATCH = 32;
+const STEPS_A_LESSON = 8;
 const RATE = 0.08;
-const EXPLORATION = 0.8;
-const LEAST_LESSONS = 80;
+const EXPLORATION = 0.7;
+const LEAST_LESSONS = 60;
 const LESSONS_FOR_EACH_ACTION = 2;
+
+function ones(rows: number): Tensor {
+  return constant(rows, 1, new Float32Array(rows).fill(1));
+}
 
 /** The paper's learner: the location matrix and the metrics go in, and a Q-value for each action number comes out. */
 export class PlacementLearner {
-  private readonly actions: number;
   /** The actions that the cluster has accepted, and what it showed after each. */
   private readonly allowed: State[] = [];
   private readonly memory: Transition[] = [];
   private readonly hidden: Layer;
-  private readonly advantages: Layer;
+  /** One row of weights for each action number. */
+  private readonly outputs: Tensor;
   private readonly baseline: Layer;
   private readonly optimiser: Adam;
 
@@ -42,8 +50,8 @@ export class PlacementLearner {
     private readonly cluster: SmallCluster,
     private readonly random: Random,
   ) {
-    this.actions = cluster.nodes ** cluster.containers;
-    for (const action of random.shuffle([...Array(this.actions).keys()])) {
+    const actions = cluster.nodes ** cluster.containers;
+    for (const action of random.shuffle([...Array(actions).keys()])) {
       const state = this.visit(action);
       if (!state) continue;
       this.memory.push({ from: this.allowed.at(-1) ?? state, to: state });
@@ -51,7 +59,7 @@ export class PlacementLearner {
     }
     const parameters = new Parameters(random);
     this.hidden = linear(parameters, "hidden", this.allowed[0]!.inputs.length, WIDTH, 0.5);
-    this.advantages = linear(parameters, "advantages", WIDTH, this.actions, 0.01);
+    this.outputs = parameters.create("outputs", actions, FEATURES, 0.1);
     this.baseline = linear(parameters, "baseline", WIDTH, 1, 0.1);
     this.optimiser = new Adam(parameters.all, 10);
   }
@@ -63,7 +71,7 @@ export class PlacementLearner {
     if (spread === 0) return;
     const lessons = LEAST_LESSONS + LESSONS_FOR_EACH_ACTION * allowed.length;
     for (let lesson = 0; lesson < lessons && performance.now() < deadline; lesson++) {
-      for (let step = 0; step < 4; step++) {
+      for (let step = 0; step < STEPS_A_LESSON; step++) {
         const from = memory.at(-1)!.to;
         const action = random.next() < EXPLORATION ? random.pick(allowed).action : this.greedy(from);
         memory.push({ from, to: this.visit(action)! });
@@ -81,52 +89,58 @@ export class PlacementLearner {
     const { nodes, containers } = this.cluster;
     const locations = locationsOf(action, nodes, containers);
     const seen = this.cluster.place(locations);
-    return seen && { action, value: seen.value, inputs: [...locationMatrix(locations, nodes), ...seen.metrics] };
+    return (
+      seen && {
+        action,
+        value: seen.value,
+        inputs: new Float32Array(locationMatrix(locations, nodes).concat(seen.metrics)),
+      }
+    );
   }
 
   private greedy(state: State): number {
-    return this.bestAction(this.forward(Tape.off, [state]).advantages.data, 0);
+    return this.best(this.encode(Tape.off, [state]).features.data, 0).action;
   }
 
-  private bestAction(advantages: Float32Array, row: number): number {
-    const first = row * this.actions;
-    let best = this.allowed[0]!.action;
-    for (const { action } of this.allowed) if (advantages[first + action]! > advantages[first + best]!) best = action;
+  /** Of the allowed actions, the one whose output is highest for a row of features. */
+  private best(features: Float32Array, row: number): { action: number; advantage: number } {
+    const weights = this.outputs.data;
+    const best = { action: -1, advantage: -Infinity };
+    for (const { action } of this.allowed) {
+      let advantage = 0;
+      for (let cell = 0; cell < FEATURES; cell++)
+        advantage += features[row * FEATURES + cell]! * weights[action * FEATURES + cell]!;
+      if (advantage > best.advantage) Object.assign(best, { action, advantage });
+    }
     return best;
   }
 
-  /** Q is the sum of the two. Every reward from a state has −S(t) in it, which the baseline learns once for all. */
-  private forward(tape: Tape, states: readonly State[]): { baseline: Tensor; advantages: Tensor } {
+  /** Q is a baseline plus the action's output. Every reward from a state has −S(t) in it, which the baseline learns. */
+  private encode(tape: Tape, states: readonly State[]): { baseline: Tensor; features: Tensor } {
     const width = states[0]!.inputs.length;
     const inputs = constant(states.length, width);
     states.forEach((state, row) => inputs.data.set(state.inputs, row * width));
     const hidden = tape.tanh(this.hidden(tape, inputs));
-    return { baseline: this.baseline(tape, hidden), advantages: this.advantages(tape, tape.scale(hidden, 1 / WIDTH)) };
+    const features = tape.concat(tape.scale(hidden, HIDDEN_SHARE), ones(states.length));
+    return { baseline: this.baseline(tape, hidden), features };
   }
 
   private replay(rewardUnit: number, rate: number): void {
-    const { actions } = this;
     const batch = Array.from({ length: BATCH }, () => this.random.pick(this.memory));
-    const tape = new Tape();
-    const now = this.forward(
-      tape,
-      batch.map(({ from }) => from),
-    );
-    const next = this.forward(
-      Tape.off,
-      batch.map(({ to }) => to),
-    );
-    // The slope of half the squared error, which reaches only the output of the action that was taken.
-    const errors = new Float32Array(BATCH);
-    const errorsByAction = new Float32Array(BATCH * actions);
-    batch.forEach(({ from, to }, row) => {
-      const taken = row * actions + to.action;
-      const bestNext = row * actions + this.bestAction(next.advantages.data, row);
-      const reward = (to.value - from.value) / rewardUnit;
-      const target = reward + DISCOUNT * (next.baseline.data[row]! + next.advantages.data[bestNext]!);
-      errors[row] = errorsByAction[taken] = (now.baseline.data[row]! + now.advantages.data[taken]! - target) / BATCH;
+    const [before, after] = [batch.map(({ from }) => from), batch.map(({ to }) => to)];
+    const next = this.encode(Tape.off, after);
+    const targets = batch.map(({ from, to }, row) => {
+      const future = next.baseline.data[row]! + this.best(next.features.data, row).advantage;
+      return (to.value - from.value) / rewardUnit + DISCOUNT * future;
     });
-    tape.backward(tape.add(tape.weightedSum(now.baseline, errors), tape.weightedSum(now.advantages, errorsByAction)));
+    const tape = new Tape();
+    const { baseline, features } = this.encode(tape, before);
+    const taken = tape.gather(
+      this.outputs,
+      after.map(({ action }) => action),
+    );
+    const advantages = tape.matmul(tape.multiply(features, taken), ones(FEATURES));
+    tape.backward(tape.huberLoss(tape.add(baseline, advantages), targets));
     this.optimiser.step(rate);
   }
 }

@@ -6,8 +6,6 @@ import { type Course, QLearner } from "./q-learning.js";
 
 export type Progress = { stage: string; done: number; total: number; loss: number };
 
-export const SHIPPED_SEED = 1;
-
 const BRIEF = { rounds: 16, scenarios: 10, steps: 150, rate: 0.02 };
 
 /** Any change here, or to what a course runs, calls for new shipped weights: see docs/rl.md. */
