@@ -1,8 +1,8 @@
 import type { Random } from "../../base/random.js";
 import type { Draft } from "../model/draft.js";
-import { Scout } from "../search/scout.js";
 import type { MoveNetwork } from "./move-network.js";
 import { SKILLS, type SkillMix, type SkillName } from "./skills.js";
+import { drawTarget, friendsOf } from "./targets.js";
 import type { View } from "./views/view.js";
 
 /** A move, and its Q-value in units of the objective. */
@@ -21,7 +21,7 @@ export class Agent {
   readonly critics: Critic[];
   /** Each Q-value is blurred by up to this share of itself, so that episodes differ. */
   blur = 0;
-  private readonly scout: Scout;
+  private readonly friends: number[][];
   /** The tasks that have not had their turn, the most promising first. */
   private readonly waiting: number[];
   /** By task: the best target found for it, and that move's value. */
@@ -41,7 +41,7 @@ export class Agent {
       const inputs = new Float32Array(SKILLS[name].View.inputs);
       return { network: networks[name], view, scale: weight * view.unit, inputs };
     });
-    this.scout = new Scout(draft, random);
+    this.friends = friendsOf(problem, mix);
     this.waiting = Array.from(problem.movable);
     this.hint = problem.home.slice();
     this.promise = new Float64Array(problem.tasks.length);
@@ -65,7 +65,7 @@ export class Agent {
     for (const task of this.waiting) {
       promise[task] = -Number.MAX_VALUE;
       for (let probe = 0; probe < SURVEY_PROBES; probe++) {
-        const node = probe === 0 ? hint[task]! : this.scout.target(task);
+        const node = probe === 0 ? hint[task]! : this.anyTarget(task);
         if (!this.draft.layout.fits(task, node)) continue;
         const value = this.value(task, node);
         if (value <= promise[task]!) continue;
@@ -84,7 +84,7 @@ export class Agent {
     for (let draw = 0; draw < tasks; draw++) {
       const task = draw < tasks / 2 || tasks === waiting.length ? waiting[draw]! : this.promisingTask();
       this.consider(task, this.hint[task]!);
-      for (let probe = 0; probe < PROBES; probe++) this.consider(task, this.scout.target(task));
+      for (let probe = 0; probe < PROBES; probe++) this.consider(task, this.anyTarget(task));
     }
     if (best.value === -Infinity) return undefined;
     this.considerNodes(best.task, sight.nodes);
@@ -98,7 +98,7 @@ export class Agent {
   explore(): Omit<Choice, "value"> | undefined {
     for (let draw = 0; draw < SURVEY_PROBES && this.waiting.length > 0; draw++) {
       const task = this.promisingTask();
-      const node = this.scout.target(task);
+      const node = this.anyTarget(task);
       if (this.draft.layout.fits(task, node)) return { task, node };
     }
     return undefined;
@@ -111,6 +111,10 @@ export class Agent {
     if (!this.draft.attempt(task, node)) return false;
     for (const { view } of this.critics) view.moved?.(task, from, node);
     return true;
+  }
+
+  private anyTarget(task: number): number {
+    return drawTarget(this.draft.layout, this.friends, task, this.random);
   }
 
   private promisingTask(): number {

@@ -21,12 +21,16 @@ export const CURRICULUM: Course[] = [
 /** Trains on generated clusters alone. Equal seeds give equal weights. */
 export function trainFromScratch(seed: number, report: (progress: Progress) => void, curriculum = CURRICULUM): RlModel {
   const model = untrainedRlModel(seed);
+  // Nearly any change to what training runs alters this, so a quick test can tell that the shipped weights are stale.
+  let firstRoundLoss = 0;
   for (const [index, course] of curriculum.entries()) {
     const random = new Random(seed + (index + 1) * 2 ** 32);
     let done = 0;
-    for (const loss of new QLearner(model, course, random).rounds(() => generateScenario(random, course.skill)))
+    for (const loss of new QLearner(model, course, random).rounds(() => generateScenario(random, course.skill))) {
+      if (done === 0) firstRoundLoss += loss;
       report({ stage: course.skill, done: ++done, total: course.rounds, loss });
+    }
   }
   const steps = sum(curriculum.map(({ rounds, steps }) => rounds * steps));
-  return { ...model, training: { source: "generated clusters", seed, steps } };
+  return { ...model, training: { source: "generated clusters", seed, steps, firstRoundLoss } };
 }

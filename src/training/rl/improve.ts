@@ -48,10 +48,10 @@ export function trainOnHistory(
   return { ...model, training: { ...start.training, source: "generated clusters and stored history" } };
 }
 
-function trial(network: SkillName, inUse: RlModel, trained: RlModel, recorded?: RecordedLoad): Trial {
+function trial(network: SkillName, inUse: RlModel, trained: RlModel, cases: number, recorded?: RecordedLoad): Trial {
   const random = new Random(HELD_OUT_SEED);
   const moments = recorded?.heldOut ?? [];
-  const count = recorded ? Math.min(HELD_OUT_CASES, moments.length) : HELD_OUT_CASES;
+  const count = recorded ? Math.min(cases, moments.length) : cases;
   const scenarios = Array.from({ length: count }, (_, index) =>
     recorded
       ? recorded.scenario(moments[Math.floor((index * moments.length) / count)]!, random)
@@ -73,9 +73,16 @@ export function keepWinners(
   inUse: RlModel,
   trained: RlModel,
   recorded?: RecordedLoad,
+  cases = HELD_OUT_CASES,
 ): { trials: Trial[]; improved?: RlModel } {
   const trials = SKILL_NAMES.map((name) =>
-    trial(name, inUse, withNetworks(inUse, trained, [name]), name === HISTORY_COURSE.skill ? recorded : undefined),
+    trial(
+      name,
+      inUse,
+      withNetworks(inUse, trained, [name]),
+      cases,
+      name === HISTORY_COURSE.skill ? recorded : undefined,
+    ),
   );
   const winners = SKILL_NAMES.filter((_, index) => trials[index]!.won);
   return winners.length === 0 ? { trials } : { trials, improved: withNetworks(inUse, trained, winners) };

@@ -8,7 +8,7 @@ import { readLoadHistory } from "../../../src/store/load-history.js";
 import { Store } from "../../../src/store/store.js";
 import { judgeContest } from "../../../src/training/contest.js";
 import { saveModel } from "../../../src/training/model-store.js";
-import { trainFromScratch } from "../../../src/training/rl/from-scratch.js";
+import { CURRICULUM, trainFromScratch } from "../../../src/training/rl/from-scratch.js";
 import { keepWinners, rlModelFile, trainOnHistory } from "../../../src/training/rl/improve.js";
 import { RecordedLoad } from "../../../src/training/rl/recorded.js";
 import { expectOneLineFailure, scratch, swarmopt } from "../../support/cli.js";
@@ -40,9 +40,16 @@ function recordedLoad(steps) {
 const range = (first, count) => Array.from({ length: count }, (_, index) => first + index);
 
 test("a seed gives the same weights every time, and another seed others", () => {
-  const weights = (seed) => rlModelFile(trainFromScratch(seed, quiet, [{ ...SHORT_COURSE, rounds: 2 }])).tensors;
+  const weights = (seed) =>
+    rlModelFile(trainFromScratch(seed, quiet, [{ ...SHORT_COURSE, rounds: 2, scenarios: 1, steps: 5 }])).tensors;
   expect(weights(1)).toEqual(weights(1));
   expect(weights(2)).not.toEqual(weights(1));
+});
+
+test("the shipped weights began as training does today; if not, run swarmopt train --model rl --out models", () => {
+  const firstRounds = CURRICULUM.map((course) => ({ ...course, rounds: 1 }));
+  const { seed, firstRoundLoss } = loadRlModel().training;
+  expect(trainFromScratch(seed, quiet, firstRounds).training.firstRoundLoss).toBe(firstRoundLoss);
 });
 
 test("the agent sees only the past, and never practises on held-out load", () => {
@@ -64,10 +71,10 @@ test("what is learned from history replaces a worse network alone, and never a b
   const recorded = recordedLoad(range(1, 120));
   const untrained = untrainedRlModel(1);
   const trained = trainOnHistory(untrained, recorded, 1, quiet, SHORT_COURSE);
-  const { trials, improved } = keepWinners(untrained, trained, recorded);
+  const { trials, improved } = keepWinners(untrained, trained, recorded, 8);
   expect(trials.filter(({ won }) => won)).toMatchObject([{ network: "balance", heldOut: "history" }]);
   expect(rlModelFile(improved).tensors).toEqual(rlModelFile(trained).tensors);
-  expect(keepWinners(loadRlModel(), untrained, recorded).improved).toBeUndefined();
+  expect(keepWinners(loadRlModel(), untrained, recorded, 8).improved).toBeUndefined();
 });
 
 test("a lead that is within the noise does not win", () => {
