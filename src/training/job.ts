@@ -3,7 +3,7 @@ import type { ModelFile } from "../learning/model-file.js";
 import type { Contest } from "./contest.js";
 
 /** One network against its counterpart in use, on load that neither trained on. */
-export type Trial = Contest & { network: string; heldOut: "history" | "generated" };
+export type Trial = Contest & { network: string; measure: string; heldOut: "history" | "generated" };
 
 export type Challenge = {
   trials: Trial[];
@@ -16,4 +16,4 @@ export type Challenge = {
 /** The training of one policy on generated load, and the way on from there to the user's own. */
 export type Trained = { generated: ModelFile; challenge: (settings: Settings) => Promise<Challenge> };
 
-export type Trainer = (seed: number, say: (progress: string) => void) => Trained;
+export type Trainer = (seed: number, say: (progress: string) => void) => Promise<Trained>;

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { UserError } from "../../base/errors.js";
 import { type ModelFile, modelPath, modelText } from "../../learning/model-file.js";
 import { Store } from "../../store/store.js";
+import { alphaRTrainer } from "../../training/alphar-trainer.js";
 import type { Trainer, Trial } from "../../training/job.js";
 import { prepareModelFolder, saveModel } from "../../training/model-store.js";
 import { rlTrainer } from "../../training/rl/trainer.js";
@@ -10,7 +11,7 @@ import type { Run } from "../command.js";
 import { paragraphs, table, wrap } from "../render/table.js";
 import { note, printResult } from "../terminal.js";
 
-const TRAINERS: Record<string, Trainer> = { rl: rlTrainer };
+const TRAINERS: Record<string, Trainer> = { rl: rlTrainer, alphar: alphaRTrainer };
 const SHIPPED_SEED = 1;
 
 type Outcome = {
@@ -43,9 +44,10 @@ function verdict({ trials, won, path }: Outcome): string {
 function render(outcome: Outcome): string[] {
   const { model, matchesShipped, notes, trials } = outcome;
   const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
-  const rows = trials.map(({ network, heldOut, cases, inUse, trained, won }) => [
+  const rows = trials.map(({ network, measure, heldOut, cases, inUse, trained, won }) => [
     network,
     `${cases} ${heldOut === "history" ? "from history" : "generated"}`,
+    measure,
     percent(inUse),
     percent(trained),
     won ? "new" : "in use",
@@ -53,7 +55,7 @@ function render(outcome: Outcome): string[] {
   const match = matchesShipped ? "reproduced the shipped weights exactly" : "gave other weights than the shipped ones";
   return paragraphs(
     [`${model}: training on generated load ${match}.`, ...notes].flatMap((line) => wrap(line)),
-    rows.length === 0 ? [] : table(["NETWORK", "HELD-OUT CASES", "GAIN IN USE", "GAIN NEW", "KEEP"], rows),
+    rows.length === 0 ? [] : table(["NETWORK", "HELD-OUT CASES", "MEASURE", "IN USE", "NEW", "KEEP"], rows),
     wrap(verdict(outcome)),
   );
 }
@@ -64,7 +66,7 @@ export const run: Run = async ({ settings, format, text, has }) => {
   const out = text("out");
   if (out === "") throw new UserError("--out is empty. Name a folder, such as --out weights.");
   const folder = has("dry-run") ? undefined : resolve(out ?? settings.plan.modelDir!);
-  // Training takes a minute, so a database or folder that cannot be used is reported first.
+  // Training takes minutes, so a database or folder that cannot be used is reported first.
   if (out === undefined) await Store.using(settings.dataDir, "read", () => {});
   if (folder !== undefined) prepareModelFolder(folder);
   note(
@@ -74,7 +76,7 @@ export const run: Run = async ({ settings, format, text, has }) => {
   const outcomes: Outcome[] = [];
   for (const [model, trainer] of Object.entries(TRAINERS)) {
     if (choice !== "all" && choice !== model) continue;
-    const { generated, challenge } = trainer(seed, (progress) => note(`${model}: ${progress}`));
+    const { generated, challenge } = await trainer(seed, (progress) => note(`${model}: ${progress}`));
     const { trials = [], notes = [], winner } = out === undefined ? await challenge(settings) : {};
     const file = out === undefined ? winner : generated;
     const matchesShipped = isShipped(generated);

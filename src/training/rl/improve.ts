@@ -58,7 +58,12 @@ function trial(network: SkillName, inUse: RlModel, trained: RlModel, cases: numb
       : generateScenario(random, network),
   );
   const gains = (model: RlModel): number[] => scenarios.map((scenario) => gainOn(scenario, model, network));
-  return { network, heldOut: recorded ? "history" : "generated", ...judgeContest(gains(inUse), gains(trained)) };
+  return {
+    network,
+    measure: "gain",
+    heldOut: recorded ? "history" : "generated",
+    ...judgeContest(gains(inUse), gains(trained)),
+  };
 }
 
 function withNetworks(model: RlModel, donor: RlModel, names: readonly SkillName[]): RlModel {

@@ -36,7 +36,7 @@ async function challenge(generated: RlModel, settings: Settings, seed: number, r
   return { trials, notes, winner: improved && rlModelFile(improved) };
 }
 
-export const rlTrainer: Trainer = (seed, say) => {
+export const rlTrainer: Trainer = async (seed, say) => {
   const report: Report = ({ stage, done, total, loss }) => {
     if (done === 1 || done === total || done % ROUNDS_A_LINE === 0)
       say(`${stage}, round ${done} of ${total}, loss ${loss.toFixed(4)}`);
