@@ -72,7 +72,7 @@ test("rebalance finds two chatty services unaided, and takes their traffic off t
     deploy(lab, "reader", {
       on: [3],
       flags,
-      workload: shell("while :; do wget -q -T 1 -O /dev/null store/blob; sleep 0.25; done"),
+      workload: shell("while :; do timeout 2 wget -q -O /dev/null store/blob; sleep 0.25; done"),
     }),
   ]);
   await measuredSnapshot(({ traffic }) => traffic.length > 0);
