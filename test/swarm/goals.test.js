@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { Fleet } from "../support/fleet.js";
 import { finished, startLab, waitFor } from "../support/lab.js";
 import { deploy, steadyLoad } from "../support/workloads.js";
@@ -29,6 +29,10 @@ beforeAll(async () => {
   for (const n of [2, 3, 4]) fleet.start(n, "agent");
 });
 
+afterEach(async () => {
+  for (const { ID } of await lab.api(1, "GET", "/services")) await lab.api(1, "DELETE", `/services/${ID}`);
+});
+
 afterAll(async () => {
   await fleet?.stop();
   await lab?.down();
@@ -43,7 +47,7 @@ async function measuredSnapshot(isReady = () => true) {
       [...snapshot.nodes, ...snapshot.tasks].every(({ data }) => data === "measured") && isReady(snapshot) && snapshot
     );
   };
-  return waitFor("measurements", look, { intervalMs: 1000, timeoutMs: 90_000 });
+  return waitFor("measurements", look, { intervalMs: 1000, timeoutMs: 60_000 });
 }
 
 /** Bytes a second through a worker's network card, both ways. */
@@ -93,7 +97,6 @@ test("rebalance finds two chatty services unaided, and takes their traffic off t
   expect(edge.bytesPerSecond / before).toBeLessThan(1.4);
   expect(after).toBeLessThan(0.05 * before);
   expect(await nodesOf("store")).toEqual([host]);
-  await lab.docker(1, "service", "rm", "reader", "store");
 });
 
 test("rl spreads a memory-heavy service that starts on one node", async () => {
@@ -104,7 +107,6 @@ test("rl spreads a memory-heavy service that starts on one node", async () => {
   console.info({ before: plan.before, after: plan.after, nodes: await nodesOf("hoard") });
   expect(plan.planner).toBe("rl");
   expect(new Set(await nodesOf("hoard")).size).toBeGreaterThanOrEqual(3);
-  await lab.docker(1, "service", "rm", "hoard");
 });
 
 test("the daemon runs rl and aco on its schedule, stores both results, and applies the better", async () => {
