@@ -32,7 +32,7 @@ export const PUBLISHED: PaperSettings = {
   refined: false,
 };
 
-export const REFINED: PaperSettings = { ...PUBLISHED, straying: 0.03, bindEvery: 100, refined: true };
+export const REFINED: PaperSettings = { ...PUBLISHED, focus: 1e-4, straying: 0.03, bindEvery: 100, refined: true };
 
 /** An ant that has not placed every replica after so many hops for each node and replica is lost. */
 const HOPS = 20;
@@ -129,12 +129,12 @@ export class AntSystem {
     return this.habitats.map((region) => region.map(({ mapping }) => mapping));
   }
 
-  /** In each iteration, each region sends one ant for each service, from its nests in turn. It ends when all is bound. */
+  /** In each iteration, each region sends one ant for each service, from its nests in turn. A nest that has bound all rests. */
   run(iterations: number): this {
-    const isSettled = (): boolean => this.nests.every((pair) => pair.every((nest) => nest.isSettled));
-    for (const last = this.iteration + iterations; this.iteration < last && !isSettled(); this.iteration++)
+    for (const last = this.iteration + iterations; this.iteration < last; this.iteration++)
       for (const pair of this.nests)
-        for (const nest of this.habitats.length > 1 ? pair : [pair[this.iteration % 2]!]) nest.emit();
+        for (const nest of this.habitats.length > 1 ? pair : [pair[this.iteration % 2]!])
+          if (!nest.isSettled) nest.emit();
     return this;
   }
 
