@@ -1,13 +1,9 @@
-import type { Plan } from "../cluster/plan.js";
-import { makePlan } from "../planners/make-plan.js";
-import {
-  movesLeftThisHour,
-  whyDataIsUnfit,
-  whyNotWorthIt,
-  whyResting,
-  withPolicyHolds,
-  withUnmeasuredHeld,
-} from "../policy/policy.js";
+import { MINUTE } from "../base/units.js";
+import { propose } from "../planners/propose.js";
+import { type Decision, objectionTo, Round, type RoundOptions } from "../policy/decision.js";
+import type { Recall } from "../policy/heat.js";
+import { readLoadHistory } from "../store/load-history.js";
+import { seriesKey } from "../store/samples.js";
 import type { Controller } from "./controller.js";
 import type { ExecutionHooks } from "./execute.js";
 import { LeaseHeldError, withLease } from "./moving/lease.js";
@@ -17,37 +13,39 @@ import type { Observation } from "./observing/observer.js";
 
 /** One unattended round, as the daemon and `rebalance` both run it. */
 
-/** `alarming` marks an objection that will not pass by itself, or that says the swarm is unwell. */
-export type Objection = { reason: string; alarming: boolean };
-export type Decision = { plan: Plan; objection?: Objection };
-export type RoundOptions = { allowEstimates?: boolean };
+export type { Decision, RoundOptions };
 
-function objectionTo(observation: Observation, { settings }: Controller, options: RoundOptions): Objection | undefined {
-  const { snapshot, past, now, unsteady } = observation;
-  const alarm = unsteady ?? (options.allowEstimates ? undefined : whyDataIsUnfit(snapshot));
-  const reason = alarm ?? whyResting(past, settings.policy, now);
-  return reason === undefined ? undefined : { reason, alarming: alarm !== undefined };
+/** The stretch of samples that stands for the present. */
+const LATELY = 5 * MINUTE;
+
+/** A replica keeps its slot when it moves, and so its history. A global task has no slot, and counts as it is now. */
+function recallFrom(
+  { store, settings }: Pick<Controller, "store" | "settings">,
+  { snapshot, now }: Observation,
+): Recall {
+  const { window, percentile } = settings.load;
+  const nodeIds = new Set(snapshot.nodes.map((node) => node.id));
+  const latest = store.loadWindow({ from: now - Math.min(LATELY, window), to: now, percentile, nodeIds }).tasks;
+  const { replicas } = readLoadHistory(store.database, now - settings.policy.lookBack, now);
+  const earlier = new Map(replicas.map((replica) => [`${replica.slot} ${replica.service}`, replica]));
+  return ({ service, slot, node }) => ({
+    latest: latest.get(seriesKey(service, slot, node)),
+    earlier: slot ? earlier.get(`${slot} ${service}`) : undefined,
+  });
 }
 
 /** Plans within the policy, and says why the plan should not be carried out, if it should not. It writes nothing. */
 export async function decide(controller: Controller, options: RoundOptions = {}): Promise<Decision> {
   const { observer, settings, signal } = controller;
   const observation = await observer.observe(settings);
-  const { past, now } = observation;
-  const objection = objectionTo(observation, controller, options);
-  let snapshot = withPolicyHolds(observation.snapshot, past, settings.policy, now);
-  // A round that will not act anyway still shows the best plan that its data allows.
-  if (!options.allowEstimates && !objection?.alarming) snapshot = withUnmeasuredHeld(snapshot);
-  const maxMoves = Math.min(settings.plan.maxMoves, movesLeftThisHour(past, settings.policy, now) || Infinity);
-  const plan = await makePlan(snapshot, { ...settings.plan, maxMoves }, signal);
-  const reason = whyNotWorthIt(plan, snapshot, settings.policy);
-  return { plan, objection: objection ?? (reason === undefined ? undefined : { reason, alarming: false }) };
+  const round = new Round(observation, recallFrom(controller, observation), settings, options);
+  return round.decide((snapshot, planOptions) => propose(snapshot, planOptions, { signal }));
 }
 
 /** Asks the policy again under the lease, since another actor may have moved while this one planned. */
 export function policyGuard(controller: Controller, options: RoundOptions = {}): ExecutionHooks["guard"] {
   return (observation, done) => {
-    const objection = objectionTo(observation, controller, options);
+    const objection = objectionTo(observation, controller.settings, options);
     return objection && (done === 0 || objection.alarming) ? objection.reason : undefined;
   };
 }

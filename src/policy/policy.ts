@@ -4,7 +4,8 @@ import { formatDuration, HOUR } from "../base/units.js";
 import { moveMethod } from "../cluster/pins.js";
 import { isOpen } from "../cluster/placement.js";
 import type { Plan } from "../cluster/plan.js";
-import { type Hold, RESOURCES, type Service, type Snapshot, type Task } from "../cluster/snapshot.js";
+import { type GoalMix, goalName } from "../cluster/scores.js";
+import type { Hold, Service, Snapshot, Task } from "../cluster/snapshot.js";
 import type { Settings } from "../config/settings.js";
 
 /** Whether to act now, with nobody watching. Each `why` function gives its reason against, or nothing. */
@@ -13,10 +14,12 @@ export type Policy = Settings["policy"];
 
 export type Past = {
   /** Moves and failed attempts, by any actor on any manager, oldest first. */
-  moves: readonly { service: string; at: number; ok: boolean }[];
+  moves: readonly { service: string; from: string; at: number; ok: boolean }[];
   /** When its owner last changed each service, by name. */
   deployedAt: ReadonlyMap<string, number>;
 };
+
+const LEAST_HOURLY_CAP = 20;
 
 function* holdsFor(service: Service, tasks: readonly Task[], past: Past, policy: Policy, now: number): Generator<Hold> {
   const since = (at: number): number => Math.max(0, now - at);
@@ -71,33 +74,41 @@ export function whyDataIsUnfit({ nodes }: Snapshot): string | undefined {
   return undefined;
 }
 
-export function movesLeftThisHour(past: Past, policy: Policy, now: number): number {
-  return Math.max(0, policy.maxMovesPerHour - past.moves.filter((move) => now - move.at < HOUR).length);
+/** By default the cap grows with the swarm: a move an hour for each node. */
+function hourlyCap(policy: Policy, nodes: number): number {
+  return policy.maxMovesPerHour ?? Math.max(LEAST_HOURLY_CAP, nodes);
 }
 
-export function whyResting(past: Past, policy: Policy, now: number): string | undefined {
-  if (movesLeftThisHour(past, policy, now) === 0)
-    return `The cap of ${plural(policy.maxMovesPerHour, "move")} an hour is reached (policy.maxMovesPerHour).`;
+export function movesLeftThisHour(past: Past, policy: Policy, now: number, nodes = 0): number {
+  return Math.max(0, hourlyCap(policy, nodes) - past.moves.filter((move) => now - move.at < HOUR).length);
+}
+
+export function whyResting(past: Past, policy: Policy, now: number, nodes = 0): string | undefined {
+  if (movesLeftThisHour(past, policy, now, nodes) === 0)
+    return `The cap of ${plural(hourlyCap(policy, nodes), "move")} an hour is reached (policy.maxMovesPerHour).`;
   const since = Math.max(0, now - Math.max(...past.moves.map((move) => move.at)));
   return since < policy.cooldown ? `The last move was ${formatDuration(since)} ago (policy.cooldown).` : undefined;
 }
 
-/** Whether the plan cools a hot node or fills an empty one. */
-function answersANeed(plan: Plan, snapshot: Snapshot, policy: Policy): boolean {
-  const scheduled = new Set(snapshot.services.filter(({ mode }) => mode === "replicated").map(({ name }) => name));
-  const occupied = new Set(snapshot.tasks.filter((task) => scheduled.has(task.service)).map((task) => task.node));
-  const cooled = plan.nodes.some(({ before, after }) =>
-    RESOURCES.some((resource) => before[resource] > policy.hot && after[resource] < before[resource]),
-  );
-  return cooled || plan.moves.some((move) => !occupied.has(move.to));
+/** A test of whether a service left a node too lately to go back. It holds for all replicas, as Swarm picks which. */
+export function returnBar(past: Past, policy: Policy, now: number): (service: string, node: string) => boolean {
+  const recent = past.moves.filter((move) => move.ok && now - move.at < policy.returnCooldown);
+  const departures = groupBy(recent, (move) => move.service);
+  return (service, node) => departures.get(service)?.some((move) => move.from === node) ?? false;
 }
 
-export function whyNotWorthIt(plan: Plan, snapshot: Snapshot, policy: Policy): string | undefined {
-  if (plan.moves.length === 0) return "There is nothing to move.";
-  const needsACause = policy.trigger === "hot-or-empty" || (policy.trigger === "auto" && plan.goal === "balance");
-  if (needsACause && !answersANeed(plan, snapshot, policy))
-    return "The plan relieves no hot node and fills no empty one (policy.trigger).";
-  if (plan.gain < policy.minPlanGain)
-    return `The plan gains ${percent(plan.gain)}, less than ${percent(policy.minPlanGain)} (policy.minPlanGain).`;
-  return undefined;
+/** The open nodes that run no replicated service. */
+export function emptyNodes({ nodes, services, tasks }: Snapshot): Set<string> {
+  const scheduled = new Set(services.filter(({ mode }) => mode === "replicated").map(({ name }) => name));
+  const occupied = new Set(tasks.filter((task) => scheduled.has(task.service)).map((task) => task.node));
+  return new Set(nodes.filter((node) => isOpen(node) && !occupied.has(node.id)).map((node) => node.id));
+}
+
+export function needsACause({ trigger }: Policy, goal: GoalMix): boolean {
+  return trigger === "hot-or-empty" || (trigger === "auto" && goalName(goal) === "balance");
+}
+
+export function whyGainIsTooSmall(plan: Plan, policy: Policy): string | undefined {
+  if (plan.gain >= policy.minPlanGain) return undefined;
+  return `The plan gains ${percent(plan.gain)}, less than ${percent(policy.minPlanGain)} (policy.minPlanGain).`;
 }

@@ -1,11 +1,10 @@
 import { expect, test } from "vitest";
 import { HOUR, MINUTE } from "../../../src/base/units.js";
-import { describePlan } from "../../../src/planners/make-plan.js";
 import * as rules from "../../../src/policy/policy.js";
-import { cluster, moveOf, settingsWith } from "../../support/snapshots.js";
+import { cluster, settingsWith } from "../../support/snapshots.js";
 
 const NOW = 100 * HOUR;
-const { policy, plan: planSettings } = settingsWith();
+const { policy } = settingsWith();
 const past = (moves = [], deploys = {}) => ({ moves, deployedAt: new Map(Object.entries(deploys)) });
 const moved = (minutesAgo, service = "web") => ({ service, at: NOW - minutesAgo * MINUTE, ok: true });
 const holds = ({ services }) => services.map((service) => service.holds.map((hold) => hold.reason).join());
@@ -40,24 +39,13 @@ test("moved, freshly deployed and unchecked lone services are held", () => {
 test("runs rest between moves, and stop at the hourly cap", () => {
   const many = (length, minutesAgo) => past(Array.from({ length }, () => moved(minutesAgo)));
   expect(rules.whyResting(past(), policy, NOW)).toBeUndefined();
-  expect(rules.whyResting(many(1, 2), policy, NOW)).toMatch(/policy.cooldown/);
+  expect(rules.whyResting(many(1, 1), policy, NOW)).toMatch(/policy.cooldown/);
   expect(rules.movesLeftThisHour(many(17, 30), policy, NOW)).toBe(3);
   expect(rules.whyResting(many(20, 59), policy, NOW)).toMatch(/cap of 20 moves/);
   expect(rules.whyResting(many(20, 61), policy, NOW)).toBeUndefined();
 });
 
-test("an uneven swarm is left alone until a node is hot or empty", () => {
-  const verdict = (cpu, neighbours, changes) => {
-    const snapshot = cluster({ services: { web: { on: [1, 1, 1], cpu }, other: { on: neighbours } } });
-    const proposal = { moves: [moveOf(snapshot, "web.1", 2)], planner: "aco", methods: [] };
-    return rules.whyNotWorthIt(describePlan(snapshot, proposal, planSettings, NOW), snapshot, {
-      ...policy,
-      ...changes,
-    });
-  };
-  expect(verdict(0.5, [2, 3])).toMatch(/no hot node/);
-  expect(verdict(0.5, [2, 3], { trigger: "always" })).toBeUndefined();
-  expect(verdict(1.2, [2, 3])).toBeUndefined();
-  expect(verdict(0.5, [3])).toBeUndefined();
-  expect(verdict(1.2, [2, 3], { minPlanGain: 0.9 })).toMatch(/less than 90%/);
+test("the default cap grows with the swarm, and a set one does not", () => {
+  expect(rules.movesLeftThisHour(past(), policy, NOW, 60)).toBe(60);
+  expect(rules.movesLeftThisHour(past(), { ...policy, maxMovesPerHour: 5 }, NOW, 60)).toBe(5);
 });

@@ -1,0 +1,75 @@
+import { percentile } from "../../base/collections.js";
+import { Random } from "../../base/random.js";
+import { HOUR } from "../../base/units.js";
+import type { Move } from "../../cluster/plan.js";
+import type { Load, Snapshot, Task } from "../../cluster/snapshot.js";
+import { withSettings } from "../../config/overlay.js";
+import type { Settings } from "../../config/settings.js";
+import { proposeNow } from "../../planners/propose-now.js";
+import { objectionTo, type Proposer, Round, type Situation } from "../../policy/decision.js";
+import type { Recall } from "../../policy/heat.js";
+import type { LoadSeries } from "../../store/load-history.js";
+import type { Contender, Moment, Shift } from "./replay.js";
+import type { Scenario } from "./scenario.js";
+
+/** The steps from `first` to `last`, which is all of a series that a round gets to see. */
+function between({ cpu, memory }: LoadSeries, first: number, last: number): LoadSeries {
+  const from = Math.max(0, first);
+  return { cpu: cpu.subarray(from, last + 1), memory: memory.subarray(from, last + 1) };
+}
+
+/** What the observer would report at this moment. A task's id is the index of its replica. */
+function situationAt(scenario: Scenario, settings: Settings, { step, now, at, moves }: Moment): Situation {
+  const { swarm, replicas, outside } = scenario;
+  const { load, policy } = settings;
+  const first = step + 1 - Math.max(1, Math.round(load.window / scenario.step));
+  const summary = (series: LoadSeries): Load => {
+    const { cpu, memory } = between(series, first, step);
+    return { cpu: percentile(cpu, load.percentile), memory: percentile(memory, load.percentile) };
+  };
+  const data = now < Math.min(load.minHistory, 0.8 * load.window) ? "thin" : "measured";
+  const nodes = swarm.nodes.map((node, index) => ({ ...node, outside: summary(outside[index]!), data }) as const);
+  const tasks = replicas.map((replica, index): Task => {
+    const { service, slot } = replica;
+    return { id: String(index), service, slot, node: nodes[at[index]!]!.id, data, ...summary(replica) };
+  });
+  const remembered = Math.max(HOUR, policy.cooldown, policy.serviceCooldown, policy.returnCooldown);
+  const recent = moves
+    .slice(moves.findLastIndex((move) => now - move.at >= remembered) + 1)
+    .map((move) => ({ service: replicas[move.replica]!.service, from: nodes[move.from]!.id, at: move.at, ok: true }));
+  const snapshot: Snapshot = withSettings({ ...swarm, nodes, tasks }, settings);
+  return { snapshot, now, past: { moves: recent, deployedAt: new Map() } };
+}
+
+function recallAt({ replicas, step: length }: Scenario, { policy }: Settings, step: number): Recall {
+  return ({ id }) => {
+    const replica = replicas[Number(id)]!;
+    const earlier = between(replica, step - Math.floor(policy.lookBack / length), step - 1);
+    return { latest: { cpu: replica.cpu[step]!, memory: replica.memory[step]! }, earlier };
+  };
+}
+
+/** Swarm chooses which of a node's replicas of the service goes. */
+function carryOut(moves: readonly Move[], { nodes, tasks }: Snapshot, random: Random): Shift[] {
+  const staying = new Set(tasks);
+  return moves.map(({ service, from, to }) => {
+    const task = random.pick([...staying].filter((each) => each.service === service && each.node === from));
+    staying.delete(task);
+    return { replica: Number(task.id), to: nodes.findIndex(({ id }) => id === to) };
+  });
+}
+
+export const proposeNothing: Proposer = () => ({ moves: [], planner: "none", methods: [], togetherGain: 0 });
+
+/** The daemon in apply mode, with one round at the end of each step. */
+export function unattended(scenario: Scenario, settings: Settings, propose: Proposer = proposeNow): Contender {
+  const random = new Random(settings.plan.seed);
+  return async (moment) => {
+    const situation = situationAt(scenario, settings, moment);
+    if (objectionTo(situation, settings, {})) return [];
+    const round = new Round(situation, recallAt(scenario, settings, moment.step), settings);
+    if (!round.mayAct) return [];
+    const { plan, objection } = await round.decide(round.heedsPlanner ? propose : proposeNothing);
+    return objection ? [] : carryOut(plan.moves, situation.snapshot, random);
+  };
+}

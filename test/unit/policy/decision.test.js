@@ -1,0 +1,76 @@
+import { expect, test } from "vitest";
+import { HOUR, MINUTE } from "../../../src/base/units.js";
+import { withMoves } from "../../../src/cluster/placement.js";
+import { proposeNow } from "../../../src/planners/propose-now.js";
+import { Round } from "../../../src/policy/decision.js";
+import { cluster, settingsWith } from "../../support/snapshots.js";
+
+const NOW = 100 * HOUR;
+
+function decide(snapshot, { moves = [], recall = () => ({}), policy } = {}) {
+  const settings = settingsWith({ plan: { planner: "aco", iterations: 3 }, policy });
+  return new Round({ snapshot, past: { moves, deployedAt: new Map() }, now: NOW }, recall, settings).decide(proposeNow);
+}
+
+const uneven = (cpu, neighbours = [2, 3]) =>
+  cluster({ services: { web: { on: [1, 1, 1], cpu }, other: { on: neighbours } } });
+
+test("an uneven swarm is left alone until a node is hot or empty", async () => {
+  const verdict = async (snapshot, policy) => (await decide(snapshot, { policy })).objection?.reason;
+  expect(await verdict(uneven(0.5))).toMatch(/no hot node/);
+  expect(await verdict(uneven(0.5), { trigger: "always" })).toBeUndefined();
+  expect(await verdict(uneven(1.2))).toBeUndefined();
+  expect(await verdict(uneven(0.5, [3]))).toBeUndefined();
+  expect(await verdict(uneven(0.5), { trigger: "always", minPlanGain: 1 })).toMatch(/less than 100%/);
+});
+
+test("a lopsided swarm with a hot node is evened out in one plan, and then left alone", async () => {
+  const snapshot = cluster({
+    nodes: Array(4).fill({ cpu: 0.6, memory: "900MiB" }),
+    services: {
+      heavy: { on: [2, 2, 2, 2], cpu: 0.13, memory: "80MiB" },
+      hungry: { on: [3, 3, 3, 3], cpu: 0.02, memory: "100MiB" },
+      light: { on: [1, 1, 1, 1, 4, 4, 4, 4], cpu: 0.001, memory: "10MiB" },
+    },
+  });
+  const { plan, objection } = await decide(snapshot);
+  expect(objection).toBeUndefined();
+  expect(plan.after.imbalance).toBeLessThan(0.3 * plan.before.imbalance);
+  expect((await decide(withMoves(snapshot, plan.moves))).objection).toBeDefined();
+});
+
+test("where evening out buys little, only the move that cools is made", async () => {
+  const snapshot = cluster({
+    nodes: Array(6).fill({}),
+    services: {
+      db: { on: [1, 2], cpu: 2.4, labels: { "swarmopt.move": "never" } },
+      web: { on: [1], cpu: 1.2 },
+      small: { on: [3, 3, 3, 3, 4, 5, 6], cpu: 0.2 },
+    },
+  });
+  expect((await decide(snapshot, { policy: { trigger: "always" } })).plan.moves.length).toBeGreaterThan(1);
+  const { plan, objection } = await decide(snapshot);
+  expect([objection, plan.moves.map((move) => move.service)]).toEqual([undefined, ["web"]]);
+});
+
+test("replicas that peaked together are parted before they do so again, and those that take turns are not", async () => {
+  const snapshot = cluster({ services: { a: { on: [1] }, b: { on: [1] }, other: { on: [2, 3] } } });
+  const peaksAt = (phases) => (task) => {
+    const cpu = Array.from({ length: 48 }, (_, step) => (step % 4 === phases[task.service] ? 2.2 : 0.1));
+    return { earlier: { cpu, memory: cpu.map(() => task.memory) } };
+  };
+  const { plan, objection } = await decide(snapshot, { recall: peaksAt({ a: 0, b: 0 }) });
+  expect([objection, plan.moves.length]).toEqual([undefined, 1]);
+  expect(plan.moves[0].reason).toMatch(/^n1 is likely to run hot/);
+  expect((await decide(snapshot, { recall: peaksAt({ a: 0, b: 2 }) })).objection).toBeDefined();
+});
+
+test.each(["auto", "always"])("with the trigger %s, no service returns to a node within the hour", async (trigger) => {
+  const targets = async (minutesAgo) => {
+    const moves = [{ service: "web", from: "n2", at: NOW - minutesAgo * MINUTE, ok: true }];
+    const { plan } = await decide(uneven(1.2), { moves, policy: { trigger } });
+    return plan.moves.filter(({ service }) => service === "web").map(({ to }) => to);
+  };
+  expect(await targets(59)).toEqual(["n3"]);
+  expect(await targets(61)).toContain("n2");
+});

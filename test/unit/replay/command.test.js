@@ -1,0 +1,25 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { expectOneLineFailure, scratch, swarmopt } from "../../support/cli.js";
+
+test("compare replays a gzipped trace, and writes a page on which names stay text", () => {
+  const { folder, write } = scratch();
+  const rows = Array.from({ length: 12 }, (_, index) => `s${index},cpu,${Array(8).fill(1 + (index % 4) ** 2)}`);
+  const trace = write("<b>load.csv.gz", gzipSync(["service,resource,s0,s1,s2,s3,s4,s5,s6,s7", ...rows].join("\r\n")));
+  const report = join(folder, "report.html");
+  const { code, stdout } = swarmopt(["compare", trace, "--planner", "aco", "--report", report, "--format", "json"]);
+  expect(code).toBe(0);
+  const [spread, evictor, aco] = JSON.parse(stdout).results;
+  expect([spread.name, evictor.name, aco.name]).toEqual(["spread", "evictor", "aco"]);
+  expect(aco.overloadHours).toBeLessThan(spread.overloadHours);
+  const page = readFileSync(report, "utf8");
+  expect(page.match(/<polyline/g)).toHaveLength(12);
+  expect(page).toContain("&#60;b&#62;load.csv.gz");
+  expect(page).not.toMatch(/<b>|<script|NaN|https?:/);
+});
+
+test("with neither a trace nor history, compare says what to do", () => {
+  expectOneLineFailure(swarmopt(["compare"]), /too little load history.*swarmopt daemon.*compare load\.csv/);
+});
