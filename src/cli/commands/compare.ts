@@ -4,9 +4,9 @@ import { z } from "zod";
 import { codeOf, messageOf, UserError } from "../../base/errors.js";
 import { percent } from "../../base/text.js";
 import { DAY, MINUTE, SECOND } from "../../base/units.js";
-import { validate, word } from "../../base/validate.js";
-import { PLANNER_NAMES, type PlannerName } from "../../config/sections/plan.js";
-import { duration, integer, list, share } from "../../config/values.js";
+import { spelled, validate, word } from "../../base/validate.js";
+import { PLANNER_NAMES } from "../../config/sections/plan.js";
+import { duration, integer, share } from "../../config/values.js";
 import { compare, peerNotes } from "../../simulation/replay/compare.js";
 import { PEAK, sampleOf, type Scenario, scenarioOfHistory, scenarioOfTrace } from "../../simulation/replay/scenario.js";
 import { readTrace, TRACE_LIMITS } from "../../simulation/replay/trace-file.js";
@@ -20,6 +20,8 @@ type Source = { scenario: Scenario; name: string; notes: string[] };
 
 const REPLICAS_A_NODE = 15;
 const LEAST_HISTORY_STEPS = 6;
+const ALL_PLANNERS = ["auto", ...PLANNER_NAMES] as const;
+const PLANNER_LIST = spelled((names) => names.split(","), z.array(word(ALL_PLANNERS)));
 const TRACE_FLAGS = ["nodes", "replicas", "cpu-peak", "memory-peak", "step"];
 
 function flagValue<T>({ text }: Invocation, name: string, schema: z.ZodType<T, unknown>): T | undefined {
@@ -100,10 +102,7 @@ function progressMeter(): (name: string, done: number) => void {
 
 export const run: Run = async (invocation) => {
   const { settings, format, text } = invocation;
-  const named = flagValue(invocation, "planner", list.pipe(z.array(z.any()).min(1, "expected a planner's name")));
-  const planners: PlannerName[] = named?.map((name) =>
-    validate(word(PLANNER_NAMES), name, "--planner", "Put commas between them."),
-  ) ?? [...PLANNER_NAMES];
+  const planners = flagValue(invocation, "planner", PLANNER_LIST) ?? ALL_PLANNERS;
   const last = flagValue(invocation, "last", duration(MINUTE, 3650 * DAY)) ?? Infinity;
   const trace = text("trace");
   const source = trace === undefined ? await fromHistory(last, invocation) : fromTrace(trace, last, invocation);
@@ -112,7 +111,7 @@ export const run: Run = async (invocation) => {
   const comparison = await compare(source.scenario, settings, [...new Set(planners)], progressMeter());
   const title = headline(comparison, source.name);
   const notes = [legend(comparison), ...source.notes, ...peerNotes(comparison)];
-  const results = comparison.results.map(({ series: _, ...figures }) => figures);
+  const results = comparison.results.map((result) => ({ ...result, series: undefined }));
   const rows = table(
     COLUMNS.map((column) => column.toUpperCase()),
     rowsOf(comparison),

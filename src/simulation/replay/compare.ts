@@ -1,6 +1,6 @@
 import { percent } from "../../base/text.js";
 import { HOUR } from "../../base/units.js";
-import type { PlannerName } from "../../config/sections/plan.js";
+import type { PlannerChoice } from "../../config/sections/plan.js";
 import type { Settings } from "../../config/settings.js";
 import { evictorTrials, type Thresholds } from "./evictor.js";
 import { type Outcome, replay } from "./replay.js";
@@ -30,7 +30,7 @@ export const REPLAY_ITERATIONS = 3;
 export async function compare(
   scenario: Scenario,
   settings: Settings,
-  planners: readonly PlannerName[],
+  planners: readonly PlannerChoice[],
   onProgress?: (name: string, done: number) => void,
 ): Promise<Comparison> {
   const { hot } = settings.policy;

@@ -1,4 +1,4 @@
-import { percentile } from "../../base/collections.js";
+import { mean, percentile } from "../../base/collections.js";
 import { Random } from "../../base/random.js";
 import { HOUR } from "../../base/units.js";
 import type { Move } from "../../cluster/plan.js";
@@ -18,11 +18,41 @@ function between({ cpu, memory }: LoadSeries, first: number, last: number): Load
   return { cpu: cpu.subarray(from, last + 1), memory: memory.subarray(from, last + 1) };
 }
 
+/** As many parts as the store cuts a window into. */
+const HISTORY_PARTS = 4;
+
+function meansOfParts({ cpu, memory }: LoadSeries): Load[] {
+  const parts = Math.min(HISTORY_PARTS, cpu.length);
+  return Array.from({ length: parts }, (_, part) => {
+    const span = [part, part + 1].map((edge) => Math.floor((edge * cpu.length) / parts));
+    return { cpu: mean([...cpu.subarray(...span)]), memory: mean([...memory.subarray(...span)]) };
+  });
+}
+
+/** Only planners read a task's history, so it is worked out for the few rounds that ask one. */
+function withHistory(
+  snapshot: Snapshot,
+  { replicas, step: length }: Scenario,
+  settings: Settings,
+  step: number,
+): Snapshot {
+  const first = step + 1 - stepsInWindow(settings, length);
+  const tasks = snapshot.tasks.map((task) => ({
+    ...task,
+    history: meansOfParts(between(replicas[Number(task.id)]!, first, step)),
+  }));
+  return { ...snapshot, tasks };
+}
+
+function stepsInWindow({ load }: Settings, length: number): number {
+  return Math.max(1, Math.round(load.window / length));
+}
+
 /** What the observer would report at this moment. A task's id is the index of its replica. */
 function situationAt(scenario: Scenario, settings: Settings, { step, now, at, moves }: Moment): Situation {
   const { swarm, replicas, outside } = scenario;
   const { load, policy } = settings;
-  const first = step + 1 - Math.max(1, Math.round(load.window / scenario.step));
+  const first = step + 1 - stepsInWindow(settings, scenario.step);
   const summary = (series: LoadSeries): Load => {
     const { cpu, memory } = between(series, first, step);
     return { cpu: percentile(cpu, load.percentile), memory: percentile(memory, load.percentile) };
@@ -59,17 +89,19 @@ function carryOut(moves: readonly Move[], { nodes, tasks }: Snapshot, random: Ra
   });
 }
 
-export const proposeNothing: Proposer = () => ({ moves: [], planner: "none", methods: [], togetherGain: 0 });
+const proposeNothing: Proposer = () => ({ moves: [], planner: "none", methods: [], togetherGain: 0 });
 
 /** The daemon in apply mode, with one round at the end of each step. */
-export function unattended(scenario: Scenario, settings: Settings, propose: Proposer = proposeNow): Contender {
+export function unattended(scenario: Scenario, settings: Settings): Contender {
   const random = new Random(settings.plan.seed);
   return async (moment) => {
     const situation = situationAt(scenario, settings, moment);
     if (objectionTo(situation, settings, {})) return [];
     const round = new Round(situation, recallAt(scenario, settings, moment.step), settings);
     if (!round.mayAct) return [];
-    const { plan, objection } = await round.decide(round.heedsPlanner ? propose : proposeNothing);
+    const ask: Proposer = (snapshot, options) =>
+      proposeNow(withHistory(snapshot, scenario, settings, moment.step), options);
+    const { plan, objection } = await round.decide(round.heedsPlanner ? ask : proposeNothing);
     return objection ? [] : carryOut(plan.moves, situation.snapshot, random);
   };
 }

@@ -6,7 +6,13 @@ import { expectOneLineFailure, scratch, swarmopt } from "../../support/cli.js";
 
 test("compare replays a gzipped trace, and writes a page on which names stay text", () => {
   const { folder, write } = scratch();
-  const rows = Array.from({ length: 12 }, (_, index) => `s${index},cpu,${Array(8).fill(1 + (index % 4) ** 2)}`);
+  const rows = Array.from(
+    { length: 12 },
+    (_, index) =>
+      `s${index},cpu,${Array(8)
+        .fill(1 + (index % 4) ** 2)
+        .join()}`,
+  );
   const trace = write("<b>load.csv.gz", gzipSync(["service,resource,s0,s1,s2,s3,s4,s5,s6,s7", ...rows].join("\r\n")));
   const report = join(folder, "report.html");
   const { code, stdout } = swarmopt(["compare", trace, "--planner", "aco", "--report", report, "--format", "json"]);
