@@ -1,8 +1,8 @@
 import { plural, printable } from "../../base/text.js";
 import { formatDuration } from "../../base/units.js";
 import { isServing, type SwarmState } from "../../cluster/swarm.js";
-import type { Run } from "./run.js";
-import { type Progress, progressOf } from "./slots.js";
+import type { Run, Setback } from "./run.js";
+import { hasCrashed, type Progress, progressOf } from "./slots.js";
 
 export type MoveOutcome = {
   /**
@@ -26,11 +26,18 @@ export function hostnameIn({ nodes }: SwarmState, id: string | undefined): strin
   return nodes.find((node) => node.id === id)?.hostname ?? id ?? "no node";
 }
 
-function causeOf(
-  { setback = { kind: "abandoned" }, journal, timeoutMs }: Run,
-  state: SwarmState,
-  node: string,
-): string {
+function isUndisturbed({ journal }: Run, { services }: SwarmState): boolean {
+  return services.some(({ id, revision }) => id === journal.serviceId && revision === journal.revision);
+}
+
+/** Why a replacement that took over no longer serves by the time that the old task has stopped. */
+function lateSetback(run: Run, state: SwarmState, progress: Progress | undefined): Setback {
+  const crashed = progress?.attempts.find(hasCrashed);
+  if (crashed) return { kind: "crashed", detail: crashed.error };
+  return { kind: isUndisturbed(run, state) ? "abandoned" : "overtaken" };
+}
+
+function causeOf(setback: Setback, { journal, timeoutMs }: Run, state: SwarmState, node: string): string {
   const detail = "detail" in setback && setback.detail ? ` (${setback.detail.replace(/\s+/g, " ").slice(0, 300)})` : "";
   switch (setback.kind) {
     case "timeout":
@@ -45,6 +52,8 @@ function causeOf(
     }
     case "interrupted":
       return "swarmopt was told to stop";
+    case "paused":
+      return "swarmopt was paused";
     case "overtaken":
       return "the service was changed meanwhile, and that change stands";
     case "removed":
@@ -86,8 +95,9 @@ function verdict(run: Run, state: SwarmState, progress: Progress | undefined): P
       message: `Swarm moved ${service}.${successor.slot} ${went}, not ${route(from, to)}.`,
     };
   }
-  const failed = ["timeout", "crashed", "unplaceable"].includes(run.setback?.kind ?? "");
-  const cause = causeOf(run, state, hostnameIn(state, progress?.attempts[0]?.nodeId ?? to));
+  const setback = run.setback ?? lateSetback(run, state, progress);
+  const failed = ["timeout", "crashed", "unplaceable"].includes(setback.kind);
+  const cause = causeOf(setback, run, state, hostnameIn(state, progress?.attempts[0]?.nodeId ?? to));
   return {
     status: failed ? "failed" : "aborted",
     message: `Did not move ${service} ${route(from, to)}: ${cause}.${aftermath(progress, state)}`,
@@ -101,9 +111,7 @@ export function outcomeOf(run: Run, state: SwarmState): MoveOutcome {
   const progress = progressOf(journal, tasks);
   const { status, message } = verdict(run, state, progress);
   // A deploy outdates every task too, and then Swarm may take any.
-  const undisturbed = state.services.some(
-    ({ id, revision }) => id === journal.serviceId && revision === journal.revision,
-  );
+  const undisturbed = isUndisturbed(run, state);
   return {
     status,
     message: printable(message + remarks(run, state)),

@@ -3,6 +3,8 @@ import { bringBack, withdraw } from "./give-up.js";
 import { recordMove } from "./ledger.js";
 import { type MoveOutcome, outcomeOf } from "./outcome.js";
 import { persist } from "./patience.js";
+import { isInForce } from "./pause.js";
+import { pauseRegister } from "./records.js";
 import type { Run } from "./run.js";
 import { awaitReplacement, awaitStopped, isRedeployed } from "./watch.js";
 import { isMarked } from "./writer.js";
@@ -27,7 +29,13 @@ export const ENDING: readonly Step[] = [
   { kind: "settle" },
 ];
 
-function steer(run: Run, override: Override): Promise<boolean> {
+async function steer(run: Run, override: Override): Promise<boolean> {
+  // `pause` writes and then reads the journal, and we do the reverse, so at least one of us sees the other.
+  const { value } = await persist(() => pauseRegister.read(run.swarm));
+  if (isInForce(value.pause, Date.now())) {
+    run.setback = { kind: "paused" };
+    return false;
+  }
   return run.writer.editService(run.journal.serviceId, (service) => {
     if (markOf(service.spec) || isRedeployed(run, service)) return undefined;
     if (!run.signal?.aborted) return overridden(service.spec, override);
@@ -69,7 +77,8 @@ async function perform(run: Run, step: Step): Promise<boolean> {
     case "release":
       return release(run);
     case "settle":
-      await awaitStopped(run);
+      // The swarm is whole by now, and whoever sent a signal may not wait as long as a slow task takes.
+      await awaitStopped(run, run.signal);
       return true;
   }
 }

@@ -72,12 +72,13 @@ export async function awaitReplacement(run: Run): Promise<Setback | undefined> {
   return verdict === "done" ? undefined : (verdict ?? { kind: "timeout", detail });
 }
 
-/** Waits until no task of the moved slot is still stopping. */
-export async function awaitStopped({ swarm, journal }: Run): Promise<void> {
+/** Waits until no task of the moved slot is still stopping, or `signal` aborts. */
+export async function awaitStopped({ swarm, journal }: Run, signal?: AbortSignal): Promise<void> {
   const isStopping = (task: LiveTask): boolean =>
     task.desiredState === "shutdown" && (task.state === "running" || task.state === "starting");
   await until(
-    async () => !progressOf(journal, await swarm.tasks("service", journal.serviceId))?.slot.some(isStopping),
+    async () =>
+      signal?.aborted || !progressOf(journal, await swarm.tasks("service", journal.serviceId))?.slot.some(isStopping),
     SWARM_STOP_WAIT,
   );
 }
