@@ -17,6 +17,8 @@ export type Cgroups = {
   /** Undefined if the group is gone or lacks CPU or memory accounting. */
   read(group: string): GroupCounters | undefined;
   limits(group: string): Limits;
+  /** Where one of a group's files is. Version 2 has one tree for every controller. */
+  path(controller: string, group: string, name: string): string;
 };
 
 function throttling(cpuStat: string | undefined): Pick<Counters, "periods" | "throttledPeriods"> {
@@ -34,6 +36,7 @@ function version2(root: string): Cgroups {
     tree: root,
     // The machine's true root is the one group without this file.
     nested: existsSync(`${root}/cgroup.type`),
+    path: (_controller, group, name) => `${root}/${group}/${name}`,
     read(group) {
       const cpuStat = file(group, "cpu.stat");
       const microseconds = field(cpuStat, "usage_usec");
@@ -75,6 +78,7 @@ function version1(root: string): Cgroups | undefined {
     tree: memory,
     // Only the machine's true root has this file.
     nested: !existsSync(`${cpuacct}/release_agent`),
+    path: (controller, group, name) => `${{ cpu, cpuacct }[controller] ?? `${root}/${controller}`}/${group}/${name}`,
     read(group) {
       const nanoseconds = leadingNumber(file(cpuacct, group, "cpuacct.usage"));
       const usage = leadingNumber(file(memory, group, "memory.usage_in_bytes"));

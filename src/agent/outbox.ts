@@ -18,6 +18,7 @@ export class Outbox {
   private backlog: Sample[] = [];
   private paths: string[] = [];
   private sending = false;
+  private hasNews = false;
   private closed = false;
 
   constructor(
@@ -31,10 +32,16 @@ export class Outbox {
     this.backlog.push(sample);
     while (this.backlog.length > OUTBOX_LIMITS.samples || rowsIn(this.backlog) > OUTBOX_LIMITS.rows)
       this.backlog.shift();
+    await this.flush();
+  }
+
+  /** Sends a report now, even one without samples. Never rejects. */
+  async flush(): Promise<void> {
+    this.hasNews = true;
     if (this.sending) return;
     this.sending = true;
     try {
-      while (this.backlog.length > 0 && !this.closed) await this.sendOldest();
+      while ((this.hasNews || this.backlog.length > 0) && !this.closed) await this.sendOldest();
       if (!this.closed) this.trouble.cleared();
     } catch (error) {
       if (!this.closed) this.trouble.failed(error);
@@ -48,6 +55,7 @@ export class Outbox {
   }
 
   private async sendOldest(): Promise<void> {
+    this.hasNews = false;
     let rows = 0;
     const batch = this.backlog.filter(
       (sample, index) => (rows += rowsOf(sample)) <= OUTBOX_LIMITS.rowsPerReport || index === 0,

@@ -4,11 +4,13 @@ import { UserError } from "../base/errors.js";
 import { type Log, silentLog } from "../base/log.js";
 import type { Settings } from "../config/settings.js";
 import type { DockerClient } from "../docker/client.js";
+import type { Orders } from "../protocol/limits.js";
 import type { Reply, Report, Sample } from "../protocol/report.js";
 import type { Token } from "../protocol/token.js";
 import { type Address, Channel, parseAddress } from "./channel.js";
 import { steadyNow } from "./counters.js";
-import { Outbox } from "./outbox.js";
+import { Enforcer } from "./limits/enforcer.js";
+import { type Deliver, Outbox } from "./outbox.js";
 import { NodeSampler } from "./sampler.js";
 import { Trouble } from "./trouble.js";
 
@@ -35,13 +37,62 @@ async function keepSampling(sampling: Sampling, onSample: (sample: Sample) => vo
   await Promise.race([loop(), signal.aborted || once(signal, "abort")]);
 }
 
-/** Samples the daemon's own node until `signal` aborts. If `deliver` throws, it gets those samples again. */
+type NodeSettings = Pick<Settings, "agent" | "dataDir">;
+
+/** A node's sampler and enforcer, joined by the reports that go out and the replies that come back. */
+class NodeWork {
+  readonly enforcer: Enforcer;
+  readonly outboxes = new Set<Outbox>();
+
+  constructor(
+    readonly sampler: NodeSampler,
+    client: DockerClient,
+    settings: NodeSettings,
+    log: Log,
+  ) {
+    const onChange = (): void => {
+      sampler.watchClosely(this.enforcer.learners);
+      if (sampler.hasLooked) for (const outbox of this.outboxes) void outbox.flush();
+    };
+    this.enforcer = new Enforcer({ client, engine: sampler.engine, settings, log, onChange });
+  }
+
+  open(deliver: Deliver, trouble: Trouble): Outbox {
+    const report: NodeSampler["report"] = async (samples, paths) => ({
+      ...(await this.sampler.report(samples, paths)),
+      limits: this.enforcer.enforcement,
+    });
+    const exchange: Deliver = async (build) => {
+      const reply = await deliver(build);
+      this.enforcer.take(reply.limits);
+      return reply;
+    };
+    const outbox = new Outbox({ report }, exchange, trouble);
+    this.outboxes.add(outbox);
+    return outbox;
+  }
+
+  close(outbox: Outbox): void {
+    outbox.close();
+    this.outboxes.delete(outbox);
+  }
+
+  post(sample: Sample): void {
+    for (const outbox of this.outboxes) void outbox.post(sample);
+  }
+}
+
+/**
+ * Samples the daemon's own node and enforces its limits, until `signal` aborts. If `deliver` throws, it gets those
+ * samples again. `command` runs alongside, and may give orders between reports.
+ */
 export async function sampleLocally(
   client: DockerClient,
-  settings: Pick<Settings, "agent">,
+  settings: NodeSettings,
   log: Log,
   deliver: (report: Report) => Reply,
   signal: AbortSignal,
+  command?: (take: (orders: Orders | undefined) => void) => Promise<void>,
 ): Promise<void> {
   const sampler = await NodeSampler.create(client, settings.agent, log);
   const trouble = new Trouble(log, {
@@ -52,12 +103,14 @@ export async function sampleLocally(
     signal.throwIfAborted();
     return deliver(report);
   };
-  const outbox = new Outbox(sampler, (build) => build().then(deliverUnlessStopped), trouble);
+  const work = new NodeWork(sampler, client, settings, log);
+  const outbox = work.open((build) => build().then(deliverUnlessStopped), trouble);
   try {
-    await keepSampling(
-      { sampler, interval: settings.agent.interval, log, signal },
-      (sample) => void outbox.post(sample),
-    );
+    await Promise.all([
+      keepSampling({ sampler, interval: settings.agent.interval, log, signal }, (sample) => work.post(sample)),
+      work.enforcer.run(signal),
+      command?.((orders) => work.enforcer.take(orders)),
+    ]);
   } finally {
     outbox.close();
     sampler.close();
@@ -69,20 +122,16 @@ class Managers {
   private readonly links = new Map<string, { channel: Channel; outbox: Outbox }>();
 
   constructor(
-    private readonly sampler: NodeSampler,
+    private readonly work: NodeWork,
     private readonly tokens: () => Token[],
     private readonly log: Log,
   ) {}
-
-  post(sample: Sample): void {
-    for (const { outbox } of this.links.values()) void outbox.post(sample);
-  }
 
   keepOnly(addresses: Address[]): void {
     const wanted = new Map(addresses.map((address) => [`${address.host}:${address.port}`, address]));
     for (const [manager, { channel, outbox }] of this.links) {
       if (wanted.has(manager)) continue;
-      outbox.close();
+      this.work.close(outbox);
       channel.close();
       this.links.delete(manager);
     }
@@ -93,7 +142,7 @@ class Managers {
     const messages = { failed: "Cannot report to a manager", recovered: "Reporting to a manager again" };
     const channel = new Channel(address);
     const trouble = new Trouble(this.log, messages, { manager });
-    const outbox = new Outbox(this.sampler, (build) => channel.send(this.tokens(), build), trouble);
+    const outbox = this.work.open((build) => channel.send(this.tokens(), build), trouble);
     this.links.set(manager, { channel, outbox });
     this.log.info({ manager }, "Found a manager");
   }
@@ -101,26 +150,29 @@ class Managers {
 
 export type AgentOptions = {
   client: DockerClient;
-  settings: Pick<Settings, "agent">;
+  settings: NodeSettings;
   /** Called for each report, so that a new token takes effect without a restart. */
   tokens: () => Token[];
   log: Log;
   signal: AbortSignal;
 };
 
-/** Samples this node and reports to every manager, until `signal` aborts. */
-export async function runAgent({ client, settings: { agent }, tokens, log, signal }: AgentOptions): Promise<void> {
+/** Samples this node, reports to every manager and enforces the limits in their replies, until `signal` aborts. */
+export async function runAgent({ client, settings, tokens, log, signal }: AgentOptions): Promise<void> {
+  const { agent } = settings;
   const configured = agent.managers.map((manager) => parseAddress(manager, agent.port));
+  if (agent.source === "cgroup") await insistOnCgroups(client, agent);
   const sampler = await NodeSampler.create(client, agent, log);
-  const managers = new Managers(sampler, tokens, log);
+  const work = new NodeWork(sampler, client, settings, log);
+  const managers = new Managers(work, tokens, log);
   try {
-    if (agent.source === "cgroup") await insistOnCgroups(client, agent);
-    await keepSampling({ sampler, interval: agent.interval, log, signal }, (sample) => {
+    const sampling = keepSampling({ sampler, interval: agent.interval, log, signal }, (sample) => {
       const found = sampler.managers.map((host) => ({ host, port: agent.port }));
       // An engine that is reconnecting names no manager, which is no reason to drop their backlogs.
       if (configured.length + found.length > 0) managers.keepOnly(configured.length > 0 ? configured : found);
-      managers.post(sample);
+      work.post(sample);
     });
+    await Promise.all([sampling, work.enforcer.run(signal)]);
   } finally {
     managers.keepOnly([]);
     sampler.close();

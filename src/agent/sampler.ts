@@ -36,7 +36,7 @@ export class NodeSampler {
 
   private constructor(
     private readonly client: DockerClient,
-    private engine: EngineFacts,
+    public engine: EngineFacts,
     settings: AgentSettings,
     private readonly log: Log,
   ) {
@@ -53,6 +53,15 @@ export class NodeSampler {
   /** The managers' addresses, as the engine last gave them. */
   get managers(): string[] {
     return this.engine.managers;
+  }
+
+  /** Whether it has looked at the node, and so can report on it. */
+  get hasLooked(): boolean {
+    return this.previous !== undefined;
+  }
+
+  watchClosely(services: ReadonlySet<string>): void {
+    this.tasks.watchedClosely = services;
   }
 
   get source(): Report["source"] {

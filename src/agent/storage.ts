@@ -4,7 +4,7 @@ import { codeOf } from "../base/errors.js";
 import type { PathFact } from "../protocol/report.js";
 
 /** A line of /proc/self/mountinfo. `root` is the folder of the file system that shows at `point`. */
-export type MountEntry = { root: string; point: string; type: string; source: string };
+export type MountEntry = { device: string; root: string; point: string; type: string; source: string; options: string };
 
 /** What tells one machine's storage from another's. */
 export type StorageView = { hostRoot: string; bootId: string; mounts: MountEntry[] };
@@ -19,11 +19,13 @@ const MOST_LINKS = 40;
 export function parseMounts(mountinfo: string): MountEntry[] {
   const unescaped = (text = ""): string =>
     text.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)));
-  return Array.from(mountinfo.matchAll(/^\d+ \d+ \S+ (\S+) (\S+) .*? - (\S+) (\S*)/gm), (match) => ({
-    root: unescaped(match[1]),
-    point: unescaped(match[2]),
-    type: unescaped(match[3]),
-    source: unescaped(match[4]),
+  return Array.from(mountinfo.matchAll(/^\d+ \d+ (\S+) (\S+) (\S+) .*? - (\S+) (\S*) ?(\S*)/gm), (match) => ({
+    device: match[1]!,
+    root: unescaped(match[2]),
+    point: unescaped(match[3]),
+    type: unescaped(match[4]),
+    source: unescaped(match[5]),
+    options: unescaped(match[6]),
   }));
 }
 
@@ -46,7 +48,7 @@ function resolveWithin(hostRoot: string, path: string): string {
 }
 
 /** The last mount over a path hides the earlier ones, unless an earlier one is deeper. */
-function mountOf(path: string, mounts: MountEntry[]): MountEntry | undefined {
+export function mountOf(path: string, mounts: MountEntry[]): MountEntry | undefined {
   const over = mounts.filter(({ point }) => join(path, "/").startsWith(join(point, "/")));
   return over.sort((a, b) => a.point.length - b.point.length).at(-1);
 }

@@ -1,16 +1,18 @@
 import type { Log } from "../base/log.js";
+import { SECOND } from "../base/units.js";
 import type { DockerClient } from "../docker/client.js";
 import { inspectContainer, listRunningContainers, type LocalContainer } from "../docker/local-containers.js";
 import { readStats } from "../docker/local-stats.js";
 import { type ContainerFacts, REPORT_LIMITS, type TaskSample } from "../protocol/report.js";
-import { type Counters, usageBetween } from "./counters.js";
+import { type Counters, rounded, usageBetween } from "./counters.js";
 import type { FlowSource } from "./flow-meter.js";
 import type { Machine, Whereabouts } from "./machine.js";
 import { countersFromStats } from "./stats-counters.js";
 import { Trouble } from "./trouble.js";
+import { groupWaits, threadWaits, waitingShare, type Waits } from "./waiting.js";
 
 /** `whereabouts` is absent for a container that is read through `docker stats`. */
-type Watched = LocalContainer & { whereabouts?: Whereabouts; last?: Counters };
+type Watched = LocalContainer & { whereabouts?: Whereabouts; last?: Counters; waits?: Waits };
 
 /** Engines before 24.0.7 take a second over each container's stats, so many must wait together. */
 const CALLS_AT_ONCE = 50;
@@ -19,6 +21,8 @@ const CALLS_AT_ONCE = 50;
 export class TaskMeter {
   /** How many the engine last listed, whether or not they could be read. */
   containerCount = 0;
+  /** The services whose waiting time is worth a read for each thread, where the cgroup does not count it. */
+  watchedClosely: ReadonlySet<string> = new Set();
   private readonly watched = new Map<string, Watched>();
   private readonly trouble: Trouble;
 
@@ -84,7 +88,19 @@ export class TaskMeter {
     if (!container.last) this.watched.delete(id);
     const usage = before && container.last && usageBetween(before, container.last);
     const { taskId, service, slot } = container.task;
-    return usage && { taskId, service, slot, ...usage };
+    const waits = container.waits;
+    container.waits = this.readWaits(container, service);
+    if (!usage || !waits || !container.waits) return usage && { taskId, service, slot, ...usage };
+    const waiting = waitingShare(waits, container.waits, (container.last!.at - before!.at) / SECOND);
+    return { taskId, service, slot, ...usage, waiting: rounded(waiting) };
+  }
+
+  private readWaits(container: Watched, service: string): Waits | undefined {
+    const [cgroups, group] = [this.machine.cgroups, container.whereabouts?.group];
+    if (!cgroups || group === undefined) return undefined;
+    const counted = groupWaits(cgroups, group);
+    if (counted || !this.watchedClosely.has(service)) return counted;
+    return threadWaits(cgroups, group, this.machine.processOf(container));
   }
 
   private async watch(id: string): Promise<Watched | undefined> {

@@ -5,7 +5,17 @@ import type { Labels, Node, Service } from "./snapshot.js";
 export const STACK_LABEL = "com.docker.stack.namespace";
 
 /** The labels that a user may set, without their `swarmopt.` prefix. */
-export const SERVICE_LABELS = ["enable", "move", "ignore-mounts", "together", "apart", "prefer"] as const;
+export const LIMIT_LABELS = [
+  "cpuset",
+  "cpu-weight",
+  "memory-soft",
+  "io.read-bps",
+  "io.write-bps",
+  "limits",
+  "slo",
+] as const;
+const PLACEMENT_LABELS = ["enable", "move", "ignore-mounts", "together", "apart", "prefer"] as const;
+export const SERVICE_LABELS = [...PLACEMENT_LABELS, ...LIMIT_LABELS] as const;
 export const NODE_LABELS = ["enable", "price"] as const;
 export type LabelName = (typeof SERVICE_LABELS)[number] | (typeof NODE_LABELS)[number];
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { enforcementSchema, ordersSchema } from "./limits.js";
 
 /** What an agent tells every manager, as `POST /v1/report`. Unknown fields are dropped, so that releases can mix. */
 
@@ -35,6 +36,8 @@ const taskSample = z.object({
   /** 0 for a task of a global service. */
   slot: z.int().min(0),
   ...usage,
+  /** The share of the interval in which it had work waiting for a CPU. */
+  waiting: z.number().min(0).max(1).optional(),
 });
 
 /** Bytes in both directions between a service's tasks on this node and a peer that they call, "NETWORK/ADDRESS". */
@@ -94,12 +97,15 @@ export const reportSchema = z.object({
   paths: z.array(pathFact).max(REPORT_LIMITS.paths),
   /** Why traffic cannot be counted on this node, and the cure. */
   flowFault: z.string().max(1024).optional(),
+  limits: enforcementSchema.optional(),
 });
 
 export const replySchema = z.object({
   version: z.literal(1),
   /** The host paths to check for the next report. */
   paths: z.array(path).max(REPORT_LIMITS.paths),
+  /** Absent when the manager has no word on limits, which is not the same as wanting none. */
+  limits: ordersSchema.optional(),
 });
 
 export type Report = z.output<typeof reportSchema>;

@@ -1,6 +1,7 @@
 import { DAY } from "../base/units.js";
 import type { Report } from "../protocol/report.js";
 import { type Database, databasePath, openForReading, openForWriting, openInMemory, storeError } from "./database.js";
+import { LimitHistory } from "./limits.js";
 import { type LoadWindow, readLoadWindow, type WindowQuery } from "./load-window.js";
 import { PlanHistory } from "./plans.js";
 import { type NodeFacts, readNodeFacts, SampleWriter } from "./samples.js";
@@ -9,11 +10,13 @@ import { dropUnusedSeries, expire, type Retention, rollUp } from "./upkeep.js";
 /** Load and history. Nothing that a move needs is kept here, so the database can be deleted at any time. */
 export class Store {
   readonly plans: PlanHistory;
+  readonly limits: LimitHistory;
   private readonly writer: SampleWriter;
   private seriesCheckedAt: number | undefined;
 
   private constructor(readonly database: Database) {
     this.plans = new PlanHistory(database);
+    this.limits = new LimitHistory(database);
     this.writer = new SampleWriter(database);
   }
 
@@ -54,6 +57,7 @@ export class Store {
   tidy(retention: Retention, now: number): void {
     rollUp(this.database, now);
     expire(this.database, retention, now);
+    this.limits.expire(now - retention.history);
     this.seriesCheckedAt ??= now;
     if (now - this.seriesCheckedAt < DAY) return;
     this.seriesCheckedAt = now;

@@ -27,8 +27,8 @@ export const run: Run = async ({ settings }) => {
   const log = createLog(settings.logLevel);
   const client = await connectDocker();
   const tokens = currentTokens(settings.secretsDir, log);
-  // The agent has nothing to finish, so it does not wait for a call that Docker leaves unanswered.
-  const signal = stopSignal(() => setTimeout(() => process.exit(), 1000).unref());
+  // Lifting learned limits is all that the agent has to finish, so it does not wait long for Docker.
+  const signal = stopSignal(() => setTimeout(() => process.exit(), 5000).unref());
   await runAgent({ client, settings, tokens, log, signal });
   log.info({}, "Stopped");
 };

@@ -104,7 +104,7 @@ test("a volume is shared by its own options, and one from the image is anonymous
 test("sampling outlasts an engine's restart, and logs it once", async () => {
   const [engine, log, stop, reports] = [fakeEngine(), keptLog(), new AbortController(), []];
   const deliver = (report) => (reports.push(report), { version: 1, paths: [] });
-  const running = sampleLocally(engine, { agent: settingsFor(host({})) }, log, deliver, stop.signal);
+  const running = sampleLocally(engine, { agent: settingsFor(host({})), dataDir: host({}) }, log, deliver, stop.signal);
   await vi.waitUntil(() => reports.length > 0, 20_000);
   Object.assign(engine, { down: true, calls: [], swarm: { ...engine.swarm, NodeID: "rejoined" } });
   await vi.waitUntil(() => engine.calls.length > 3, 20_000);

@@ -1,0 +1,97 @@
+import { messageOf, UserError } from "../../base/errors.js";
+import { LIMIT_KINDS, type LimitKind, type LimitValue } from "../../cluster/limits.js";
+import type { LimitStatus, ServiceOrders } from "../../protocol/limits.js";
+import type { Control, Controls } from "./control.js";
+import type { Originals } from "./state.js";
+
+export type Outcome = Omit<LimitStatus, "taskId" | "service">;
+
+/** `keep` stores an original unless there is one, or forgets it when given none. It throws if it cannot. */
+export type Memory = { originals: Originals; keep(key: string, original?: Originals[string]): void };
+
+type Wish = Pick<Outcome, "kind" | "origin" | "wanted">;
+
+const shown = (value: LimitValue | undefined): LimitValue | undefined =>
+  typeof value === "number" ? Math.round(value) : value;
+
+function failure(wish: Wish, error: unknown, actual?: LimitValue): Outcome {
+  return { ...wish, actual: shown(actual), inForce: false, note: messageOf(error).slice(0, 500) };
+}
+
+async function set(control: Control, value: LimitValue): Promise<void> {
+  await control.write(value);
+  if ((await control.read()) !== value)
+    throw new UserError(control.whyIgnored ?? "the value was accepted, but did not take effect");
+}
+
+async function impose(control: Control, wish: Wish, memory: Memory): Promise<Outcome> {
+  let found: LimitValue | undefined;
+  try {
+    found = await control.read();
+    if (found === undefined) throw new UserError("the task's cgroup has no such setting: its controller is off");
+    const target = control.settle?.(wish.wanted) ?? wish.wanted;
+    // A task that holds our value with no record of it got it from an agent whose record is lost, or is elsewhere.
+    if (found !== target || !memory.originals[control.key])
+      memory.keep(control.key, { kind: wish.kind, value: found === target ? control.initial : found });
+    if (found !== target) await set(control, target);
+    return { ...wish, actual: shown(target), inForce: true, note: control.caveat };
+  } catch (error) {
+    return failure(wish, error, found);
+  }
+}
+
+/** Undefined once the original is back. */
+async function restore(control: Control, memory: Memory): Promise<Outcome | undefined> {
+  const original = memory.originals[control.key];
+  if (!original) return undefined;
+  let found: LimitValue | undefined;
+  try {
+    found = await control.read();
+    if (found !== undefined && found !== original.value) await set(control, original.value);
+    memory.keep(control.key);
+    return undefined;
+  } catch (error) {
+    return failure({ kind: original.kind, origin: "original", wanted: original.value }, error, found);
+  }
+}
+
+/** A fixed limit wins over a learned one. */
+function wishOf(kind: LimitKind, orders: ServiceOrders | undefined): Wish | undefined {
+  const [fixed, learned] = [orders?.fixed[kind], orders?.learned?.[kind]];
+  if (fixed !== undefined) return { kind, origin: "fixed", wanted: fixed };
+  return learned === undefined ? undefined : { kind, origin: "learned", wanted: learned };
+}
+
+async function reconcileKind(
+  kind: LimitKind,
+  wish: Wish | undefined,
+  controls: Controls,
+  memory: Memory,
+): Promise<Outcome | undefined> {
+  const original = Object.values(memory.originals).find((each) => each.kind === kind);
+  const aim = wish ?? (original && { kind, origin: "original" as const, wanted: original.value });
+  if (!aim) return undefined;
+  try {
+    const outcomes: (Outcome | undefined)[] = [];
+    for (const control of controls(kind))
+      outcomes.push(await (wish ? impose(control, wish, memory) : restore(control, memory)));
+    return outcomes.find((outcome) => outcome?.inForce === false) ?? outcomes[0];
+  } catch (error) {
+    return failure(aim, error);
+  }
+}
+
+/** Brings one container to what is ordered, and every other setting that was changed back to its original. */
+export async function reconcile(
+  orders: ServiceOrders | undefined,
+  controls: Controls,
+  memory: Memory,
+): Promise<Outcome[]> {
+  const outcomes: Outcome[] = [];
+  // Files come last, since an update through Docker can make the runtime write them all again.
+  for (const kind of LIMIT_KINDS) {
+    const outcome = await reconcileKind(kind, wishOf(kind, orders), controls, memory);
+    if (outcome) outcomes.push(outcome);
+  }
+  return outcomes;
+}

@@ -1,0 +1,173 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { indexBy } from "../../base/collections.js";
+import type { Log } from "../../base/log.js";
+import { SECOND } from "../../base/units.js";
+import type { Settings } from "../../config/settings.js";
+import type { DockerClient } from "../../docker/client.js";
+import type { EngineFacts } from "../../docker/local-engine.js";
+import { listTaskContainers, type TaskContainer } from "../../docker/local-limits.js";
+import {
+  type Enforcement,
+  type LimitStatus,
+  MOST_STATUSES,
+  type Orders,
+  type ServiceOrders,
+} from "../../protocol/limits.js";
+import { steadyNow } from "../counters.js";
+import { Trouble } from "../trouble.js";
+import { reconcile } from "./container.js";
+import { readOnly } from "./control.js";
+import { OrderBook, withoutLearned } from "./order-book.js";
+import { type State, StateFile } from "./state.js";
+import { TaskControls } from "./task-controls.js";
+
+/** How often new tasks and drift are looked for, while there is any limit. */
+const PASS_INTERVAL = 2 * SECOND;
+
+export type EnforcerOptions = {
+  client: DockerClient;
+  engine: Pick<EngineFacts, "nodeId" | "cpu">;
+  settings: Pick<Settings, "agent" | "dataDir">;
+  log: Log;
+  /** Called when `enforcement` or `learners` has changed. */
+  onChange?: () => void;
+};
+
+/** Keeps one node's tasks at their limits. With no limits to keep or undo, it does nothing at all. */
+export class Enforcer {
+  /** Undefined until there has been a limit. */
+  enforcement: Enforcement | undefined;
+  /** The services that AlphaR watches. */
+  learners: ReadonlySet<string> = new Set();
+  private readonly book = new OrderBook();
+  private readonly file: StateFile;
+  private readonly tasks: TaskControls;
+  private readonly trouble: Trouble;
+  private wake = new AbortController();
+
+  constructor(private readonly options: EnforcerOptions) {
+    const { client, settings, engine, log } = options;
+    this.file = new StateFile(settings.dataDir, engine.nodeId);
+    this.tasks = new TaskControls(client, settings.agent.hostRoot, engine.cpu);
+    this.trouble = new Trouble(log, { failed: "Cannot enforce limits", recovered: "Enforcing limits again" });
+  }
+
+  /** Whether an enforcer with this data folder has ever had orders. */
+  get hasRecord(): boolean {
+    return this.file.read().saved !== undefined;
+  }
+
+  /** A reply without orders, as from `plan` collecting samples, counts as silence. */
+  take(orders: Orders | undefined): void {
+    if (orders && this.book.take(orders, steadyNow())) this.wake.abort();
+  }
+
+  /** On the way out it lifts learned limits, since nobody would be left to let them lapse. Fixed ones stay. */
+  async run(signal: AbortSignal): Promise<void> {
+    signal.addEventListener("abort", () => this.wake.abort());
+    while (!signal.aborted) {
+      const woken = (this.wake = new AbortController()).signal;
+      const busy = await this.attempt();
+      if (busy) await sleep(PASS_INTERVAL, undefined, { signal: woken }).catch(() => {});
+      else if (!woken.aborted) await once(woken, "abort");
+    }
+    this.book.clear();
+    if (this.enforcement?.statuses.some(({ origin }) => origin !== "fixed")) await this.attempt();
+  }
+
+  /** For a command. A running enforcer that shares the file is given time to see the orders, so the two never fight. */
+  async enforceOnce(orders: Orders): Promise<Enforcement | undefined> {
+    if (this.hasRecord) {
+      this.file.change((state) => (state.saved = { orders, at: Date.now() }));
+      await sleep(PASS_INTERVAL / 2);
+    }
+    this.take(orders);
+    await this.pass();
+    return this.enforcement;
+  }
+
+  /** Which of the saved limits hold now. It changes nothing. */
+  async look(): Promise<Enforcement | undefined> {
+    const orders = this.file.read().saved?.orders;
+    if (!orders) return undefined;
+    const statuses: LimitStatus[] = [];
+    for (const { id, taskId, service } of await listTaskContainers(this.options.client)) {
+      const wanted = orders.services.find((each) => each.service === service);
+      const handle = wanted && (await this.tasks.of(id));
+      const outcomes = handle ? await reconcile(wanted, readOnly(handle.controls), { originals: {}, keep() {} }) : [];
+      statuses.push(...outcomes.flatMap((outcome) => (outcome.inForce ? { taskId, service, ...outcome } : [])));
+    }
+    return { manager: orders.manager, revision: orders.revision, statuses };
+  }
+
+  /** One look at every task. Resolves to whether there is anything to watch over. */
+  async pass(): Promise<boolean> {
+    const state = this.file.read();
+    const saved = state.saved && { orders: state.saved.orders, age: Date.now() - state.saved.at };
+    const orders = this.book.current(steadyNow(), saved);
+    const ordered = indexBy(orders?.services ?? [], ({ service }) => service);
+    const busy = ordered.size > 0 || Object.keys(state.originals).length > 0;
+    if (!busy && !saved && !this.enforcement) return this.book.awaitsLimits;
+
+    const containers = busy ? await listTaskContainers(this.options.client) : [];
+    const statuses: LimitStatus[] = [];
+    for (const container of containers)
+      statuses.push(...(await this.enforce(container, ordered.get(container.service), state)));
+    if (orders) this.publish(orders, statuses);
+    this.remember(orders, state, new Set(containers.map(({ id }) => id)));
+    return busy || this.book.awaitsLimits;
+  }
+
+  private async attempt(): Promise<boolean> {
+    try {
+      const busy = await this.pass();
+      this.trouble.cleared();
+      return busy;
+    } catch (error) {
+      this.trouble.failed(error);
+      return true;
+    }
+  }
+
+  private async enforce(
+    container: TaskContainer,
+    orders: ServiceOrders | undefined,
+    state: State,
+  ): Promise<LimitStatus[]> {
+    const { id, taskId, service } = container;
+    const handle = (orders ?? state.originals[id]) && (await this.tasks.of(id));
+    if (!handle) return [];
+    if (orders?.learned) handle.measureDisks?.();
+    const outcomes = await reconcile(orders, handle.controls, {
+      originals: state.originals[id] ?? {},
+      keep: (key, original) => this.file.keep(id, key, original),
+    });
+    return outcomes.map((outcome) => ({ taskId, service, ...outcome }));
+  }
+
+  /** `seen` is the state at the start of the pass: what a command has written since then is left as it is. */
+  private remember(orders: Orders | undefined, seen: State, running: Set<string>): void {
+    this.tasks.keepOnly(running);
+    const lasting = orders && withoutLearned(orders);
+    this.file.change((state) => {
+      for (const id of Object.keys(seen.originals)) if (!running.has(id)) delete state.originals[id];
+      if (lasting && state.saved?.at === seen.saved?.at && !isDeepStrictEqual(lasting, state.saved?.orders))
+        state.saved = { orders: lasting, at: Date.now() };
+    });
+  }
+
+  private publish({ manager, revision, services }: Orders, statuses: LimitStatus[]): void {
+    const before = { enforcement: this.enforcement, learners: this.learners };
+    this.enforcement = { manager, revision, cpus: this.tasks.cpus, statuses: statuses.slice(0, MOST_STATUSES) };
+    this.learners = new Set(services.flatMap(({ service, learned }) => (learned ? service : [])));
+    if (isDeepStrictEqual(before, { enforcement: this.enforcement, learners: this.learners })) return;
+    const known = new Set(before.enforcement?.statuses.map((status) => JSON.stringify(status)));
+    for (const { inForce, ...status } of statuses.filter((each) => !known.has(JSON.stringify(each)))) {
+      if (!inForce) this.options.log.warn(status, "A limit is not in force");
+      else this.options.log[status.origin === "learned" ? "debug" : "info"](status, "A limit is in force");
+    }
+    this.options.onChange?.();
+  }
+}

@@ -1,0 +1,72 @@
+import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { z } from "zod";
+import { codeOf, messageOf, UserError } from "../../base/errors.js";
+import { LIMIT_KINDS } from "../../cluster/limits.js";
+import { limitValueSchema, ordersSchema } from "../../protocol/limits.js";
+
+const stateSchema = z.object({
+  /** The last orders, without their learned limits, and when they were saved. */
+  saved: z.object({ orders: ordersSchema, at: z.number() }).optional(),
+  /** What each changed control held before, by container id and then by the control's key. */
+  originals: z.record(
+    z.string(),
+    z.record(z.string(), z.object({ kind: z.enum(LIMIT_KINDS), value: limitValueSchema })),
+  ),
+});
+
+export type State = z.output<typeof stateSchema>;
+export type Originals = State["originals"][string];
+
+/** What an agent must remember across its restarts. `swarmopt limits` on the same node shares the file. */
+export class StateFile {
+  readonly path: string;
+
+  constructor(dataDir: string, nodeId: string) {
+    this.path = join(dataDir, `limits-${encodeURIComponent(nodeId)}.json`);
+  }
+
+  /** A missing or damaged file holds nothing. */
+  read(): State {
+    try {
+      return stateSchema.parse(JSON.parse(readFileSync(this.path, "utf8")));
+    } catch {
+      return { originals: {} };
+    }
+  }
+
+  /** Stores an original unless there is one, or forgets it when given none. */
+  keep(containerId: string, key: string, original?: Originals[string]): void {
+    this.change(({ originals }) => {
+      const kept = (originals[containerId] ??= {});
+      if (original) kept[key] ??= original;
+      else delete kept[key];
+      if (Object.keys(kept).length === 0) delete originals[containerId];
+    });
+  }
+
+  /** Writes only a change, and all of it or nothing. */
+  change(edit: (state: State) => void): void {
+    const state = this.read();
+    const before = JSON.stringify(state);
+    edit(state);
+    const after = JSON.stringify(state);
+    if (after === before) return;
+    try {
+      mkdirSync(dirname(this.path), { recursive: true, mode: 0o750 });
+      const draft = `${this.path}.${process.pid}`;
+      const descriptor = openSync(draft, "w", 0o640);
+      try {
+        writeFileSync(descriptor, after);
+        fsyncSync(descriptor);
+      } finally {
+        closeSync(descriptor);
+      }
+      renameSync(draft, this.path);
+    } catch (error) {
+      throw new UserError(
+        `the original values cannot be kept in ${dirname(this.path).slice(0, 300)} (${codeOf(error) ?? messageOf(error)}). Give the agent a --data-dir that it may write to`,
+      );
+    }
+  }
+}

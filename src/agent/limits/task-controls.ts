@@ -1,0 +1,65 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { DockerClient } from "../../docker/client.js";
+import { inspectContainer } from "../../docker/local-containers.js";
+import { Machine } from "../machine.js";
+import type { Controls } from "./control.js";
+import { disksOf } from "./disks.js";
+import { dockerControls, firstCpus, throughDocker } from "./docker-controls.js";
+import { kernelControls, nodeCpus, startDiskCounters } from "./kernel-controls.js";
+
+export type Handle = { controls: Controls; measureDisks?: () => void };
+
+/** Finds each container's controls, once. */
+export class TaskControls {
+  private readonly machine: Machine;
+  private readonly found = new Map<string, Handle>();
+  private inSight = false;
+
+  constructor(
+    private readonly client: DockerClient,
+    hostRoot: string,
+    private readonly cpuCount: number,
+  ) {
+    this.machine = new Machine(hostRoot);
+  }
+
+  /** The CPUs that tasks may use, once the cgroups here have proved to be the node's. */
+  get cpus(): string | undefined {
+    return this.inSight ? nodeCpus(this.machine.cgroups!) : undefined;
+  }
+
+  /** Undefined if the container has stopped. */
+  async of(id: string): Promise<Handle | undefined> {
+    const handle = this.found.get(id) ?? (await this.find(id));
+    if (handle) this.found.set(id, handle);
+    return handle;
+  }
+
+  keepOnly(ids: ReadonlySet<string>): void {
+    for (const id of this.found.keys()) if (!ids.has(id)) this.found.delete(id);
+  }
+
+  private async find(id: string): Promise<Handle | undefined> {
+    const { client, machine } = this;
+    const container = await inspectContainer(client, id);
+    if (!container) return undefined;
+    const { cgroups, root } = machine;
+    const group = machine.locate(container)?.group;
+    if (!cgroups || group === undefined)
+      return { controls: dockerControls({ client, id, allCpus: firstCpus(this.cpuCount) }) };
+    this.inSight = true;
+    // Block devices are the same in every container, so the agent's own /sys will do.
+    const sys = existsSync(join(root, "sys/block")) ? join(root, "sys") : "/sys";
+    const disks = disksOf({ proc: join(root, "proc"), sys, process: machine.processOf(container) });
+    const allCpus = this.cpus ?? firstCpus(this.cpuCount);
+    const handle: Handle = {
+      controls: throughDocker({ client, id, allCpus }, kernelControls(cgroups, group, disks)),
+      measureDisks() {
+        startDiskCounters(cgroups, group, disks);
+        delete handle.measureDisks;
+      },
+    };
+    return handle;
+  }
+}

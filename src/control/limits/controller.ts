@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Trouble } from "../../agent/trouble.js";
+import type { Log } from "../../base/log.js";
+import { SECOND } from "../../base/units.js";
+import type { Swarm } from "../../cluster/swarm.js";
+import type { Settings } from "../../config/settings.js";
+import type { Roster } from "../../docker/roster.js";
+import type { Orders } from "../../protocol/limits.js";
+import type { Report } from "../../protocol/report.js";
+import type { Store } from "../../store/store.js";
+import { Learner } from "./learner.js";
+import { readResets } from "./resets.js";
+import { ordersFor, type Wishes, wishesOf } from "./wishes.js";
+
+/** How often labels are read, unless agents report more often than that. */
+const LABELS_INTERVAL = 5 * SECOND;
+
+export type LimitsOptions = {
+  swarm: Swarm;
+  readRoster: () => Promise<Roster>;
+  /** This manager's node id. */
+  manager: string;
+  settings: Settings;
+  log: Log;
+  store: Store;
+};
+
+/** The daemon's side of limits: it follows the services' labels, and has orders ready for every node. */
+export class LimitsController {
+  private known: { wishes: Wishes; at: number } | undefined;
+  private faults = new Set<string>();
+  private localAgentSeenAt = -Infinity;
+  private readonly learner: Learner;
+
+  constructor(private readonly options: LimitsOptions) {
+    const { store, settings, manager, log } = options;
+    this.learner = new Learner(store, settings, manager, log);
+  }
+
+  /** For the agent that sent `report`. */
+  replyTo(report: Report): Orders | undefined {
+    if (report.nodeId === this.options.manager) this.localAgentSeenAt = Date.now();
+    else this.learner.note(report);
+    return this.orders(report.nodeId, true);
+  }
+
+  /** For the daemon's own node. Where an agent runs there too, learned limits are left to that one alone. */
+  localOrders(report?: Report): Orders | undefined {
+    if (report) this.learner.note(report);
+    return this.orders(this.options.manager, Date.now() - this.localAgentSeenAt > this.lapseAfter);
+  }
+
+  /** `onOrders` gets the orders for this node after each reading of the labels. */
+  async run(signal: AbortSignal, onOrders: (orders: Orders | undefined) => void): Promise<void> {
+    const { settings, log } = this.options;
+    const trouble = new Trouble(log, { failed: "cannot work out limits", recovered: "working out limits again" });
+    while (!signal.aborted) {
+      await this.refresh().then(
+        () => trouble.cleared(),
+        (error: unknown) => trouble.failed(error),
+      );
+      onOrders(this.localOrders());
+      await sleep(Math.min(LABELS_INTERVAL, settings.agent.interval), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  /** Never so short that limits would lapse between two reports. */
+  private get lapseAfter(): number {
+    const { limits, agent } = this.options.settings;
+    return Math.max(limits.lapseAfter, 3 * agent.interval);
+  }
+
+  /** A manager that has lost sight of the swarm falls silent, so that another can take over. */
+  private orders(node: string, withLearned: boolean): Orders | undefined {
+    const { known, lapseAfter, options } = this;
+    if (!known || Date.now() - known.at > lapseAfter) return undefined;
+    const sender = { manager: options.manager, traced: this.learner.traced, lapseAfter };
+    return ordersFor(node, known.wishes, sender, withLearned ? this.learner.enforced : []);
+  }
+
+  private async refresh(): Promise<void> {
+    const { swarm, readRoster, settings } = this.options;
+    const [roster, resets] = await Promise.all([readRoster(), readResets(swarm)]);
+    const wishes = wishesOf(roster, resets, settings);
+    this.known = { wishes, at: Date.now() };
+    this.warnOfNewFaults(wishes);
+    this.learner.step(wishes, roster);
+  }
+
+  private warnOfNewFaults({ wishes }: Wishes): void {
+    const before = this.faults;
+    this.faults = new Set();
+    for (const { service, faults } of wishes)
+      for (const fault of faults) {
+        const key = `${service.id} ${fault}`;
+        if (!before.has(key)) this.options.log.warn({ service: service.name, fault }, "a limit cannot be read");
+        this.faults.add(key);
+      }
+  }
+}

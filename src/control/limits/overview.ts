@@ -1,0 +1,128 @@
+import { groupBy, indexBy } from "../../base/collections.js";
+import { formatDuration } from "../../base/units.js";
+import { entriesOf, type LearnedLimits, LIMIT_KINDS, type LimitKind, type LimitValue } from "../../cluster/limits.js";
+import { isServing, type LiveTask, type SwarmState } from "../../cluster/swarm.js";
+import type { LimitStatus } from "../../protocol/limits.js";
+import type { LimitDecision } from "../../store/limits.js";
+import type { NodeFacts } from "../../store/samples.js";
+import type { Wish, Wishes } from "./wishes.js";
+
+/** One limit of one task, wanted against actual. */
+export type LimitRow = {
+  service: string;
+  /** Absent when the service has no running task. */
+  task?: string;
+  slot?: number;
+  /** The hostname. */
+  node?: string;
+  limit: LimitKind;
+  origin: LimitStatus["origin"];
+  wanted: LimitValue;
+  actual?: LimitValue;
+  state: "in force" | "pending" | "failed" | "unknown" | "off" | "recommended";
+  reason: string;
+};
+
+/** What a node's enforcer last said, and when. An `unattended` node has none, and was looked at instead. */
+export type NodeWord = Pick<NodeFacts, "limits" | "reportedAt"> & { unattended?: boolean };
+
+const NO_ENFORCER = "no daemon or agent reports from this node";
+
+export type Evidence = {
+  state: SwarmState;
+  wishes: Wishes;
+  nodes: ReadonlyMap<string, NodeWord>;
+  /** Absent when there is none, or none recent. */
+  decision: LimitDecision | undefined;
+  staleAfter: number;
+  now: number;
+};
+
+type Verdict = Pick<LimitRow, "actual" | "state" | "reason">;
+type Aim = Pick<LimitRow, "origin" | "wanted"> & { why: string };
+
+function aimOf(kind: LimitKind, wish: Wish | undefined, learned: LearnedLimits | undefined): Aim | undefined {
+  const fixed = wish?.fixed[kind];
+  if (fixed !== undefined) {
+    const capped = kind === "memory" && fixed === wish?.service.limits.memory;
+    return { origin: "fixed", wanted: fixed, why: capped ? "the most that the service's spec allows" : "" };
+  }
+  const wanted = wish?.auto && wish.held === undefined ? learned?.limits[kind] : undefined;
+  return wanted === undefined ? undefined : { origin: "learned", wanted, why: learned?.reasons[kind] ?? "" };
+}
+
+function silenceOf(word: NodeWord | undefined, { now, staleAfter }: Evidence): string | undefined {
+  if (!word) return NO_ENFORCER;
+  const age = now - word.reportedAt;
+  return age > staleAfter ? `this node last reported ${formatDuration(age)} ago` : undefined;
+}
+
+function verdictOn(aim: Aim, status: LimitStatus | undefined): Verdict {
+  if (status?.wanted !== aim.wanted || status.origin !== aim.origin)
+    return { actual: status?.actual, state: "pending", reason: "the node has not confirmed it yet" };
+  if (!status.inForce) return { actual: status.actual, state: "failed", reason: status.note ?? "" };
+  return { actual: status.actual, state: "in force", reason: [aim.why, status.note].filter(Boolean).join("; ") };
+}
+
+/** A limit that the node has, and that this manager does not want. */
+function leftover(
+  { origin, wanted, actual, inForce, note }: LimitStatus,
+  foreign: boolean,
+): Verdict & Omit<Aim, "why"> {
+  if (!inForce) return { origin, wanted, actual, state: "failed", reason: note ?? "" };
+  if (foreign) return { origin, wanted, actual, state: "in force", reason: "set by the daemon of another manager" };
+  return { origin, wanted, actual, state: "pending", reason: "no longer wanted, and about to be lifted" };
+}
+
+type Placed = { task: LiveTask; service: string; wish?: Wish; learned?: LearnedLimits; statuses: LimitStatus[] };
+
+function rowsOfTask({ task, service, wish, learned, statuses }: Placed, evidence: Evidence): LimitRow[] {
+  const { state, wishes, nodes, decision } = evidence;
+  const nodeId = task.nodeId ?? "";
+  const word = nodes.get(nodeId);
+  const held = wish?.held ?? (wishes.closedNodes.has(nodeId) ? "the node is opted out by swarmopt.enable" : undefined);
+  const node = state.nodes.find(({ id }) => id === nodeId)?.hostname;
+  const foreign = word?.limits?.manager !== state.localNodeId;
+  const rows = LIMIT_KINDS.flatMap((limit): LimitRow[] => {
+    const place = { service, task: task.id, slot: task.slot, node, limit };
+    const status = statuses.find(({ kind }) => kind === limit);
+    const aim = aimOf(limit, wish, learned);
+    const isIdle = held !== undefined || (aim?.origin === "learned" && !decision?.enforced);
+    if (!aim || isIdle) {
+      if (status) return [{ ...place, ...leftover(status, foreign) }];
+      if (!aim) return [];
+    }
+    const row = { ...place, origin: aim.origin, wanted: aim.wanted };
+    if (held !== undefined) return [{ ...row, state: "off", reason: held }];
+    if (isIdle) return [{ ...row, state: "recommended", reason: aim.why }];
+    if (status && foreign && aim.origin === "learned") return [{ ...place, ...leftover(status, true) }];
+    return [{ ...row, ...verdictOn(aim, status) }];
+  });
+  const silence = word?.unattended ? NO_ENFORCER : silenceOf(word, evidence);
+  const doubtful = word?.unattended ? ["pending"] : ["pending", "in force", "failed"];
+  return rows.map((row) =>
+    silence && doubtful.includes(row.state) ? { ...row, state: "unknown", reason: silence } : row,
+  );
+}
+
+/** Every limit that is wanted or in force, by service and slot. */
+export function limitRows(evidence: Evidence): LimitRow[] {
+  const { state, wishes, nodes, decision } = evidence;
+  const wishOf = indexBy(wishes.wishes, ({ service }) => service.id);
+  const learnedOf = indexBy(decision?.limits ?? [], ({ service, node }) => `${service}\n${node}`);
+  const reported = [...nodes.values()].flatMap(({ limits }) => limits?.statuses ?? []);
+  const statusesOf = groupBy(reported, ({ taskId }) => taskId);
+  const tasksOf = groupBy(state.tasks.filter(isServing), ({ serviceId }) => serviceId);
+  const services = state.services.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  return services.flatMap(({ id, name: service }): LimitRow[] => {
+    const [wish, tasks] = [wishOf.get(id), tasksOf.get(id)];
+    const unplaced = { service, origin: "fixed", state: "off", reason: wish?.held ?? "no task is running" } as const;
+    if (!tasks) return entriesOf(wish?.fixed ?? {}).map(([limit, wanted]) => ({ ...unplaced, limit, wanted }));
+    return tasks
+      .sort((a, b) => (a.slot ?? 0) - (b.slot ?? 0))
+      .flatMap((task) => {
+        const [learned, statuses = []] = [learnedOf.get(`${service}\n${task.nodeId}`), statusesOf.get(task.id)];
+        return wish || statuses.length > 0 ? rowsOfTask({ task, service, wish, learned, statuses }, evidence) : [];
+      });
+  });
+}

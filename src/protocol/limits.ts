@@ -1,0 +1,63 @@
+import { z } from "zod";
+import { parseCpuList } from "../cluster/cpu-list.js";
+import { CPU_WEIGHT, LEAST_RATE, LIMIT_KINDS } from "../cluster/limits.js";
+
+/** Limits travel to an agent in a manager's reply, and what is in force comes back in its next report. */
+
+export const MOST_ORDERED_SERVICES = 10_000;
+export const MOST_STATUSES = 25_000;
+
+const name = z.string().min(1).max(256);
+const bytes = z.int().min(0);
+const cpuList = z.string().max(40_000);
+export const limitValueSchema = z.union([cpuList, z.number()]);
+
+const limits = z.object({
+  cpuset: cpuList.refine((list) => parseCpuList(list) !== undefined).optional(),
+  cpuWeight: z.int().min(CPU_WEIGHT.least).max(CPU_WEIGHT.most).optional(),
+  memory: bytes.optional(),
+  readBps: bytes.min(LEAST_RATE).optional(),
+  writeBps: bytes.min(LEAST_RATE).optional(),
+});
+
+/** All that one manager wants on one node. Whatever it leaves out goes back to its original value. */
+export const ordersSchema = z.object({
+  /** The manager's node id. */
+  manager: name,
+  /** Grows with each `limits reset` and `limits apply`, so that orders from before one lose to those after it. */
+  revision: z.number(),
+  /** Whether this manager receives spans, and so can tell when a limit hurts. */
+  traced: z.boolean(),
+  /** Milliseconds for which the learned limits hold without another word from this manager. */
+  lapseAfter: z.number().min(0),
+  /** Every service with fixed limits, wherever it runs, so that a task that lands here need not wait for a reply. */
+  services: z.array(z.object({ service: name, fixed: limits, learned: limits.optional() })).max(MOST_ORDERED_SERVICES),
+});
+
+const status = z.object({
+  taskId: name,
+  service: name,
+  kind: z.enum(LIMIT_KINDS),
+  /** `original` is a value that the agent has yet to put back. */
+  origin: z.enum(["fixed", "learned", "original"]),
+  wanted: limitValueSchema,
+  /** As read back after writing. Absent where it cannot be read. */
+  actual: limitValueSchema.optional(),
+  inForce: z.boolean(),
+  /** Why it is not in force, or what to know about it. */
+  note: z.string().max(500).optional(),
+});
+
+export const enforcementSchema = z.object({
+  /** The manager whose orders the agent follows, and their revision. */
+  manager: name,
+  revision: z.number(),
+  /** The CPUs that tasks may use here. Absent where the cgroups are out of sight. */
+  cpus: cpuList.optional(),
+  statuses: z.array(status).max(MOST_STATUSES),
+});
+
+export type Orders = z.output<typeof ordersSchema>;
+export type ServiceOrders = Orders["services"][number];
+export type LimitStatus = z.output<typeof status>;
+export type Enforcement = z.output<typeof enforcementSchema>;

@@ -1,0 +1,101 @@
+import { expect, test } from "vitest";
+import { formatCpuList, parseCpuList } from "../../../src/cluster/cpu-list.js";
+import { limitRequestOf } from "../../../src/cluster/limits.js";
+import { settingsSchema } from "../../../src/config/settings.js";
+import { limitRows } from "../../../src/control/limits/overview.js";
+import { ordersFor, wishesOf } from "../../../src/control/limits/wishes.js";
+import { ordersSchema } from "../../../src/protocol/limits.js";
+import { liveNode, liveService, MIB } from "../../support/limits.js";
+
+const NO_RESETS = { services: {}, revision: 0 };
+const SENDER = { manager: "n1", traced: false, lapseAfter: 1000 };
+
+const request = (name, value) => limitRequestOf({ labels: { [`swarmopt.${name}`]: value } });
+const wishes = (services, { settings = {}, resets = NO_RESETS, nodes = [liveNode("n1")] } = {}) =>
+  wishesOf({ services, nodes }, resets, settingsSchema.parse(settings));
+const ordered = (found, learned) => ordersSchema.parse(ordersFor("n1", found, SENDER, learned)).services;
+
+test.each(["5MB", "5 MB/s", "5m", "5MiB/S", '"5mb"', "5242880"])("%s is a rate", (value) => {
+  expect(request("IO.Write-BPS", value)).toMatchObject({ fixed: { writeBps: 5 * MIB }, faults: [] });
+});
+
+test.each([
+  ["io.write-bps", "5"],
+  ["io.read-bps", "-5MB"],
+  ["io.read-bps", "999999999TB"],
+  ["cpuset", "3-1"],
+  ["cpuset", "0-99999999999"],
+  ["cpuset", "0;reboot"],
+  ["cpu-weight", "10001"],
+  ["memory-soft", "lots"],
+  ["limits", "yes"],
+  ["slo", "200"],
+])("%s=%s is reported, and asks for nothing", (name, value) => {
+  expect(request(name, value)).toEqual({
+    fixed: {},
+    auto: false,
+    faults: [expect.stringContaining(`${name}=${value}`)],
+  });
+});
+
+test("a cpuset is spelled as the kernel spells it", () => {
+  expect(formatCpuList(parseCpuList("8, 3,0-2,2"))).toBe("0-3,8");
+});
+
+test("a label wins over a rule, and can turn it off", () => {
+  const settings = { services: [{ name: "*", cpuset: [0, 1], "io.writeBps": "1MB", limits: "auto" }] };
+  const found = wishes(
+    [liveService("web", { cpuset: "2", "io.write-bps": "none", limits: "off" }), liveService("db")],
+    { settings },
+  );
+  expect(ordered(found)).toEqual([
+    { service: "db", fixed: { cpuset: "0-1", writeBps: MIB }, learned: {} },
+    { service: "web", fixed: { cpuset: "2" } },
+  ]);
+});
+
+test("a bad value in a rule is refused with the config", () => {
+  expect(settingsSchema.safeParse({ services: [{ name: "*", cpuset: "all" }] }).error.message).toContain("0-3,8");
+});
+
+test("no soft limit exceeds the spec's, and only a service labelled auto gets a learned one", () => {
+  const limits = { cpu: 0, memory: 64 * MIB };
+  const services = [
+    liveService("a", { "memory-soft": "1g" }, { limits }),
+    liveService("b", { limits: "auto" }, { limits }),
+  ];
+  const learned = ["a", "b"].map((service) => ({ service, node: "n1", limits: { memory: 99 * MIB, cpuWeight: 7 } }));
+  expect(ordered(wishes(services), learned)).toEqual([
+    { service: "a", fixed: { memory: 64 * MIB } },
+    { service: "b", fixed: {}, learned: { memory: 64 * MIB, cpuWeight: 7 } },
+  ]);
+});
+
+test("services and nodes that opted out get no limits", () => {
+  expect(ordered(wishes([liveService("web", { cpuset: "0", enable: "false" })]))).toEqual([]);
+  const nodes = [liveNode("n1", { "swarmopt.enable": "false" })];
+  expect(ordered(wishes([liveService("web", { cpuset: "0" })], { nodes }))).toEqual([]);
+});
+
+test("a reset holds until the service asks for something else", () => {
+  const web = liveService("web", { cpuset: "0" });
+  const resets = { services: { [web.id]: wishes([web]).wishes[0].digest }, revision: 9 };
+  expect(ordered(wishes([web], { resets }))).toEqual([]);
+  expect(ordered(wishes([liveService("web", { cpuset: "1" })], { resets }))).toHaveLength(1);
+});
+
+test.each([
+  ["in force", { reportedAt: 100, wanted: "0", inForce: true }],
+  ["failed", { reportedAt: 100, wanted: "0", inForce: false }],
+  ["pending", { reportedAt: 100, wanted: "1", inForce: true }],
+  ["unknown", { reportedAt: 0, wanted: "0", inForce: true }],
+])("a limit is shown as %s", (expected, { reportedAt, ...status }) => {
+  const services = [liveService("web", { cpuset: "0" })];
+  const task = { id: "t1", serviceId: services[0].id, nodeId: "n1", state: "running", desiredState: "running" };
+  const state = { localNodeId: "n1", nodes: [liveNode("n1")], services, tasks: [task] };
+  const limits = { manager: "n1", statuses: [{ taskId: "t1", kind: "cpuset", origin: "fixed", ...status }] };
+  const nodes = new Map([["n1", { limits, reportedAt }]]);
+  expect(limitRows({ state, wishes: wishes(services), nodes, staleAfter: 50, now: 100 })).toMatchObject([
+    { task: "t1", wanted: "0", state: expected },
+  ]);
+});
