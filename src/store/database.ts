@@ -1,8 +1,9 @@
 import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import Sqlite from "better-sqlite3";
+import type Sqlite from "better-sqlite3";
 import { codeOf, messageOf, UserError } from "../base/errors.js";
 import { packageFile } from "../base/files.js";
+import { openSqlite } from "./binding.js";
 
 export type Database = Sqlite.Database;
 
@@ -62,7 +63,7 @@ function guarded(path: string, open: () => Database): Database {
 export function openForWriting(path: string): Database {
   return guarded(path, () => {
     mkdirSync(dirname(path), { recursive: true, mode: 0o750 });
-    const database = new Sqlite(path, { timeout: BUSY_MS });
+    const database = openSqlite(path, { timeout: BUSY_MS });
     const current = isCurrent(database, path);
     // With a write-ahead log, the CLI reads while the daemon writes.
     database.pragma("journal_mode = WAL");
@@ -75,7 +76,7 @@ export function openForWriting(path: string): Database {
 export function openInMemory(image?: Buffer): Database {
   // Bytes 18 and 19 ask for a write-ahead log, which memory cannot have.
   if (image && image.length > 19) image.fill(1, 18, 20);
-  const database = new Sqlite(image ?? ":memory:");
+  const database = openSqlite(image ?? ":memory:");
   return isCurrent(database, "The database") ? database : migrate(database);
 }
 
@@ -95,7 +96,7 @@ export function openForReading(path: string): Database {
     const inUse = existsSync(`${path}-wal`);
     if (!inUse && !mayWrite(path)) return openInMemory(readFileSync(path));
     // A read-only connection would leave behind the log files that it has to create.
-    const database = new Sqlite(path, { readonly: inUse, fileMustExist: true, timeout: BUSY_MS });
+    const database = openSqlite(path, { readonly: inUse, fileMustExist: true, timeout: BUSY_MS });
     database.pragma("query_only = ON");
     if (isCurrent(database, path)) return database;
     const image = database.serialize();
