@@ -69,19 +69,25 @@ function columnsOf({ cells: titles, line }: Row, fault: Fault): Columns {
   return { ...named, cpu: find("cpu"), memory: find("memory"), samples, titles };
 }
 
-/** Whether commas are decimal marks. That is so only where they part no columns, and no sample has a point. */
+/** Whether commas are decimal marks. 1,234 could be either, so other samples or semicolons must settle it. */
 function hasDecimalCommas(rows: readonly Row[], { samples }: Columns, delimiter: string): boolean {
   const some = (pattern: RegExp): boolean =>
     rows.some(({ cells }) => samples.some((at) => pattern.test(cells[at] ?? "")));
-  return (delimiter === ";" || some(/^0,|,(\d{1,2}|\d{4,})%?$/)) && !some(/\./);
+  if (some(/^0\.|\.(\d{1,2}|\d{4,})%?$/)) return false;
+  return some(/^0,|,(\d{1,2}|\d{4,})%?$/) || (delimiter === ";" && !some(/\./));
+}
+
+function numberIn(cell: string, decimalCommas: boolean): number | undefined {
+  const bare = cell.replace(/\s*%$|(?<=\d)[\s'](?=\d{3}\b)/g, "");
+  if (!decimalCommas) return parseNumber(/^[1-9]\d{0,2}(,\d{3})+\.\d+$/.test(bare) ? bare.replaceAll(",", "") : bare);
+  return parseNumber(bare.replace(/\.(?=\d{3}\b)/g, "").replace(",", "."));
 }
 
 function seriesOf(row: Row, resource: Resource, columns: Columns, decimalCommas: boolean, fault: Fault): Float32Array {
   const { cells, line } = row;
   const amount = (column: number): number => {
-    const cell = (cells[column] ?? "").replace(/\s*%$/, "");
-    const grouped = /^[1-9]\d{0,2}(,\d{3})+\.\d+$/.test(cell);
-    const value = parseNumber(decimalCommas ? cell.replace(",", ".") : grouped ? cell.replaceAll(",", "") : cell);
+    const cell = cells[column] ?? "";
+    const value = numberIn(cell, decimalCommas);
     if (value !== undefined && value >= 0 && value < 1e18) return value;
     throw fault(`${columns.titles[column]} is "${cell.slice(0, 20)}". Write a number from 0, such as 1234.5`, line);
   };

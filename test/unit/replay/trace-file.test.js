@@ -18,6 +18,10 @@ test.each([
   ]);
 });
 
+test.each(["0,5;1.310,5", "0,5;1 310,5", "0.5;1,310.5"])("reads the thousands in %s", (cells) => {
+  expect(read(`service;resource;s0;s1\nweb;cpu;${cells}`)[0][2]).toEqual([0.5, 1310.5]);
+});
+
 test("beside a size, samples are percentages of it, and other resources are passed over", () => {
   const text = "vm,cores,memory_mib,resource,s0,s1\n7,4,200,cpu,50,25\n7,4,200,memory,10,20\n7,4,200,disk_write,9,9\n";
   expect(read(text)).toEqual([["7", 1, [2, 1], [20, 40]]]);

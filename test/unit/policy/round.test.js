@@ -1,0 +1,56 @@
+import { expect, test } from "vitest";
+import { MINUTE } from "../../../src/base/units.js";
+import { decide } from "../../../src/control/round.js";
+import { Store } from "../../../src/store/store.js";
+import { scratch, swarmopt } from "../../support/cli.js";
+import { reportOf } from "../../support/reports.js";
+import { cluster, GIB, settingsWith } from "../../support/snapshots.js";
+
+const STEPS = 24;
+const PERIOD = 5 * MINUTE;
+
+/** Two hours in which a and b, both on n1, often peaked together. They are quiet at the end. */
+function recordPeaks(store) {
+  const start = (Math.floor(Date.now() / PERIOD) - STEPS - 1) * PERIOD;
+  const task = (service, cpu, slot = 1) => ({ taskId: `${service}${slot}`, service, slot, cpu, memory: GIB / 10 });
+  for (let step = 0; step < STEPS; step++) {
+    const at = start + step * PERIOD + MINUTE;
+    const cpu = step % 4 === 0 ? 2.2 : 0.1;
+    const guests = { n1: [task("a", cpu), task("b", cpu)], n2: [task("other", 0.1)], n3: [task("other", 0.1, 2)] };
+    for (const [nodeId, tasks] of Object.entries(guests)) store.addReport(reportOf({ nodeId, at, tasks }), at);
+  }
+  store.tidy(settingsWith().retention, Date.now());
+  return start + STEPS * PERIOD;
+}
+
+test("a round acts on the stored history, unless it may not look back", async () => {
+  const store = Store.inMemory();
+  const now = recordPeaks(store);
+  const snapshot = cluster({ services: { a: { on: [1] }, b: { on: [1] }, other: { on: [2, 3] } } });
+  const observer = { observe: async () => ({ snapshot, now, past: { moves: [], deployedAt: new Map() } }) };
+  const round = (policy) =>
+    decide({ store, observer, settings: settingsWith({ plan: { planner: "aco", iterations: 1 }, policy }) });
+  expect(await round({})).toEqual({
+    plan: expect.objectContaining({ moves: [expect.objectContaining({ from: "n1" })] }),
+  });
+  expect((await round({ lookBack: "0" })).objection).toBeDefined();
+});
+
+test("compare replays the stored history", async () => {
+  const { folder } = scratch();
+  await Store.using(folder, "write", recordPeaks);
+  const { stdout } = swarmopt([
+    "compare",
+    "--data-dir",
+    folder,
+    "--planner",
+    "aco",
+    "--report",
+    "none",
+    "--format",
+    "json",
+  ]);
+  const { nodes, replicas, results } = JSON.parse(stdout);
+  expect([nodes, replicas]).toEqual([3, 4]);
+  expect(results.map((result) => Math.round(12 * result.overloadHours))).toEqual([6, 1, 1]);
+});
