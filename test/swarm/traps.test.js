@@ -4,6 +4,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { engineHolds } from "../../dist/control/moving/holds.js";
 import { LeaseHeldError } from "../../dist/control/moving/lease.js";
 import { readLedger } from "../../dist/control/moving/ledger.js";
+import { pauseSwarm, resumeSwarm } from "../../dist/control/moving/pause.js";
 import { recover } from "../../dist/control/moving/recover.js";
 import { rollback } from "../../dist/control/moving/rollback.js";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
@@ -182,8 +183,21 @@ test("moves count as no deploy, and rollback still reaches the deploy before", a
   expect((await liveService(service)).holds).toMatchObject([{ reason: expect.stringContaining("its ports") }]);
 });
 
+test("a pause that comes while a move opens its journal stops it before any task is touched", async () => {
+  const service = await createService(lab, "halted", { replicas: 1, on: [1] });
+  const before = await service.inspect();
+  const onStep = ({ kind }) => (kind === "journal" ? pauseSwarm(swarm, { by: "test", at: Date.now() }) : undefined);
+  const outcome = await move(service, { from: 1, to: 2, onStep });
+  await resumeSwarm(swarm);
+  expect(outcome).toMatchObject({ status: "aborted", message: expect.stringContaining("swarmopt was paused") });
+  expect((await service.inspect()).Version).toEqual(before.Version);
+  await expectNoTrace(lab);
+});
+
 test("of rivals for the lease, one acts and the others are told who", async () => {
-  const results = await Promise.allSettled([1, 2, 3].map(() => leased(() => sleep(3000))));
+  let refused = 0;
+  const rival = () => leased(() => waitFor("the others to give up", () => refused === 2)).finally(() => refused++);
+  const results = await Promise.allSettled([1, 2, 3].map(rival));
   const refusals = results.filter(({ status }) => status === "rejected").map(({ reason }) => reason);
   expect(refusals).toEqual([expect.any(LeaseHeldError), expect.any(LeaseHeldError)]);
   expect(refusals[0].message).toContain(`pid ${process.pid}`);

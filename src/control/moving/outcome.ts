@@ -54,6 +54,8 @@ function causeOf(setback: Setback, { journal, timeoutMs }: Run, state: SwarmStat
       return "swarmopt was told to stop";
     case "paused":
       return "swarmopt was paused";
+    case "election":
+      return "the swarm elected another leader";
     case "overtaken":
       return "the service was changed meanwhile, and that change stands";
     case "removed":
@@ -72,12 +74,14 @@ function aftermath(progress: Progress | undefined, state: SwarmState): string {
   return serving === progress.taken ? ` The old task still runs on ${where}.` : ` The replica runs again on ${where}.`;
 }
 
-function remarks({ journal }: Run, state: SwarmState): string {
+function remarks({ journal, setback }: Run, state: SwarmState): string {
   const replaced = state.tasks.filter((task) => task.tag === journal.id && isServing(task)).length;
   const leader = state.nodes.find((node) => node.manager?.leader)?.id;
   return (
     (replaced > 1 ? ` Swarm replaced ${plural(replaced - 1, "more task")} of it meanwhile.` : "") +
-    (leader === journal.leader ? "" : " The leader changed meanwhile, so the old task may have stopped early.")
+    (leader === journal.leader || setback?.kind === "election"
+      ? ""
+      : " The leader changed meanwhile, so the old task may have stopped early.")
   );
 }
 

@@ -5,7 +5,7 @@ import { type MoveOutcome, outcomeOf } from "./outcome.js";
 import { persist } from "./patience.js";
 import { isInForce } from "./pause.js";
 import { pauseRegister } from "./records.js";
-import type { Run } from "./run.js";
+import type { Run, Setback } from "./run.js";
 import { awaitReplacement, awaitStopped, isRedeployed } from "./watch.js";
 import { isMarked } from "./writer.js";
 
@@ -29,18 +29,20 @@ export const ENDING: readonly Step[] = [
   { kind: "settle" },
 ];
 
-async function steer(run: Run, override: Override): Promise<boolean> {
+/** What may have changed since the move was cleared. An election can keep it waiting for half a minute. */
+async function lastObjection({ swarm, journal, signal }: Run): Promise<Setback | undefined> {
   // `pause` writes and then reads the journal, and we do the reverse, so at least one of us sees the other.
-  const { value } = await persist(() => pauseRegister.read(run.swarm));
-  if (isInForce(value.pause, Date.now())) {
-    run.setback = { kind: "paused" };
-    return false;
-  }
-  return run.writer.editService(run.journal.serviceId, (service) => {
+  if (isInForce((await pauseRegister.read(swarm)).value.pause, Date.now())) return { kind: "paused" };
+  // A new leader knows no node until it has reported again, and would place the replacement anywhere.
+  if (journal.leader !== undefined && !(await swarm.node(journal.leader))?.leader) return { kind: "election" };
+  return signal?.aborted ? { kind: "interrupted" } : undefined;
+}
+
+function steer(run: Run, override: Override): Promise<boolean> {
+  return run.writer.editService(run.journal.serviceId, async (service) => {
     if (markOf(service.spec) || isRedeployed(run, service)) return undefined;
-    if (!run.signal?.aborted) return overridden(service.spec, override);
-    run.setback = { kind: "interrupted" };
-    return undefined;
+    run.setback = await lastObjection(run);
+    return run.setback ? undefined : overridden(service.spec, override);
   });
 }
 

@@ -12,6 +12,9 @@ import type { Lease } from "./lease.js";
 import { persist } from "./patience.js";
 import { keepPreviousSpec } from "./previous-spec.js";
 
+/** A new spec, or nothing to write. */
+type Edited = ServiceSpec | undefined;
+
 export function isMarked({ labels }: LiveNode): boolean {
   return PAUSED_LABEL in labels || TARGET_LABEL in labels;
 }
@@ -31,10 +34,10 @@ export class Writer {
     private readonly lease: Lease,
   ) {}
 
-  editService(id: string, edit: (service: StoredService) => ServiceSpec | undefined): Promise<boolean> {
+  editService(id: string, edit: (service: StoredService) => Edited | Promise<Edited>): Promise<boolean> {
     return persist(async () => {
       const service = await this.swarm.service(id);
-      const spec = service && edit(service);
+      const spec = service && (await edit(service));
       if (!spec) return false;
       await this.lease.renew();
       await keepPreviousSpec(this.swarm, service);

@@ -1,0 +1,36 @@
+import { expect, test } from "vitest";
+import { digest } from "../../../dist/cluster/specs.js";
+import { steering } from "../../../dist/control/moving/overrides.js";
+import { carryOut } from "../../../dist/control/moving/steps.js";
+import { Writer } from "../../../dist/control/moving/writer.js";
+
+/** A real election takes 20 s, and cannot be made to end between two given calls. */
+async function steerUnder(leader) {
+  const spec = { Name: "web", TaskTemplate: { Placement: {} } };
+  const written = [];
+  const swarm = {
+    read: async () => ({
+      nodes: [{ id: leader, hostname: leader, manager: { leader: true } }],
+      services: [],
+      tasks: [],
+    }),
+    node: async (id) => ({ leader: id === leader }),
+    service: async (id) => ({ id, spec }),
+    updateService: async (_, next) => written.push(next),
+    records: async () => [],
+    createRecord: async () => {},
+  };
+  const lease = { renew: async () => {}, setJournal: async () => {} };
+  const route = { service: "web", serviceId: "s", from: "a", to: "b", method: "overlap" };
+  const journal = { id: "m", ...route, leaving: [], leader: "a", revision: digest(spec), startedAt: 0 };
+  const run = { swarm, lease, writer: new Writer(swarm, lease), journal, timeoutMs: 0 };
+  return { written, outcome: await carryOut(run, [{ kind: "steer", override: steering(journal, [], false) }]) };
+}
+
+test("a move is steered only under the leader that it was cleared under", async () => {
+  expect((await steerUnder("a")).written).toHaveLength(1);
+  expect(await steerUnder("c")).toMatchObject({
+    written: [],
+    outcome: { status: "aborted", message: "Did not move web from a to b: the swarm elected another leader." },
+  });
+});
