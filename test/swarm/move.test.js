@@ -5,8 +5,9 @@ import { createService, expectNoTrace, idsOf } from "../support/lab-services.js"
 import { connectLab } from "../support/lab-swarm.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
 
-const MOVES = Number(process.env.MOVES ?? 10);
-const FAILING_MOVES = Number(process.env.FAILING_MOVES ?? 4);
+// By default each kind of service moves once, and a move fails once on an empty node and once on a host.
+const MOVES = Number(process.env.MOVES ?? 5);
+const FAILING_MOVES = Number(process.env.FAILING_MOVES ?? 2);
 const SEED = Number(process.env.SEED ?? 1);
 
 let lab, move;

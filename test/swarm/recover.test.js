@@ -61,7 +61,7 @@ test.each(["await", "giveUp"])("a failing move killed after its %s step keeps ev
   const before = await service.running();
   service.doom("sick");
   await crashMove({ killAfter, timeoutMs: 3000 });
-  const { tasks, fewest } = await expectRecovery({ SWARMOPT_MOVE_TIMEOUT: "5s" });
+  const { tasks, fewest } = await expectRecovery({ SWARMOPT_MOVE_TIMEOUT: "3s" });
   expect(fewest).toBe(5);
   expect(idsOf(tasks)).toEqual(idsOf(before));
 });
