@@ -19,6 +19,12 @@ daemon:
   # The address on which agents' reports are taken.
   # listen: 0.0.0.0
 
+# The read-only page, /metrics and /healthz. From any other machine, all but /healthz need dashboard.token.
+dashboard:
+  # enable: true
+  # listen: 127.0.0.1
+  # port: 7949
+
 plan:
   # One of auto, aco, rl, ceas and genetic, or several such as "rl,aco".
   # planner: auto

@@ -1,7 +1,22 @@
 import { spawnSync } from "node:child_process";
 import { chmodSync, rmSync } from "node:fs";
+import { build } from "esbuild";
 
 rmSync("dist", { recursive: true, force: true });
 const { status } = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
 if (status !== 0) process.exit(status ?? 1);
 chmodSync("dist/cli.js", 0o755);
+
+const page = "src/dashboard/page";
+await build({
+  entryPoints: [
+    { in: `${page}/app.tsx`, out: "app" },
+    { in: `${page}/style.css`, out: "app" },
+    { in: `${page}/index.html`, out: "index" },
+  ],
+  outdir: "dist/dashboard",
+  loader: { ".html": "copy" },
+  bundle: true,
+  minify: true,
+  format: "esm",
+});

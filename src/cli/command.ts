@@ -18,6 +18,8 @@ export type Invocation = {
   format: "table" | "json";
   /** The value of a flag or positional argument. */
   text: (name: string) => string | undefined;
+  /** Every value of an argument that takes several. */
+  texts: (name: string) => string[];
   has: (flag: string) => boolean;
 };
 

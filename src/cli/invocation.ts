@@ -19,10 +19,8 @@ function overridesOf([name, { setting, repeatable }]: [string, Flag], given: Arg
 }
 
 export function invocationOf(command: Command, given: Arguments): Invocation {
-  const text = (name: string): string | undefined => {
-    const value = [given[name]].flat().at(-1);
-    return typeof value === "string" ? value : undefined;
-  };
+  const texts = (name: string): string[] => [given[name]].flat().filter((value) => typeof value === "string");
+  const text = (name: string): string | undefined => texts(name).at(-1);
   const named = text("config") || process.env.SWARMOPT_CONFIG || undefined;
   const configPath = resolve(named ?? DEFAULT_CONFIG);
   const settings = loadSettings({
@@ -32,5 +30,5 @@ export function invocationOf(command: Command, given: Arguments): Invocation {
     overrides: Object.entries({ ...GLOBAL_FLAGS, ...command.flags }).flatMap((flag) => overridesOf(flag, given)),
   });
   const format = (text("format") ?? process.env.SWARMOPT_FORMAT)?.toLowerCase() === "json" ? "json" : "table";
-  return { settings, configPath, format, text, has: (flag) => given[flag] === true };
+  return { settings, configPath, format, text, texts, has: (flag) => given[flag] === true };
 }

@@ -57,6 +57,8 @@ export type Plan = {
   warnings: string[];
   /** What is wrong with the swarm, or stops moves, as the plan is made. */
   alerts?: string[];
+  /** Why the daemon did not carry it out. */
+  held?: string;
   /** The `--allow-restart` patterns that the plan was made with, which `apply` honours. */
   allowRestart: string[];
   window?: Snapshot["window"];

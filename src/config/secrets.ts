@@ -22,9 +22,8 @@ type Secret = { file: string; dockerSecret: string };
 const CERTIFICATE: Secret = { file: "server.pem", dockerSecret: "swarmopt_server_pem" };
 const AGENT_TOKEN: Secret = { file: "agent.token", dockerSecret: "swarmopt_agent_token" };
 const SPAN_TOKEN: Secret = { file: "spans.token", dockerSecret: "swarmopt_spans_token" };
+const DASHBOARD_TOKEN: Secret = { file: "dashboard.token", dockerSecret: "swarmopt_dashboard_token" };
 const PUBLIC_CERTIFICATE = "server.crt";
-/** Unlike an agent's it holds no fingerprint, which a stock exporter could not check. */
-const SPAN_TOKEN_PREFIX = "swarmopt-spans-1-";
 const DOCKER_SECRETS = "/run/secrets";
 const SIZE_LIMIT = 64 * 1024;
 
@@ -97,11 +96,25 @@ export function loadServerSecrets(
   return { pem, agentTokens };
 }
 
-function spanTokensIn(text: string, origin: string): string[] {
-  const pattern = new RegExp(`^${SPAN_TOKEN_PREFIX}[0-9a-f]{64}$`);
+type PlainAudience = "spans" | "dashboard";
+
+/** Unlike an agent's it holds no fingerprint, which a stock exporter or a browser could not check. */
+function newPlainToken(audience: PlainAudience): string {
+  return `swarmopt-${audience}-1-${randomBytes(32).toString("hex")}\n`;
+}
+
+function plainTokensIn(audience: PlainAudience, text: string, origin: string): string[] {
+  const pattern = new RegExp(`^swarmopt-${audience}-1-[0-9a-f]{64}$`);
   const tokens = text.replace(/#.*/g, "").match(/[^\s,"']+/g) ?? [];
   if (tokens.length > 0 && tokens.every((token) => pattern.test(token))) return tokens;
-  throw new UserError(`${origin} does not hold a span token. Copy ${SPAN_TOKEN.file} whole from a manager.`);
+  const kind = audience === "spans" ? "span" : audience;
+  throw new UserError(`${origin} does not hold a ${kind} token. Copy ${audience}.token whole from a manager.`);
+}
+
+/** With none, the dashboard answers only on its own machine. */
+export function loadDashboardTokens(secretsDir: string, dockerSecrets = DOCKER_SECRETS): string[] {
+  const path = find(DASHBOARD_TOKEN, secretsDir, dockerSecrets);
+  return path === undefined ? [] : plainTokensIn("dashboard", readText(path, "dashboard token", SIZE_LIMIT), path);
 }
 
 /** What a manager needs to receive spans, or undefined if there is no span token. */
@@ -114,8 +127,8 @@ export function loadSpanSecrets(
   const variable = env["SWARMOPT_SPANS_TOKEN"]?.trim();
   const path = find(SPAN_TOKEN, secretsDir, dockerSecrets);
   let tokens: string[];
-  if (variable) tokens = spanTokensIn(variable, "SWARMOPT_SPANS_TOKEN");
-  else if (path !== undefined) tokens = spanTokensIn(readText(path, "span token", SIZE_LIMIT), path);
+  if (variable) tokens = plainTokensIn("spans", variable, "SWARMOPT_SPANS_TOKEN");
+  else if (path !== undefined) tokens = plainTokensIn("spans", readText(path, "span token", SIZE_LIMIT), path);
   else return undefined;
   if (!tls) return { tokens };
   const certificate = find(CERTIFICATE, secretsDir, dockerSecrets);
@@ -159,7 +172,7 @@ async function newCertificate(): Promise<string> {
   return `${made.private.trim()}\n${made.cert.trim()}\n`;
 }
 
-type InitSecrets = Record<"certificate" | "publicCertificate" | "agentToken" | "spanToken", InitFile>;
+type InitSecrets = Record<"certificate" | "publicCertificate" | "agentToken" | "spanToken" | "dashboardToken", InitFile>;
 
 /** Makes whichever secrets are missing, and never replaces one. */
 export async function createSecrets(secretsDir: string): Promise<InitSecrets> {
@@ -168,11 +181,11 @@ export async function createSecrets(secretsDir: string): Promise<InitSecrets> {
   if (isThere(tokenPath) && !isThere(certificatePath)) throw missingCertificate(secretsDir);
   const certificate = createFile(certificatePath, await newCertificate(), "private");
   const { pem, fingerprint } = readCertificate(certificatePath);
-  const spanToken = `${SPAN_TOKEN_PREFIX}${randomBytes(32).toString("hex")}`;
   return {
     certificate,
     publicCertificate: createFile(join(secretsDir, PUBLIC_CERTIFICATE), new X509Certificate(pem).toString(), "public"),
     agentToken: createFile(tokenPath, `${newToken("agent", fingerprint)}\n`, "private"),
-    spanToken: createFile(join(secretsDir, SPAN_TOKEN.file), `${spanToken}\n`, "private"),
+    spanToken: createFile(join(secretsDir, SPAN_TOKEN.file), newPlainToken("spans"), "private"),
+    dashboardToken: createFile(join(secretsDir, DASHBOARD_TOKEN.file), newPlainToken("dashboard"), "private"),
   };
 }

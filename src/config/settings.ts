@@ -60,6 +60,13 @@ export const settingsSchema = z.strictObject({
       listen: text.default("0.0.0.0"),
     })
     .prefault({}),
+  dashboard: z
+    .strictObject({
+      enable: flag.default(true),
+      listen: text.default("127.0.0.1"),
+      port: integer(0, 65_535).default(7949),
+    })
+    .prefault({}),
   agent: z
     .strictObject({
       port: integer(1, 65_535).default(7947),

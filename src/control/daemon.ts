@@ -30,7 +30,7 @@ async function round(controller: Controller, log: Log): Promise<void> {
   for (const outcome of await judgePastPlans(controller)) log.info(outcome, "measured a plan's gain");
   const decision = await decide(controller);
   if (signal?.aborted) return;
-  const plan = store.plans.save(decision.plan, "daemon");
+  const plan = store.plans.save({ ...decision.plan, held: decision.objection?.reason }, "daemon");
   if (decision.objection) {
     const { reason, alarming } = decision.objection;
     return log[alarming ? "warn" : "info"]({ ...summaryOf(plan), reason }, "holding still");

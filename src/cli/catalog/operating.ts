@@ -1,5 +1,5 @@
 import type { Command } from "../command.js";
-import { FORMAT_FLAGS, RESTART_FLAGS, TIMEOUT_FLAGS, YES_FLAGS } from "../flags.js";
+import { FORMAT_FLAGS, LOG_FLAGS, RESTART_FLAGS, TIMEOUT_FLAGS, YES_FLAGS } from "../flags.js";
 
 export const OPERATING_COMMANDS: Command[] = [
   {
@@ -70,6 +70,18 @@ export const OPERATING_COMMANDS: Command[] = [
     },
     examples: [["history --since 24h --service 'shop_*'", "What happened to shop today"]],
     load: () => import("../commands/history.js"),
+  },
+  {
+    usage: "demo",
+    summary: "Run the daemon and its dashboard on a simulated swarm, without Docker",
+    flags: {
+      nodes: { type: "string", describe: "The swarm's size [default: 6]" },
+      mode: { type: "string", choices: ["apply", "recommend"], describe: "Whether the daemon moves [default: apply]" },
+      port: { type: "string", setting: "dashboard.port", describe: "The dashboard's port [default: 7949]" },
+      ...LOG_FLAGS,
+    },
+    examples: [["demo --nodes 100", "Watch a large swarm being kept cool"]],
+    load: () => import("../commands/demo.js"),
   },
   {
     usage: "pause",

@@ -1,4 +1,3 @@
-import { parseArgs } from "node:util";
 import { UserError } from "../../base/errors.js";
 import { suggestion } from "../../base/text.js";
 import { MINUTE, parseDuration, SECOND } from "../../base/units.js";
@@ -11,15 +10,8 @@ import type { Invocation, Run } from "../command.js";
 import { renderImport, renderNoTraces, renderTraces, type TracesView } from "../render/traces.js";
 import { note, printResult } from "../terminal.js";
 
-/** An invocation gives only the last value of an argument, so the list is read from the command line. */
-function filesNamed(): string[] {
-  const valued = ["config", "data-dir", "format", "since", "snapshot"];
-  const options = Object.fromEntries(valued.map((name) => [name, { type: "string" } as const]));
-  return parseArgs({ options, strict: false }).positionals.slice(["traces", "import"].length);
-}
-
-async function importFiles({ settings, format, has }: Invocation): Promise<void> {
-  const paths = filesNamed();
+async function importFiles({ settings, format, texts, has }: Invocation): Promise<void> {
+  const paths = texts("files");
   if (paths.length === 0) throw new UserError("Name the files to import: swarmopt traces import FILE...");
   const exports = readExports(paths);
   const files = await Store.using(settings.dataDir, "write", (store) =>

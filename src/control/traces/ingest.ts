@@ -8,6 +8,7 @@ import { TraceStore } from "../../store/traces.js";
 import { Aggregator } from "../../traces/aggregator.js";
 import type { NamedService } from "../../traces/mapping.js";
 import type { Receiver, StartReceiver } from "../../traces/receiver.js";
+import type { Span } from "../../traces/span.js";
 import { readApplications } from "./applications.js";
 
 export type IngestOptions = {
@@ -16,16 +17,16 @@ export type IngestOptions = {
   log: Log;
   /** Asked now and then, to warn of names that fit no service. */
   services: () => Promise<readonly NamedService[]>;
-  /** `startSpanServer`, which lives in a layer that this one cannot import. */
-  serve: StartReceiver;
+  /** `startSpanServer`, which lives in a layer that this one cannot import. Without it, no port is opened. */
+  serve?: StartReceiver;
 };
 
 /** `port` is undefined when nothing listens. */
-export type Ingest = { port: number | undefined; close: () => Promise<void> };
+export type Ingest = { port: number | undefined; take: (spans: readonly Span[]) => void; close: () => Promise<void> };
 
 async function listen({ settings, log, serve }: IngestOptions, aggregator: Aggregator): Promise<Receiver | undefined> {
   const { receive, port, tls, maxPerSecond } = settings.spans;
-  if (!receive) return undefined;
+  if (!receive || !serve) return undefined;
   try {
     const secrets = loadSpanSecrets(settings.secretsDir, tls);
     if (!secrets) {
@@ -93,6 +94,7 @@ export async function startIngest(options: IngestOptions): Promise<Ingest> {
   ];
   return {
     port: receiver?.port,
+    take: (spans) => aggregator.add(spans, Date.now()),
     async close() {
       timers.forEach(clearInterval);
       await receiver?.close();

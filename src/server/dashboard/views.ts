@@ -1,0 +1,124 @@
+import { groupBy, indexBy } from "../../base/collections.js";
+import { formatDuration, SECOND } from "../../base/units.js";
+import { DATA_WORDS, replicaName, verdictLine } from "../../cli/render/plan.js";
+import { formatLimit } from "../../cluster/limits.js";
+import { whyClosed } from "../../cluster/eligibility.js";
+import { STACK_LABEL } from "../../cluster/labels.js";
+import { pinsOf } from "../../cluster/pins.js";
+import { Placement } from "../../cluster/placement.js";
+import { crossingBytes, scoresOf } from "../../cluster/scores.js";
+import type { Controller } from "../../control/controller.js";
+import { limitRows } from "../../control/limits/overview.js";
+import { readResets } from "../../control/limits/resets.js";
+import { wishesOf } from "../../control/limits/wishes.js";
+import { alertsOf, type Observation } from "../../control/observing/observer.js";
+import { readApplications } from "../../control/traces/applications.js";
+import type { LimitsView, LoadView, Overview, PlanView } from "../../dashboard/api.js";
+import { whyDataIsUnfit } from "../../policy/policy.js";
+import { readHistory } from "../../store/history.js";
+import { readNodeLoad } from "../../store/node-load.js";
+import { ROLLUP_PERIOD } from "../../store/samples.js";
+
+export type Source = Pick<Controller, "swarm" | "store" | "observer" | "settings">;
+
+const POINTS = 240;
+const RESPONSE_WINDOW = 300 * SECOND;
+
+function planView({ store, settings }: Source, now: number): PlanView | undefined {
+  const stored = store.plans.latest();
+  if (!stored) return undefined;
+  const { plan, status } = stored;
+  const at = Date.parse(plan.createdAt);
+  const hostnames = new Map(plan.nodes.map((node) => [node.id, node.hostname]));
+  const isPending = status === "proposed" && plan.moves.length > 0 && now - at <= settings.plan.maxAge;
+  return {
+    id: plan.id,
+    at,
+    status,
+    headline: verdictLine(plan),
+    held: plan.moves.length > 0 ? plan.held : undefined,
+    command: isPending ? `swarmopt apply ${plan.id}` : undefined,
+    nodes: plan.nodes,
+    moves: plan.moves.map((move) => ({ replica: replicaName(move), from: hostnames.get(move.from)!, to: hostnames.get(move.to)!, reason: move.reason })),
+    skipped: plan.skipped,
+    unlocks: plan.unlocks,
+    warnings: plan.warnings,
+  };
+}
+
+export function overviewOf(source: Source, observation: Observation): Overview {
+  const { snapshot, now } = observation;
+  const { load, daemon } = source.settings;
+  const placement = new Placement(snapshot);
+  const tasksOn = groupBy(snapshot.tasks, (task) => task.node);
+  const { imbalance, peak } = scoresOf(placement);
+  return {
+    at: now,
+    mode: daemon.mode,
+    basis: `Load is the p${load.percentile} over ${formatDuration(load.window)}.`,
+    alerts: alertsOf(observation).concat(whyDataIsUnfit(snapshot) ?? []),
+    imbalance,
+    peak,
+    nodes: snapshot.nodes.map((node) => ({
+      id: node.id,
+      hostname: node.hostname,
+      role: node.role,
+      status: whyClosed(node)?.replace(`${node.hostname} is `, "") ?? DATA_WORDS[node.data],
+      size: { cpu: node.cpu, memory: node.memory },
+      used: { cpu: placement.utilisation(node, "cpu"), memory: placement.utilisation(node, "memory") },
+      tasks: (tasksOn.get(node.id) ?? []).map((task) => ({ name: replicaName(task), service: task.service, cpu: task.cpu, memory: task.memory })),
+    })),
+    services: snapshot.services.map((service) => {
+      const { [STACK_LABEL]: _stack, ...labels } = service.labels;
+      return { name: service.name, labels, pin: pinsOf(service, placement.replicas(service.name))[0]?.reason };
+    }),
+    traffic: snapshot.traffic.map((edge) => ({ ...edge, crossing: crossingBytes(placement, { ...edge, bytesPerSecond: 1 }) })),
+    plan: planView(source, now),
+  };
+}
+
+/** `hostnames` is by node id, in the order to show them. */
+export function loadOf({ store, settings }: Source, hostnames: ReadonlyMap<string, string>, range: number): LoadView {
+  const from = Date.now() - range;
+  const raw = range <= settings.retention.samples;
+  const step = Math.ceil(Math.max(range / POINTS, raw ? 1.5 * settings.agent.interval : ROLLUP_PERIOD));
+  const rows = readNodeLoad(store.database, raw ? "samples" : "rollups", from, step);
+  const times = [...new Set(rows.map((row) => row.at))];
+  const [rowsOf, facts] = [groupBy(rows, (row) => row.nodeId), store.nodeFacts()];
+  const nodes = [...new Set([...hostnames.keys(), ...rowsOf.keys()])].flatMap((id) => {
+    const size = facts.get(id)?.host;
+    if (!size || !rowsOf.has(id)) return [];
+    const byTime = indexBy(rowsOf.get(id)!, (row) => row.at);
+    const shares = (resource: "cpu" | "memory"): (number | null)[] =>
+      times.map((at) => (byTime.has(at) ? Math.round((1000 * byTime.get(at)![resource]) / size[resource]) / 1000 : null));
+    return { hostname: hostnames.get(id) ?? id, cpu: shares("cpu"), memory: shares("memory") };
+  });
+  return { times, nodes, moves: readHistory(store.database, { from }).moves.map(({ at, ok, message }) => ({ at, ok, message })) };
+}
+
+export async function limitsOf({ swarm, store, settings }: Source, { state, now }: Observation): Promise<LimitsView> {
+  const wishes = wishesOf(state, await readResets(swarm), settings);
+  const latest = store.limits.decision();
+  const decision = latest && now - latest.at < settings.limits.lapseAfter + 2 * settings.limits.interval ? latest : undefined;
+  const rows = limitRows({ state, wishes, nodes: store.nodeFacts(), decision, staleAfter: settings.load.staleAfter, now });
+  const traced = readApplications({ store, settings, services: state.services }, { from: now - RESPONSE_WINDOW, to: now });
+  return {
+    limits: rows.map(({ service, slot, node = "", limit, origin, wanted, actual, state: standing, reason }) => ({
+      service: replicaName({ service, slot }),
+      node,
+      limit,
+      origin,
+      wanted: formatLimit(limit, wanted),
+      actual: actual === undefined ? "" : formatLimit(limit, actual),
+      state: standing,
+      reason,
+    })),
+    notes: decision?.notes ?? [],
+    responses: traced.applications.flatMap(({ name: application, apis }) =>
+      apis.flatMap(({ service, requestsPerSecond: perSecond, response }) =>
+        response?.count ? { application, service, perSecond, mean: response.mean, p95: response.p95 } : [],
+      ),
+    ),
+    unmapped: traced.unmapped.map(({ name }) => name),
+  };
+}

@@ -1,0 +1,45 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { request } from "node:http";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { isLocal } from "../../../src/server/dashboard/access.js";
+import { startDemo } from "../../support/daemons.js";
+import { waitFor } from "../../support/lab.js";
+
+let demo;
+beforeAll(async () => (demo = await startDemo()));
+afterAll(async () => expect(await demo.stop()).toBe(0));
+
+async function ask(path, headers = {}, method = "GET") {
+  const [response] = await once(request(new URL(path, demo.url), { method, headers }).end(), "response");
+  return { status: response.statusCode, body: Buffer.concat(await response.toArray()).toString() };
+}
+
+test.each([
+  ["127.0.0.1", { host: "localhost:7949" }, true],
+  ["::1", { host: "[::1]:7949" }, true],
+  ["10.0.0.2", { host: "localhost" }, false],
+  ["127.0.0.1", { host: "localhost.example.com" }, false],
+  ["127.0.0.1", { host: "localhost", "x-forwarded-for": "10.0.0.2" }, false],
+])("%s with %j is local: %s", (address, headers, local) => expect(isLocal(address, headers)).toBe(local));
+
+test("anyone else needs the dashboard's own token, except for health", async () => {
+  const token = (name) => readFileSync(`${demo.folder}/secrets/${name}.token`, "utf8").trim();
+  const status = async (path, authorization = "") => (await ask(path, { host: "manager.example", authorization })).status;
+  for (const path of ["/", "/app.js", "/api/overview", "/metrics"]) expect(await status(path)).toBe(401);
+  expect(await status("/metrics", `Bearer ${token("spans")}`)).toBe(401);
+  expect(await status("/metrics", `Bearer ${token("dashboard")}`)).toBe(200);
+  expect(await status("/", `Basic ${btoa(`anyone:${token("dashboard")}`)}`)).toBe(200);
+  expect(await status("/healthz")).toBe(200);
+});
+
+test("it takes no writes, and no range that it does not know", async () => {
+  expect((await ask("/api/overview", {}, "POST")).status).toBe(404);
+  expect((await ask("/api/load?range=99y")).status).toBe(400);
+});
+
+test("the demo's daemon refills the empty node through the real mover", async () => {
+  const overview = async () => JSON.parse((await ask("/api/overview")).body);
+  await waitFor("a move", async () => (await overview()).nodes[5].tasks.length > 0 && (await ask("/api/history")).body.includes("to node6"), { intervalMs: 1000 });
+  expect(demo.output()).not.toMatch(/"level":"error"/);
+});
