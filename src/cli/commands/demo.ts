@@ -50,7 +50,7 @@ export const run: Run = async ({ settings: given, text }) => {
   store.tidy({ ...settings.retention, samples: PAST.length + MINUTE }, Date.now());
 
   const controller = { swarm, store, observer: new Observer(swarm, store), settings, actor: "daemon", signal: stopSignal() };
-  const dashboard = await startDashboard(controller, loadDashboardTokens(settings.secretsDir), log);
+  const dashboard = await startDashboard({ ...controller, simulated: true }, loadDashboardTokens(settings.secretsDir), log);
   const intake = new Intake(store, () => []);
   const limits = new LimitsController({ swarm, store, readRoster: () => readRoster(engine), manager: "demo", settings, log: silentLog });
   const ingest = await startIngest({ settings, store, log, services: async () => (await readRoster(engine)).services });

@@ -19,12 +19,12 @@ import { readHistory } from "../../store/history.js";
 import { readNodeLoad } from "../../store/node-load.js";
 import { ROLLUP_PERIOD } from "../../store/samples.js";
 
-export type Source = Pick<Controller, "swarm" | "store" | "observer" | "settings">;
+export type Source = Pick<Controller, "swarm" | "store" | "observer" | "settings"> & { simulated?: boolean };
 
 const POINTS = 240;
 const RESPONSE_WINDOW = 300 * SECOND;
 
-function planView({ store, settings }: Source, now: number): PlanView | undefined {
+function planView({ store, settings, simulated }: Source, now: number): PlanView | undefined {
   const stored = store.plans.latest();
   if (!stored) return undefined;
   const { plan, status } = stored;
@@ -37,7 +37,7 @@ function planView({ store, settings }: Source, now: number): PlanView | undefine
     status,
     headline: verdictLine(plan),
     held: plan.moves.length > 0 ? plan.held : undefined,
-    command: isPending ? `swarmopt apply ${plan.id}` : undefined,
+    command: isPending ? `swarmopt apply ${simulated ? "NUMBER" : plan.id}` : undefined,
     nodes: plan.nodes,
     moves: plan.moves.map((move) => ({ replica: replicaName(move), from: hostnames.get(move.from)!, to: hostnames.get(move.to)!, reason: move.reason })),
     skipped: plan.skipped,
@@ -54,7 +54,7 @@ export function overviewOf(source: Source, observation: Observation): Overview {
   const { imbalance, peak } = scoresOf(placement);
   return {
     at: now,
-    mode: daemon.mode,
+    mode: source.simulated ? `${daemon.mode}, on a simulated swarm` : daemon.mode,
     basis: `Load is the p${load.percentile} over ${formatDuration(load.window)}.`,
     alerts: alertsOf(observation).concat(whyDataIsUnfit(snapshot) ?? []),
     imbalance,
