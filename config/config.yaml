@@ -53,11 +53,18 @@ policy:
   # trigger: auto
   # A node is hot above this CPU or memory utilisation.
   # hot: 0.85
-  # The share of the objective that a whole plan must remove.
+  # The share of a node's time that a move must save from being hot.
+  # minRelief: 0.03
+  # How much of each replica's history is used to foresee hot nodes. 0 uses the last five minutes alone.
+  # lookBack: 1d
+  # The share of the objective that a planner's whole plan must remove.
   # minPlanGain: 0.02
+  # By default 20, or the number of nodes if that is more.
   # maxMovesPerHour: 20
   # The rest between one run of moves and the next.
-  # cooldown: 5m
+  # cooldown: 2m
+  # How long a service stays off a node that it was moved from.
+  # returnCooldown: 1h
   # How long a service is left alone after a move, or an attempt at one.
   # serviceCooldown: 30m
   # How long a service is left alone after its owner changed it, so that `docker service rollback` still works.
@@ -97,6 +104,18 @@ agent:
   # managers: []
   # Where the host's file system is mounted, for an agent in a container.
   # hostRoot: /
+
+# Learned limits, for services labelled swarmopt.limits=auto. Fixed limits need none of this.
+limits:
+  # "recommend" shows them in `swarmopt limits`. "enforce" applies them.
+  # mode: recommend
+  # interval: 30s
+  # How long they outlast a silent daemon.
+  # lapseAfter: 2m
+  # A change is undone when response time rises by more than this.
+  # tolerance: 25%
+  # The longest pause after an undoing.
+  # cooldown: 10m
 
 # Spans from OpenTelemetry and Zipkin exporters. The daemon listens once "swarmopt init" has made spans.token.
 spans:
@@ -141,6 +160,14 @@ retention:
 #     together: [shop]
 #     apart: []
 #     prefer: performance
+#     limits: auto
+#     slo: 200ms
+#   - name: "backup"
+#     cpuset: 0-1
+#     cpuWeight: 50
+#     memorySoft: 512MiB
+#     io.readBps: 50MB
+#     io.writeBps: 50MB
 # nodes:
 #   - name: "gpu-*"
 #     enable: false

@@ -172,7 +172,10 @@ async function newCertificate(): Promise<string> {
   return `${made.private.trim()}\n${made.cert.trim()}\n`;
 }
 
-type InitSecrets = Record<"certificate" | "publicCertificate" | "agentToken" | "spanToken" | "dashboardToken", InitFile>;
+type InitSecrets = Record<
+  "certificate" | "publicCertificate" | "agentToken" | "spanToken" | "dashboardToken",
+  InitFile
+>;
 
 /** Makes whichever secrets are missing, and never replaces one. */
 export async function createSecrets(secretsDir: string): Promise<InitSecrets> {

@@ -56,7 +56,16 @@ export type LoadView = {
 };
 
 export type LimitsView = {
-  limits: { service: string; node: string; limit: string; origin: string; wanted: string; actual: string; state: string; reason: string }[];
+  limits: {
+    service: string;
+    node: string;
+    limit: string;
+    origin: string;
+    wanted: string;
+    actual: string;
+    state: string;
+    reason: string;
+  }[];
   notes: string[];
   responses: { application: string; service: string; perSecond: number; mean: number; p95: number }[];
   unmapped: string[];

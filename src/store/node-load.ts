@@ -16,6 +16,11 @@ export function readNodeLoad(database: Database, table: "samples" | "rollups", f
   );
   return statement.all({ from, step }).map(({ nodeId, at, cpu, memory, tasks }) => {
     const usages = tasks ? [...unpack(tasks).values()] : [];
-    return { nodeId, at, cpu: cpu ?? sum(usages.map((usage) => usage.cpu)), memory: memory ?? sum(usages.map((usage) => usage.memory)) };
+    return {
+      nodeId,
+      at,
+      cpu: cpu ?? sum(usages.map((usage) => usage.cpu)),
+      memory: memory ?? sum(usages.map((usage) => usage.memory)),
+    };
   });
 }

@@ -29,8 +29,16 @@ beforeAll(async () => {
   await deploy(lab, "web", { replicas: 2, flags: ["--label", `swarmopt.move=${HTML}`, "--env", `PASSWORD=${SECRET}`] });
   const port = await freePort();
   address = `127.0.0.1:${port}`;
-  const env = { DOCKER_HOST: lab.dockerHost(1), SWARMOPT_DASHBOARD_PORT: port, SWARMOPT_SECRETS_DIR: lab.dataDir, SWARMOPT_AGENT_INTERVAL: "1s" };
-  daemon = spawn(process.execPath, [CLI, "daemon", "--schedule", "*/3 * * * * *", "--data-dir", lab.dataDir], { env, stdio: "ignore" });
+  const env = {
+    DOCKER_HOST: lab.dockerHost(1),
+    SWARMOPT_DASHBOARD_PORT: port,
+    SWARMOPT_SECRETS_DIR: lab.dataDir,
+    SWARMOPT_AGENT_INTERVAL: "1s",
+  };
+  daemon = spawn(process.execPath, [CLI, "daemon", "--schedule", "*/3 * * * * *", "--data-dir", lab.dataDir], {
+    env,
+    stdio: "ignore",
+  });
   await waitFor("a plan", async () => (await (await fetch(`http://${address}/api/overview`)).json()).plan);
 });
 
@@ -41,12 +49,22 @@ afterAll(async () => {
 });
 
 test("by keyboard, on a phone and in the dark, every view works, and a label with HTML stays text", async () => {
-  const { page, errors, requests } = await openPage(browser, `http://${address}/`, { viewport: { width: 360, height: 700 }, colorScheme: "dark" });
+  const { page, errors, requests } = await openPage(browser, `http://${address}/`, {
+    viewport: { width: 360, height: 700 },
+    colorScheme: "dark",
+  });
   await page.locator("summary").first().focus();
   await page.keyboard.press("Enter");
   await page.getByText(`swarmopt.move=${HTML}`, { exact: true }).waitFor();
 
-  const landmarks = { Map: "node2", Load: "CPU", Plan: "<img src=x", Traffic: "No traffic", Limits: "No limits", History: "Nothing has been moved" };
+  const landmarks = {
+    Map: "node2",
+    Load: "CPU",
+    Plan: "<img src=x",
+    Traffic: "No traffic",
+    Limits: "No limits",
+    History: "Nothing has been moved",
+  };
   await page.getByRole("link", { name: "Map" }).focus();
   for (const [view, text] of Object.entries(landmarks)) {
     await page.keyboard.press("Enter");
@@ -71,12 +89,22 @@ test("promtool accepts the metrics and the rules, and Prometheus scrapes them", 
 
   const { folder, write } = scratch();
   const job = { job_name: "swarmopt", static_configs: [{ targets: [address] }] };
-  const config = write("prometheus.yml", { global: { scrape_interval: "2s", evaluation_interval: "1s" }, rule_files: [rules], scrape_configs: [job] });
+  const config = write("prometheus.yml", {
+    global: { scrape_interval: "2s", evaluation_interval: "1s" },
+    rule_files: [rules],
+    scrape_configs: [job],
+  });
   const own = `127.0.0.1:${await freePort()}`;
-  const prometheus = spawn("prometheus", [`--config.file=${config}`, `--storage.tsdb.path=${folder}/data`, `--web.listen-address=${own}`], { stdio: "ignore" });
+  const prometheus = spawn(
+    "prometheus",
+    [`--config.file=${config}`, `--storage.tsdb.path=${folder}/data`, `--web.listen-address=${own}`],
+    { stdio: "ignore" },
+  );
   onTestFinished(() => prometheus.kill("SIGKILL") && once(prometheus, "exit"));
   // node2 has no agent.
-  const query = encodeURIComponent('ALERTS{alertname="SwarmoptNodeUnmeasured",node="node2"} and on () swarmopt_swarm_up == 1');
+  const query = encodeURIComponent(
+    'ALERTS{alertname="SwarmoptNodeUnmeasured",node="node2"} and on () swarmopt_swarm_up == 1',
+  );
   const [alert] = await waitFor("an alert", async () => {
     const { result } = (await (await fetch(`http://${own}/api/v1/query?query=${query}`)).json()).data;
     return result.length > 0 && result;

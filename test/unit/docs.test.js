@@ -24,7 +24,13 @@ test("the README names every page", () => {
 });
 
 test.each(["README.md", ...pages])("every link in %s leads somewhere", (page) => {
-  const anchorsOf = (text) => [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+  const anchorsOf = (text) =>
+    [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
   const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, file, anchor]) => {
     const target = file === "" ? page : join(dirname(page), file);
     return !existsSync(packageFile(target)) || (anchor !== undefined && !anchorsOf(read(target)).includes(anchor));

@@ -110,7 +110,7 @@ export const PLACEMENT_COMMANDS: Command[] = [
       ["daemon --mode apply", "Carry the plans out too"],
     ],
     reloads: true,
-    load: () => import("../commands/daemon.js"),
+    load: () => import("../with-dashboard.js"),
   },
   {
     usage: "agent",
@@ -120,6 +120,7 @@ export const PLACEMENT_COMMANDS: Command[] = [
       ...LOG_FLAGS,
     },
     examples: [["agent", "Report with the token in /etc/swarmopt/secrets"]],
+    watched: true,
     load: () => import("../commands/agent.js"),
   },
 ];

@@ -40,7 +40,8 @@ function demoSettings({ dashboard, dataDir, secretsDir }: Settings, mode = "appl
 
 export const run: Run = async ({ settings: given, text }) => {
   const nodeCount = countFlag("nodes", text("nodes")) ?? 6;
-  if (nodeCount > MOST_NODES) throw new UserError(`--nodes cannot be ${nodeCount}: the demo has ${MOST_NODES} at most.`);
+  if (nodeCount > MOST_NODES)
+    throw new UserError(`--nodes cannot be ${nodeCount}: the demo has ${MOST_NODES} at most.`);
   const [settings, log, store] = [demoSettings(given, text("mode")), createLog(given.logLevel), Store.inMemory()];
   const world = inventWorld(nodeCount, 1);
   const engine = new DemoEngine(world);
@@ -49,10 +50,28 @@ export const run: Run = async ({ settings: given, text }) => {
     for (const report of agents.reports(at, PAST.step / SECOND)) store.addReport(report, at);
   store.tidy({ ...settings.retention, samples: PAST.length + MINUTE }, Date.now());
 
-  const controller = { swarm, store, observer: new Observer(swarm, store), settings, actor: "daemon", signal: stopSignal() };
-  const dashboard = await startDashboard({ ...controller, simulated: true }, loadDashboardTokens(settings.secretsDir), log);
+  const controller = {
+    swarm,
+    store,
+    observer: new Observer(swarm, store),
+    settings,
+    actor: "daemon",
+    signal: stopSignal(),
+  };
+  const dashboard = await startDashboard(
+    { ...controller, simulated: true },
+    loadDashboardTokens(settings.secretsDir),
+    log,
+  );
   const intake = new Intake(store, () => []);
-  const limits = new LimitsController({ swarm, store, readRoster: () => readRoster(engine), manager: "demo", settings, log: silentLog });
+  const limits = new LimitsController({
+    swarm,
+    store,
+    readRoster: () => readRoster(engine),
+    manager: "demo",
+    settings,
+    log: silentLog,
+  });
   const ingest = await startIngest({ settings, store, log, services: async () => (await readRoster(engine)).services });
   const tick = (): void => {
     for (const report of agents.reports(Date.now(), INTERVAL / SECOND)) {
@@ -63,7 +82,10 @@ export const run: Run = async ({ settings: given, text }) => {
   };
   const ticker = setInterval(tick, INTERVAL);
   tick();
-  print([`A simulated swarm of ${nodeCount} nodes, with the real daemon. Nothing touches Docker or the disk.`, `Open ${dashboard.url} and stop with Ctrl-C.`]);
+  print([
+    `A simulated swarm of ${nodeCount} nodes, with the real daemon. Nothing touches Docker or the disk.`,
+    `Open ${dashboard.url} and stop with Ctrl-C.`,
+  ]);
 
   await Promise.all([runDaemon(controller, log), limits.run(controller.signal, () => {})]);
   clearInterval(ticker);

@@ -21,7 +21,9 @@ function about(pattern: string, { plans, moves, limits }: Timeline): Timeline {
 
 export const run: Run = async ({ settings, format, text, has }) => {
   const span = durationFlag("since", text("since")) ?? 7 * DAY;
-  const all = await Store.using(settings.dataDir, "read", (store) => readTimeline(store, { from: Date.now() - span, proposed: has("all") }));
+  const all = await Store.using(settings.dataDir, "read", (store) =>
+    readTimeline(store, { from: Date.now() - span, proposed: has("all") }),
+  );
   const pattern = text("service");
   const timeline = pattern === undefined ? all : about(pattern, all);
   const rows = eventsOf(timeline).map(({ at, what, detail }) => [localTime(at), what, detail]);

@@ -42,12 +42,22 @@ function App(): VNode {
         <h1>swarmopt</h1>
         <span class="faint">{polled.data && summary(polled.data)}</span>
         <nav aria-label="Views">
-          {[...VIEWS.keys()].map((each) => <a href={anchorOf(each)} aria-current={each === name ? "page" : undefined}>{each}</a>)}
+          {[...VIEWS.keys()].map((each) => (
+            <a href={anchorOf(each)} aria-current={each === name ? "page" : undefined}>
+              {each}
+            </a>
+          ))}
         </nav>
       </header>
       <main>
-        {polled.data?.alerts.map((text) => <Alert text={text} />)}
-        {"alone" in view ? <view.alone /> : <Loaded polled={polled} show={(overview) => <view.fromOverview overview={overview} />} />}
+        {polled.data?.alerts.map((text) => (
+          <Alert text={text} />
+        ))}
+        {"alone" in view ? (
+          <view.alone />
+        ) : (
+          <Loaded polled={polled} show={(overview) => <view.fromOverview overview={overview} />} />
+        )}
       </main>
     </>
   );

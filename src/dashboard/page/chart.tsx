@@ -61,7 +61,9 @@ export function Chart({ title, times, lines, marks }: ChartProps): VNode {
   return (
     <>
       <h2>{title}</h2>
-      <div class="card"><div ref={frame} role="img" aria-label={`${title} over time`} /></div>
+      <div class="card">
+        <div ref={frame} role="img" aria-label={`${title} over time`} />
+      </div>
     </>
   );
 }

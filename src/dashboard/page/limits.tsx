@@ -9,20 +9,46 @@ const time = (milliseconds: number): string => `${milliseconds.toFixed(milliseco
 function show({ limits, notes, responses, unmapped }: LimitsView): VNode {
   return (
     <>
-      {responses.length === 0 && <Empty>No response times: no spans have arrived lately. See <code>swarmopt traces</code>.</Empty>}
+      {responses.length === 0 && (
+        <Empty>
+          No response times: no spans have arrived lately. See <code>swarmopt traces</code>.
+        </Empty>
+      )}
       <Table
         title="Response times, over five minutes"
         columns={["Application", "Entry service", "Requests a second", "Mean", "p95"]}
-        rows={responses.map((row) => [row.application, row.service, row.perSecond.toFixed(1), time(row.mean), time(row.p95)])}
+        rows={responses.map((row) => [
+          row.application,
+          row.service,
+          row.perSecond.toFixed(1),
+          time(row.mean),
+          time(row.p95),
+        ])}
       />
       {unmapped.length > 0 && <p class="faint">Names in spans that fit no one service: {nameList(unmapped)}.</p>}
-      {limits.length === 0 && <Empty>No limits. Give a service a label such as <code>swarmopt.cpuset=0-1</code> or <code>swarmopt.limits=auto</code>.</Empty>}
+      {limits.length === 0 && (
+        <Empty>
+          No limits. Give a service a label such as <code>swarmopt.cpuset=0-1</code> or{" "}
+          <code>swarmopt.limits=auto</code>.
+        </Empty>
+      )}
       <Table
         title="Limits"
         columns={["Service", "Node", "Limit", "Origin", "Wanted", "Actual", "State", "Why"]}
-        rows={limits.map((row) => [row.service, row.node, row.limit, row.origin, row.wanted, row.actual, row.state, row.reason])}
+        rows={limits.map((row) => [
+          row.service,
+          row.node,
+          row.limit,
+          row.origin,
+          row.wanted,
+          row.actual,
+          row.state,
+          row.reason,
+        ])}
       />
-      {notes.map((note) => <p class="faint">{note}</p>)}
+      {notes.map((note) => (
+        <p class="faint">{note}</p>
+      ))}
     </>
   );
 }

@@ -20,18 +20,27 @@ function linesOf({ times, nodes }: LoadView, resource: keyof Share, picked: stri
       return shares.length === 0 ? null : pick(shares);
     }),
   });
-  const summary = [across("mean", mean), across("busiest", (all) => Math.max(...all)), across("idlest", (all) => Math.min(...all))];
+  const summary = [
+    across("mean", mean),
+    across("busiest", (all) => Math.max(...all)),
+    across("idlest", (all) => Math.min(...all)),
+  ];
   return [...summary, ...own.filter(({ label }) => label === picked)];
 }
 
 function Charts({ load, picked }: { load: LoadView; picked: string }): VNode {
-  if (load.times.length < 2) return <Empty>No load is stored for this time yet. Agents report every few seconds.</Empty>;
+  if (load.times.length < 2)
+    return <Empty>No load is stored for this time yet. Agents report every few seconds.</Empty>;
   const marks = load.moves.map((move) => move.at);
   return (
     <>
       <Chart title="CPU" times={load.times} lines={linesOf(load, "cpu", picked)} marks={marks} />
       <Chart title="Memory" times={load.times} lines={linesOf(load, "memory", picked)} marks={marks} />
-      <Table title="Moves, the dashed lines above" columns={["When", "What"]} rows={load.moves.toReversed().map((move) => [clock(move.at), move.message])} />
+      <Table
+        title="Moves, the dashed lines above"
+        columns={["When", "What"]}
+        rows={load.moves.toReversed().map((move) => [clock(move.at), move.message])}
+      />
     </>
   );
 }
@@ -46,14 +55,18 @@ export function LoadOverTime(): VNode {
         <label>
           The last{" "}
           <select value={range} onChange={(event) => setRange(event.currentTarget.value)}>
-            {Object.entries(RANGES).map(([value, name]) => <option value={value}>{name}</option>)}
+            {Object.entries(RANGES).map(([value, name]) => (
+              <option value={value}>{name}</option>
+            ))}
           </select>
         </label>
         <label>
           Node{" "}
           <select value={picked} onChange={(event) => setPicked(event.currentTarget.value)}>
             <option value="">all</option>
-            {polled.data?.nodes.map(({ hostname }) => <option value={hostname}>{hostname}</option>)}
+            {polled.data?.nodes.map(({ hostname }) => (
+              <option value={hostname}>{hostname}</option>
+            ))}
           </select>
         </label>
       </div>

@@ -20,7 +20,15 @@ function NodeCard({ node, services, resource, isSought }: CardProps): VNode {
   const tasks = node.tasks.toSorted((a, b) => b[resource] - a[resource]);
   const row = ({ name, service, cpu, memory }: TaskView): string[] => {
     const { pin = "can move", labels = {} } = services.get(service) ?? {};
-    return [name, cpu.toFixed(2), formatBytes(memory), pin, Object.entries(labels).map((pair) => pair.join("=")).join(", ")];
+    return [
+      name,
+      cpu.toFixed(2),
+      formatBytes(memory),
+      pin,
+      Object.entries(labels)
+        .map((pair) => pair.join("="))
+        .join(", "),
+    ];
   };
   const block = (task: TaskView): VNode => (
     <span
@@ -38,10 +46,23 @@ function NodeCard({ node, services, resource, isSought }: CardProps): VNode {
         </span>
         <Gauge name="CPU" share={node.used.cpu} />
         <Gauge name="Mem" share={node.used.memory} />
-        <span class="tasks" aria-hidden="true">{tasks.map(block)}</span>
+        <span class="tasks" aria-hidden="true">
+          {tasks.map(block)}
+        </span>
       </summary>
-      {open && <p class="faint">A {node.role} with {Number(node.size.cpu.toFixed(2))} cores and {formatBytes(node.size.memory)}.</p>}
-      {open && <Table untitled title={`Tasks on ${node.hostname}`} columns={["Task", "Cores", "Memory", "Pinned by", "Labels"]} rows={tasks.map(row)} />}
+      {open && (
+        <p class="faint">
+          A {node.role} with {Number(node.size.cpu.toFixed(2))} cores and {formatBytes(node.size.memory)}.
+        </p>
+      )}
+      {open && (
+        <Table
+          untitled
+          title={`Tasks on ${node.hostname}`}
+          columns={["Task", "Cores", "Memory", "Pinned by", "Labels"]}
+          rows={tasks.map(row)}
+        />
+      )}
     </details>
   );
 }
@@ -58,7 +79,12 @@ export function MapView({ overview }: { overview: Overview }): VNode {
   return (
     <>
       <div class="controls">
-        <input type="search" aria-label="Find a node or service" placeholder="Find a node or service" onInput={(event) => setFilter(event.currentTarget.value)} />
+        <input
+          type="search"
+          aria-label="Find a node or service"
+          placeholder="Find a node or service"
+          onInput={(event) => setFilter(event.currentTarget.value)}
+        />
         <label>
           Tasks by{" "}
           <select onChange={(event) => setResource(event.currentTarget.value as keyof Share)}>
@@ -66,12 +92,18 @@ export function MapView({ overview }: { overview: Overview }): VNode {
             <option value="memory">memory</option>
           </select>
         </label>
-        <label><input type="checkbox" checked={byLoad} onChange={() => setByLoad(!byLoad)} /> Busiest first</label>
-        <span class="faint"><span class="key" /> can move <span class="key pinned" /> pinned</span>
+        <label>
+          <input type="checkbox" checked={byLoad} onChange={() => setByLoad(!byLoad)} /> Busiest first
+        </label>
+        <span class="faint">
+          <span class="key" /> can move <span class="key pinned" /> pinned
+        </span>
       </div>
       {nodes.length === 0 && <Empty>No node or service has that in its name.</Empty>}
       <div class={`map ${nodes.length >= DENSE_FROM ? "dense" : ""}`}>
-        {nodes.map((node) => <NodeCard key={node.id} {...{ node, services, resource, isSought }} />)}
+        {nodes.map((node) => (
+          <NodeCard key={node.id} {...{ node, services, resource, isSought }} />
+        ))}
       </div>
       <p class="faint">{overview.basis} Open a node for its tasks.</p>
     </>

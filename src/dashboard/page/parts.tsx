@@ -5,7 +5,8 @@ import type { Polled } from "./polling.js";
 
 const ROWS_AT_FIRST = 100;
 
-export const clock = (at: number): string => new Date(at).toLocaleString([], { dateStyle: "short", timeStyle: "medium" });
+export const clock = (at: number): string =>
+  new Date(at).toLocaleString([], { dateStyle: "short", timeStyle: "medium" });
 
 export function Gauge({ name, share }: { name?: string; share: number }): VNode {
   return (
@@ -24,7 +25,11 @@ export function Empty({ children }: { children: ComponentChildren }): VNode {
 }
 
 export function Alert({ text }: { text?: string }): VNode | null {
-  return text === undefined ? null : <p class="alert" role="alert">{text}</p>;
+  return text === undefined ? null : (
+    <p class="alert" role="alert">
+      {text}
+    </p>
+  );
 }
 
 export function Loaded<T>({ polled, show }: { polled: Polled<T>; show: (data: T) => ComponentChildren }): VNode {
@@ -48,17 +53,27 @@ export function Table({ title, columns, rows, untitled }: TableProps): VNode | n
       <div class="scroll" role="region" aria-label={title} tabIndex={0}>
         <table>
           <thead>
-            <tr>{columns.map((column) => <th scope="col">{column}</th>)}</tr>
+            <tr>
+              {columns.map((column) => (
+                <th scope="col">{column}</th>
+              ))}
+            </tr>
           </thead>
           <tbody>
             {(whole ? rows : rows.slice(0, ROWS_AT_FIRST)).map((row) => (
-              <tr>{row.map((cell) => <td>{cell}</td>)}</tr>
+              <tr>
+                {row.map((cell) => (
+                  <td>{cell}</td>
+                ))}
+              </tr>
             ))}
           </tbody>
         </table>
       </div>
       {!whole && rows.length > ROWS_AT_FIRST && (
-        <p><button onClick={() => setWhole(true)}>Show all {rows.length}</button></p>
+        <p>
+          <button onClick={() => setWhole(true)}>Show all {rows.length}</button>
+        </p>
       )}
     </>
   );

@@ -4,14 +4,29 @@ import type { Overview } from "../api.js";
 import { clock, Empty, Gauge, Table } from "./parts.js";
 
 export function PendingPlan({ overview: { plan } }: { overview: Overview }): VNode {
-  if (!plan) return <Empty>There is no plan yet. The daemon makes one on its schedule, and <code>swarmopt plan</code> makes one now.</Empty>;
+  if (!plan)
+    return (
+      <Empty>
+        There is no plan yet. The daemon makes one on its schedule, and <code>swarmopt plan</code> makes one now.
+      </Empty>
+    );
   const touched = plan.nodes.filter(({ before, after }) => before.cpu !== after.cpu || before.memory !== after.memory);
   return (
     <>
       <p class="lead">{plan.headline}</p>
-      <p class="faint">Plan {plan.id}, made {clock(plan.at)}: {plan.status}.{plan.held && ` The daemon is holding still. ${plan.held}`}</p>
-      {plan.command && <p>To carry it out: <code>{plan.command}</code></p>}
-      <Table title="Moves" columns={["Replica", "From", "To", "Why"]} rows={plan.moves.map(({ replica, from, to, reason }) => [replica, from, to, reason])} />
+      <p class="faint">
+        Plan {plan.id}, made {clock(plan.at)}: {plan.status}.{plan.held && ` The daemon is holding still. ${plan.held}`}
+      </p>
+      {plan.command && (
+        <p>
+          To carry it out: <code>{plan.command}</code>
+        </p>
+      )}
+      <Table
+        title="Moves"
+        columns={["Replica", "From", "To", "Why"]}
+        rows={plan.moves.map(({ replica, from, to, reason }) => [replica, from, to, reason])}
+      />
       <Table
         title="Nodes that change"
         columns={["Node", "CPU before", "CPU after", "Memory before", "Memory after"]}
@@ -20,9 +35,19 @@ export function PendingPlan({ overview: { plan } }: { overview: Overview }): VNo
           ...[before.cpu, after.cpu, before.memory, after.memory].map((share) => <Gauge share={share} />),
         ])}
       />
-      <Table title="Safe unlocks" columns={["Further gain", "Command"]} rows={plan.unlocks.map(({ gain, command }) => [percent(gain), <code>{command}</code>])} />
-      <Table title="Left alone" columns={["Service", "Why", "To allow it"]} rows={plan.skipped.map(({ service, reason, remedy }) => [service, reason, remedy])} />
-      {plan.warnings.map((warning) => <p class="faint">{warning}</p>)}
+      <Table
+        title="Safe unlocks"
+        columns={["Further gain", "Command"]}
+        rows={plan.unlocks.map(({ gain, command }) => [percent(gain), <code>{command}</code>])}
+      />
+      <Table
+        title="Left alone"
+        columns={["Service", "Why", "To allow it"]}
+        rows={plan.skipped.map(({ service, reason, remedy }) => [service, reason, remedy])}
+      />
+      {plan.warnings.map((warning) => (
+        <p class="faint">{warning}</p>
+      ))}
     </>
   );
 }

@@ -21,7 +21,11 @@ function Graph({ edges }: { edges: EdgeView[] }): VNode {
     const bend = [(start[0] + end[0]) / 5, (start[1] + end[1]) / 5];
     const width = 1 + 9 * Math.sqrt(bytesPerSecond / (edges[0]!.bytesPerSecond || 1));
     return (
-      <path class={crossing > 0.5 ? "far" : ""} d={`M${start.join()} Q${bend.join()} ${end.join()}`} stroke-width={width}>
+      <path
+        class={crossing > 0.5 ? "far" : ""}
+        d={`M${start.join()} Q${bend.join()} ${end.join()}`}
+        stroke-width={width}
+      >
         <title>{`${from} → ${to}: ${formatBytes(bytesPerSecond)}/s`}</title>
       </path>
     );
@@ -40,7 +44,12 @@ function Graph({ edges }: { edges: EdgeView[] }): VNode {
   };
   const height = names.length > 12 ? 660 : 460;
   return (
-    <svg class="graph" viewBox={`-370 ${-height / 2} 740 ${height}`} role="img" aria-label="The busiest edges, also in the table below">
+    <svg
+      class="graph"
+      viewBox={`-370 ${-height / 2} 740 ${height}`}
+      role="img"
+      aria-label="The busiest edges, also in the table below"
+    >
       {edges.map(chord)}
       {names.map(vertex)}
     </svg>
@@ -49,15 +58,33 @@ function Graph({ edges }: { edges: EdgeView[] }): VNode {
 
 export function TrafficView({ overview: { traffic } }: { overview: Overview }): VNode {
   if (traffic.length === 0)
-    return <Empty>No traffic between services has been counted. Agents count it on overlay networks, and <code>swarmopt doctor</code> says where they cannot.</Empty>;
+    return (
+      <Empty>
+        No traffic between services has been counted. Agents count it on overlay networks, and{" "}
+        <code>swarmopt doctor</code> says where they cannot.
+      </Empty>
+    );
   const total = sum(traffic.map((edge) => edge.bytesPerSecond));
   const crossing = sum(traffic.map((edge) => edge.bytesPerSecond * edge.crossing));
   return (
     <>
-      <p class="lead">{percent(crossing / (total || 1))} of {formatBytes(total)}/s crosses nodes.</p>
-      <div class="card"><Graph edges={traffic.slice(0, MOST_DRAWN)} /></div>
+      <p class="lead">
+        {percent(crossing / (total || 1))} of {formatBytes(total)}/s crosses nodes.
+      </p>
+      <div class="card">
+        <Graph edges={traffic.slice(0, MOST_DRAWN)} />
+      </div>
       <p class="faint">The busiest edges. Amber ones mostly cross nodes.</p>
-      <Table title="Edges" columns={["Caller", "Callee", "Rate", "Crosses nodes"]} rows={traffic.map((edge) => [edge.from, edge.to, `${formatBytes(edge.bytesPerSecond)}/s`, percent(edge.crossing)])} />
+      <Table
+        title="Edges"
+        columns={["Caller", "Callee", "Rate", "Crosses nodes"]}
+        rows={traffic.map((edge) => [
+          edge.from,
+          edge.to,
+          `${formatBytes(edge.bytesPerSecond)}/s`,
+          percent(edge.crossing),
+        ])}
+      />
     </>
   );
 }

@@ -20,7 +20,8 @@ function swarmMetrics(observation: Observation): Metric[] {
   const open = snapshot.nodes.filter(isOpen);
   const named = ({ id, hostname }: (typeof open)[number]): Record<string, string> => ({ node: hostname, node_id: id });
   const tasksOf = [...groupBy(snapshot.tasks, (task) => task.service)];
-  const byService = (resource: "cpu" | "memory"): Series => tasksOf.map(([service, tasks]) => [{ service }, sum(tasks.map((task) => task[resource]))]);
+  const byService = (resource: "cpu" | "memory"): Series =>
+    tasksOf.map(([service, tasks]) => [{ service }, sum(tasks.map((task) => task[resource]))]);
   const recent = ledger.moves.filter((move) => now - move.at < HOUR);
   const moves: Series = [
     [{ outcome: "landed" }, recent.filter((move) => move.ok).length],
@@ -30,32 +31,64 @@ function swarmMetrics(observation: Observation): Metric[] {
   return [
     ["imbalance_ratio", "The standard deviation of the open nodes' utilisation.", scores.imbalance],
     ["cross_traffic_ratio", "The share of bytes between services that cross nodes.", scores.crossTraffic],
-    ["node_utilisation_ratio", "An open node's load, as planning sees it.", open.flatMap((node) => RESOURCES.map((resource): Series[number] => [{ ...named(node), resource }, placement.utilisation(node, resource)]))],
-    ["node_measured", "1 if an open node's data is fit to act on.", open.map((node) => [named(node), Number(node.data === "measured")])],
+    [
+      "node_utilisation_ratio",
+      "An open node's load, as planning sees it.",
+      open.flatMap((node) =>
+        RESOURCES.map((resource): Series[number] => [
+          { ...named(node), resource },
+          placement.utilisation(node, resource),
+        ]),
+      ),
+    ],
+    [
+      "node_measured",
+      "1 if an open node's data is fit to act on.",
+      open.map((node) => [named(node), Number(node.data === "measured")]),
+    ],
     ["service_cpu_cores", "A service's CPU, as planning sees it.", byService("cpu")],
     ["service_memory_bytes", "A service's memory, as planning sees it.", byService("memory")],
     ["recent_moves", "Moves by any actor in the last hour.", moves],
     ["move_open", "1 while a move is under way, or has been interrupted.", needsRecovery(state, ledger)],
     ["paused", "1 after swarmopt pause.", paused !== undefined],
-    ["halted", "1 while failed moves, flapping nodes or the quorum stop unattended runs.", (unsteady ?? caution.alarm) !== undefined],
+    [
+      "halted",
+      "1 while failed moves, flapping nodes or the quorum stop unattended runs.",
+      (unsteady ?? caution.alarm) !== undefined,
+    ],
   ];
 }
 
 function limitMetrics({ limits, responses }: LimitsView): Metric[] {
   return [
-    ["limits_failed", "Limits that an agent could not put in force.", limits.filter((row) => row.state === "failed").length],
-    ["response_p95_seconds", "An entry service's 95th percentile, over five minutes.", responses.map(({ service, p95 }) => [{ service }, p95 / SECOND])],
+    [
+      "limits_failed",
+      "Limits that an agent could not put in force.",
+      limits.filter((row) => row.state === "failed").length,
+    ],
+    [
+      "response_p95_seconds",
+      "An entry service's 95th percentile, over five minutes.",
+      responses.map(({ service, p95 }) => [{ service }, p95 / SECOND]),
+    ],
   ];
 }
 
 /** `seen` is absent while Docker is out of reach, and the scrape then says so instead of failing. */
-export function renderMetrics({ store, settings }: Source, seen?: { observation: Observation; limits: LimitsView }): Promise<string> {
+export function renderMetrics(
+  { store, settings }: Source,
+  seen?: { observation: Observation; limits: LimitsView },
+): Promise<string> {
   const latest = store.plans.latest("daemon");
   const pending = latest?.status === "proposed" ? latest.plan : undefined;
   const metrics: Metric[] = [
     ["build_info", "The release and mode of the daemon.", [[{ version: VERSION, mode: settings.daemon.mode }, 1]]],
     ["swarm_up", "1 if the manager answered.", seen !== undefined],
-    ["last_plan_timestamp_seconds", "When the daemon last planned.", latest && Date.parse(latest.plan.createdAt) / SECOND],
+    [
+      "last_plan_timestamp_seconds",
+      "When the daemon last planned.",
+      latest && Date.parse(latest.plan.createdAt) / SECOND,
+    ],
     ["pending_moves", "Moves in the daemon's latest plan, if that was not carried out.", pending?.moves.length ?? 0],
     ["pending_gain_ratio", "The share of the objective that those moves would remove.", pending?.gain ?? 0],
     ...(seen ? [...swarmMetrics(seen.observation), ...limitMetrics(seen.limits)] : []),
@@ -64,7 +97,12 @@ export function renderMetrics({ store, settings }: Source, seen?: { observation:
   for (const [name, help, values] of metrics) {
     const series: Series = values === undefined ? [] : Array.isArray(values) ? values : [[{}, Number(values)]];
     if (series.length === 0) continue;
-    const gauge = new Gauge({ name: `swarmopt_${name}`, help, labelNames: Object.keys(series[0]![0]), registers: [registry] });
+    const gauge = new Gauge({
+      name: `swarmopt_${name}`,
+      help,
+      labelNames: Object.keys(series[0]![0]),
+      registers: [registry],
+    });
     for (const [labels, value] of series) gauge.set(labels, value);
   }
   return registry.metrics();

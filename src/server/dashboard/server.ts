@@ -12,9 +12,14 @@ import { limitsOf, loadOf, overviewOf, type Source } from "./views.js";
 
 export type Dashboard = { url: string; close: () => Promise<void> };
 
-const FILES = { "/": ["index.html", "text/html"], "/app.js": ["app.js", "text/javascript"], "/app.css": ["app.css", "text/css"] };
+const FILES = {
+  "/": ["index.html", "text/html"],
+  "/app.js": ["app.js", "text/javascript"],
+  "/app.css": ["app.css", "text/css"],
+};
 const HEADERS = {
-  "content-security-policy": "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  "content-security-policy":
+    "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
   "x-content-type-options": "nosniff",
   "referrer-policy": "no-referrer",
   "cache-control": "no-store",
@@ -30,9 +35,11 @@ function cached<T>(work: () => T | Promise<T>): () => Promise<T> {
     if (performance.now() < expires) return answer;
     const started = performance.now();
     expires = Infinity;
-    answer = Promise.resolve().then(work).finally(() => {
-      expires = performance.now() + Math.min(MINUTE, Math.max(2 * SECOND, 10 * (performance.now() - started)));
-    });
+    answer = Promise.resolve()
+      .then(work)
+      .finally(() => {
+        expires = performance.now() + Math.min(MINUTE, Math.max(2 * SECOND, 10 * (performance.now() - started)));
+      });
     return answer;
   };
 }
@@ -53,21 +60,38 @@ function route(app: FastifyInstance, source: Source): void {
   const observation = cached(() => source.observer.observe(settings));
   const limits = cached(async () => limitsOf(source, await observation()));
   const hostnames = (): Promise<Map<string, string>> =>
-    observation().then(({ snapshot }) => new Map(snapshot.nodes.map((node) => [node.id, node.hostname])), () => new Map());
-  const loads = new Map(RANGES.map((range) => [range, cached(async () => loadOf(source, await hostnames(), parseDuration(range)!))]));
-  const seen = async (): Promise<Parameters<typeof renderMetrics>[1]> => ({ observation: await observation(), limits: await limits() });
+    observation().then(
+      ({ snapshot }) => new Map(snapshot.nodes.map((node) => [node.id, node.hostname])),
+      () => new Map(),
+    );
+  const loads = new Map(
+    RANGES.map((range) => [range, cached(async () => loadOf(source, await hostnames(), parseDuration(range)!))]),
+  );
+  const seen = async (): Promise<Parameters<typeof renderMetrics>[1]> => ({
+    observation: await observation(),
+    limits: await limits(),
+  });
   const health = cached(async () => {
     store.plans.latest();
-    return swarm.nodes().then(() => "ok", () => "unreachable");
+    return swarm.nodes().then(
+      () => "ok",
+      () => "unreachable",
+    );
   });
 
   for (const [path, [file, type]] of Object.entries(FILES)) {
     const content = readFileSync(packageFile(`dist/dashboard/${file}`));
     app.get(path, (_, reply) => reply.type(`${type}; charset=utf-8`).send(content));
   }
-  app.get("/api/overview", cached(async () => overviewOf(source, await observation())));
+  app.get(
+    "/api/overview",
+    cached(async () => overviewOf(source, await observation())),
+  );
   app.get("/api/limits", limits);
-  app.get("/api/history", cached(() => eventsOf(readTimeline(store, { from: Date.now() - 7 * DAY })).slice(-MOST_EVENTS)));
+  app.get(
+    "/api/history",
+    cached(() => eventsOf(readTimeline(store, { from: Date.now() - 7 * DAY })).slice(-MOST_EVENTS)),
+  );
   app.get<{ Querystring: { range?: string } }>("/api/load", ({ query: { range = "1h" } }, reply) => {
     return loads.get(range)?.() ?? reply.code(400).send({ error: `The range must be one of ${RANGES.join(", ")}.` });
   });
@@ -78,7 +102,9 @@ function route(app: FastifyInstance, source: Source): void {
   app.get("/healthz", async (_, reply) => {
     const standing = await health().catch(() => undefined);
     if (standing === undefined) return reply.code(503).send({ status: "failing", database: "unreadable" });
-    return reply.code(standing === "ok" ? 200 : 503).send({ status: standing === "ok" ? "ok" : "failing", swarm: standing });
+    return reply
+      .code(standing === "ok" ? 200 : 503)
+      .send({ status: standing === "ok" ? "ok" : "failing", swarm: standing });
   });
 }
 
@@ -93,7 +119,11 @@ export async function startDashboard(source: Source, tokens: readonly string[], 
     log.error({ reason: messageOf(error) }, "the dashboard failed to answer");
     return reply.code(500).send({ error: "The daemon failed to answer. See its log." });
   });
-  const wording = { clients: "the dashboard", setting: "dashboard.port", whenTaken: "Set dashboard.port to a free one" };
+  const wording = {
+    clients: "the dashboard",
+    setting: "dashboard.port",
+    whenTaken: "Set dashboard.port to a free one",
+  };
   const opened = await listen(app, { host, port }, wording);
   const shown = host === "0.0.0.0" || host === "::" ? "localhost" : host.includes(":") ? `[${host}]` : host;
   return { url: `http://${shown}:${opened}/`, close: () => app.close() };

@@ -39,7 +39,12 @@ function planView({ store, settings, simulated }: Source, now: number): PlanView
     held: plan.moves.length > 0 ? plan.held : undefined,
     command: isPending ? `swarmopt apply ${simulated ? "NUMBER" : plan.id}` : undefined,
     nodes: plan.nodes,
-    moves: plan.moves.map((move) => ({ replica: replicaName(move), from: hostnames.get(move.from)!, to: hostnames.get(move.to)!, reason: move.reason })),
+    moves: plan.moves.map((move) => ({
+      replica: replicaName(move),
+      from: hostnames.get(move.from)!,
+      to: hostnames.get(move.to)!,
+      reason: move.reason,
+    })),
     skipped: plan.skipped,
     unlocks: plan.unlocks,
     warnings: plan.warnings,
@@ -66,13 +71,21 @@ export function overviewOf(source: Source, observation: Observation): Overview {
       status: whyClosed(node)?.replace(`${node.hostname} is `, "") ?? DATA_WORDS[node.data],
       size: { cpu: node.cpu, memory: node.memory },
       used: { cpu: placement.utilisation(node, "cpu"), memory: placement.utilisation(node, "memory") },
-      tasks: (tasksOn.get(node.id) ?? []).map((task) => ({ name: replicaName(task), service: task.service, cpu: task.cpu, memory: task.memory })),
+      tasks: (tasksOn.get(node.id) ?? []).map((task) => ({
+        name: replicaName(task),
+        service: task.service,
+        cpu: task.cpu,
+        memory: task.memory,
+      })),
     })),
     services: snapshot.services.map((service) => {
       const { [STACK_LABEL]: _stack, ...labels } = service.labels;
       return { name: service.name, labels, pin: pinsOf(service, placement.replicas(service.name))[0]?.reason };
     }),
-    traffic: snapshot.traffic.map((edge) => ({ ...edge, crossing: crossingBytes(placement, { ...edge, bytesPerSecond: 1 }) })),
+    traffic: snapshot.traffic.map((edge) => ({
+      ...edge,
+      crossing: crossingBytes(placement, { ...edge, bytesPerSecond: 1 }),
+    })),
     plan: planView(source, now),
   };
 }
@@ -90,18 +103,35 @@ export function loadOf({ store, settings }: Source, hostnames: ReadonlyMap<strin
     if (!size || !rowsOf.has(id)) return [];
     const byTime = indexBy(rowsOf.get(id)!, (row) => row.at);
     const shares = (resource: "cpu" | "memory"): (number | null)[] =>
-      times.map((at) => (byTime.has(at) ? Math.round((1000 * byTime.get(at)![resource]) / size[resource]) / 1000 : null));
+      times.map((at) =>
+        byTime.has(at) ? Math.round((1000 * byTime.get(at)![resource]) / size[resource]) / 1000 : null,
+      );
     return { hostname: hostnames.get(id) ?? id, cpu: shares("cpu"), memory: shares("memory") };
   });
-  return { times, nodes, moves: readHistory(store.database, { from }).moves.map(({ at, ok, message }) => ({ at, ok, message })) };
+  return {
+    times,
+    nodes,
+    moves: readHistory(store.database, { from }).moves.map(({ at, ok, message }) => ({ at, ok, message })),
+  };
 }
 
 export async function limitsOf({ swarm, store, settings }: Source, { state, now }: Observation): Promise<LimitsView> {
   const wishes = wishesOf(state, await readResets(swarm), settings);
   const latest = store.limits.decision();
-  const decision = latest && now - latest.at < settings.limits.lapseAfter + 2 * settings.limits.interval ? latest : undefined;
-  const rows = limitRows({ state, wishes, nodes: store.nodeFacts(), decision, staleAfter: settings.load.staleAfter, now });
-  const traced = readApplications({ store, settings, services: state.services }, { from: now - RESPONSE_WINDOW, to: now });
+  const decision =
+    latest && now - latest.at < settings.limits.lapseAfter + 2 * settings.limits.interval ? latest : undefined;
+  const rows = limitRows({
+    state,
+    wishes,
+    nodes: store.nodeFacts(),
+    decision,
+    staleAfter: settings.load.staleAfter,
+    now,
+  });
+  const traced = readApplications(
+    { store, settings, services: state.services },
+    { from: now - RESPONSE_WINDOW, to: now },
+  );
   return {
     limits: rows.map(({ service, slot, node = "", limit, origin, wanted, actual, state: standing, reason }) => ({
       service: replicaName({ service, slot }),

@@ -31,7 +31,16 @@ export class DemoAgents {
     const network = (level * sum(Object.values(service.calls))) / service.replicas;
     const disk = service.volume === undefined ? 0 : 8e6 * level;
     const usage = { cpu: service.cpu * level, memory: service.memory * (0.9 + 0.1 * level), throttled: 0 };
-    return { taskId: ID, service: ServiceID, slot: Slot, ...usage, diskRead: disk / 4, diskWrite: disk, networkIn: network, networkOut: network / 5 };
+    return {
+      taskId: ID,
+      service: ServiceID,
+      slot: Slot,
+      ...usage,
+      diskRead: disk / 4,
+      diskWrite: disk,
+      networkIn: network,
+      networkOut: network / 5,
+    };
   }
 
   private enforcement(node: DemoNode, tasks: readonly TaskSample[]): Enforcement | undefined {
@@ -47,10 +56,16 @@ export class DemoAgents {
 
   /** Every node's report of the `seconds` that end `at`. */
   reports(at: number, seconds: number): Report[] {
-    const running = groupBy(this.engine.tasks.filter((task) => task.Status.State === "running"), (task) => task.NodeID);
+    const running = groupBy(
+      this.engine.tasks.filter((task) => task.Status.State === "running"),
+      (task) => task.NodeID,
+    );
     return this.world.nodes.map((node) => {
       const tasks = (running.get(node.id) ?? []).map((task) => this.sampleOf(task, at));
-      const load = { cpu: 0.08 + sum(tasks.map((task) => task.cpu)), memory: 4e8 + sum(tasks.map((task) => task.memory)) };
+      const load = {
+        cpu: 0.08 + sum(tasks.map((task) => task.cpu)),
+        memory: 4e8 + sum(tasks.map((task) => task.memory)),
+      };
       for (const { service } of tasks) this.busy.set(service, load.cpu / node.cpu);
       const flows = tasks.flatMap(({ service }) => {
         const { calls, replicas } = this.services.get(service)!;
@@ -77,11 +92,28 @@ export class DemoAgents {
     const nested = Object.keys(this.services.get(sender)!.calls).flatMap((callee) => this.call(callee, trace, id, end));
     const own = (-4 * Math.log(1 - this.random.next())) / Math.max(0.1, 1 - (this.busy.get(sender) ?? 0));
     const duration = own + sum(nested.flatMap((span) => (span.parent === id ? span.duration! : [])));
-    return [...nested, { trace, id, parent, sender, peer: undefined, kind: "server", shared: false, operation: "GET /", path: "/", end, duration }];
+    return [
+      ...nested,
+      {
+        trace,
+        id,
+        parent,
+        sender,
+        peer: undefined,
+        kind: "server",
+        shared: false,
+        operation: "GET /",
+        path: "/",
+        end,
+        duration,
+      },
+    ];
   }
 
   spans(at: number): Span[] {
     const entries = this.world.services.filter(({ name }) => name.endsWith("_web"));
-    return entries.flatMap(({ name }) => Array.from({ length: REQUESTS_A_TICK }, () => this.call(name, ++this.serial, undefined, at)).flat());
+    return entries.flatMap(({ name }) =>
+      Array.from({ length: REQUESTS_A_TICK }, () => this.call(name, ++this.serial, undefined, at)).flat(),
+    );
   }
 }

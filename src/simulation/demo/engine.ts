@@ -23,7 +23,11 @@ const START_UP = 1500;
 function nodeObject({ id, hostname, manager, cpu, memory, labels }: DemoNode, index: number): Stored<NodeSpec> {
   const facts = {
     Spec: { Role: manager ? "manager" : "worker", Availability: "active", Labels: labels },
-    Description: { Hostname: hostname, Resources: { NanoCPUs: cpu * 1e9, MemoryBytes: memory }, Engine: { EngineVersion: "29.7.0" } },
+    Description: {
+      Hostname: hostname,
+      Resources: { NanoCPUs: cpu * 1e9, MemoryBytes: memory },
+      Engine: { EngineVersion: "29.7.0" },
+    },
     Status: { State: "ready" },
     ManagerStatus: manager ? { Leader: index === 0, Reachability: "reachable" } : null,
   };
@@ -33,7 +37,12 @@ function nodeObject({ id, hostname, manager, cpu, memory, labels }: DemoNode, in
 function serviceObject({ name, stack, replicas, image, labels, volume }: DemoService): Stored<ServiceSpec> {
   const Mounts = volume === undefined ? [] : [{ Type: "volume", Source: `${stack}_${volume}`, Target: "/data" }];
   const ContainerSpec = { Image: image, Mounts, StopGracePeriod: 1e10 };
-  const Spec = { Name: name, Labels: { ...labels, [STACK_LABEL]: stack }, Mode: { Replicated: { Replicas: replicas } }, TaskTemplate: { ContainerSpec, Placement: {} } };
+  const Spec = {
+    Name: name,
+    Labels: { ...labels, [STACK_LABEL]: stack },
+    Mode: { Replicated: { Replicas: replicas } },
+    TaskTemplate: { ContainerSpec, Placement: {} },
+  };
   return { ID: name, Version: { Index: 1 }, Spec };
 }
 
@@ -60,18 +69,30 @@ export class DemoEngine implements DockerClient {
 
   private addTask({ ID, Spec }: Stored<ServiceSpec>, NodeID: string, Slot: number, State: string): DemoTask {
     const CreatedAt = new Date().toISOString();
-    const task = { ID: `task-${++this.serial}`, ServiceID: ID, NodeID, Slot, CreatedAt, DesiredState: "running", Status: { State }, Spec: Spec.TaskTemplate };
+    const task = {
+      ID: `task-${++this.serial}`,
+      ServiceID: ID,
+      NodeID,
+      Slot,
+      CreatedAt,
+      DesiredState: "running",
+      Status: { State },
+      Spec: Spec.TaskTemplate,
+    };
     this.tasks.push(task);
     return task;
   }
 
   /** Replaces one task that the new constraints rule out, start-first. */
   private rollOut(service: Stored<ServiceSpec>): void {
-    const isBarred = (id: string): boolean => service.Spec.TaskTemplate.Placement?.Constraints?.includes(`node.id != ${id}`) ?? false;
+    const isBarred = (id: string): boolean =>
+      service.Spec.TaskTemplate.Placement?.Constraints?.includes(`node.id != ${id}`) ?? false;
     const own = this.tasks.filter((task) => task.ServiceID === service.ID && task.DesiredState === "running");
     const old = own.find((task) => isBarred(task.NodeID));
     const open = this.nodes.filter(({ ID, Spec }) => !isBarred(ID) && Spec.Availability === "active");
-    const target = open.find(({ Spec }) => Spec.Labels?.[TARGET_LABEL]) ?? open.find(({ ID }) => own.every((task) => task.NodeID !== ID));
+    const target =
+      open.find(({ Spec }) => Spec.Labels?.[TARGET_LABEL]) ??
+      open.find(({ ID }) => own.every((task) => task.NodeID !== ID));
     if (!old || !target || own.some((task) => task.Status.State !== "running")) return;
     this.tasks = this.tasks.filter((task) => task.ServiceID !== service.ID || task.DesiredState === "running");
     const replacement = this.addTask(service, target.ID, old.Slot, "starting");
@@ -88,10 +109,18 @@ export class DemoEngine implements DockerClient {
   private read(path: string, query: Query = {}): unknown {
     const [, kind, id] = path.split("/");
     const { service, node, name = [""] } = (query.filters ?? {}) as Record<string, string[] | undefined>;
-    if (kind === "info") return { Swarm: { NodeID: this.nodes[0]!.ID, LocalNodeState: "active", ControlAvailable: true, Cluster: { ID: "demo" } } };
-    if (kind === "tasks") return this.tasks.filter((task) => (service?.includes(task.ServiceID) ?? true) && (node?.includes(task.NodeID) ?? true));
+    if (kind === "info")
+      return {
+        Swarm: { NodeID: this.nodes[0]!.ID, LocalNodeState: "active", ControlAvailable: true, Cluster: { ID: "demo" } },
+      };
+    if (kind === "tasks")
+      return this.tasks.filter(
+        (task) => (service?.includes(task.ServiceID) ?? true) && (node?.includes(task.NodeID) ?? true),
+      );
     if (id !== undefined) return this.collection(kind).find(({ ID }) => ID === id);
-    return kind === "configs" ? this.configs.filter(({ Spec }) => Spec.Name.startsWith(name[0]!)) : this.collection(kind);
+    return kind === "configs"
+      ? this.configs.filter(({ Spec }) => Spec.Name.startsWith(name[0]!))
+      : this.collection(kind);
   }
 
   find(path: string, query?: Query): Promise<unknown> {
@@ -107,11 +136,18 @@ export class DemoEngine implements DockerClient {
   post(path: string, query: Query, body: object): Promise<unknown> {
     const [, kind, id] = path.split("/");
     const spec = JSON.parse(JSON.stringify(body)) as ConfigSpec;
-    if (id === "create") return Promise.resolve(this.configs.push({ ID: `config-${++this.serial}`, Version: { Index: 1 }, Spec: spec }));
+    if (id === "create")
+      return Promise.resolve(this.configs.push({ ID: `config-${++this.serial}`, Version: { Index: 1 }, Spec: spec }));
     const stored = this.collection(kind).find(({ ID }) => ID === id);
-    if (!stored || stored.Version.Index !== query.version) return Promise.reject(new SwarmError("conflict", "Update out of sequence."));
+    if (!stored || stored.Version.Index !== query.version)
+      return Promise.reject(new SwarmError("conflict", "Update out of sequence."));
     const Version = { Index: stored.Version.Index + 1 };
-    Object.assign(stored, { Version, UpdatedAt: new Date().toISOString(), PreviousSpec: stored.Spec, Spec: kind === "configs" ? { ...stored.Spec, ...spec } : spec });
+    Object.assign(stored, {
+      Version,
+      UpdatedAt: new Date().toISOString(),
+      PreviousSpec: stored.Spec,
+      Spec: kind === "configs" ? { ...stored.Spec, ...spec } : spec,
+    });
     const service = this.services.find((each) => each === stored);
     if (service && markOf(service.Spec)) this.rollOut(service);
     return Promise.resolve(undefined);

@@ -26,7 +26,14 @@ const STACKS = ["shop", "blog", "maps", "mail", "chat", "docs"];
 const NODES_PER_STACK = 3;
 const WAVE = 12 * MINUTE;
 
-type Role = [role: string, replicas: number, cpu: number, gibibytes: number, calls: Record<string, number>, more?: Partial<DemoService>];
+type Role = [
+  role: string,
+  replicas: number,
+  cpu: number,
+  gibibytes: number,
+  calls: Record<string, number>,
+  more?: Partial<DemoService>,
+];
 
 const ROLES: Role[] = [
   ["web", 4, 0.35, 0.4, { api: 3e6 }, { labels: { "swarmopt.limits": "auto", "swarmopt.slo": "200ms" } }],
@@ -60,7 +67,9 @@ export function inventWorld(nodeCount: number, seed: number): World {
       memory: gibibytes * GIB * (0.7 + 0.6 * random.next()),
       image: `example/${stack}-${role}`,
       labels: {},
-      calls: Object.fromEntries(Object.entries(calls).map(([callee, rate]) => [`${stack}_${callee}`, rate * (0.5 + random.next())])),
+      calls: Object.fromEntries(
+        Object.entries(calls).map(([callee, rate]) => [`${stack}_${callee}`, rate * (0.5 + random.next())]),
+      ),
       phase: 2 * Math.PI * random.next(),
       ...more,
     })),

@@ -72,7 +72,10 @@ describe("the default config", () => {
   });
 
   test("shows the real defaults", () => {
-    const uncommented = text.replace(/^( *)# (?!iterations|minGain|services|nodes)([a-z]\w*:( |$))/gm, "$1$2");
+    const uncommented = text.replace(
+      /^( *)# (?!iterations|minGain|maxMovesPerHour|services|nodes)([a-z]\w*:( |$))/gm,
+      "$1$2",
+    );
     expect(uncommented).toMatch(/^ {2}maxMoves/m);
     expect(withoutFolders(load(uncommented))).toEqual(withoutFolders(settingsWith()));
   });

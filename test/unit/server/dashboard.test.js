@@ -25,7 +25,8 @@ test.each([
 
 test("anyone else needs the dashboard's own token, except for health", async () => {
   const token = (name) => readFileSync(`${demo.folder}/secrets/${name}.token`, "utf8").trim();
-  const status = async (path, authorization = "") => (await ask(path, { host: "manager.example", authorization })).status;
+  const status = async (path, authorization = "") =>
+    (await ask(path, { host: "manager.example", authorization })).status;
   for (const path of ["/", "/app.js", "/api/overview", "/metrics"]) expect(await status(path)).toBe(401);
   expect(await status("/metrics", `Bearer ${token("spans")}`)).toBe(401);
   expect(await status("/metrics", `Bearer ${token("dashboard")}`)).toBe(200);
@@ -40,6 +41,10 @@ test("it takes no writes, and no range that it does not know", async () => {
 
 test("the demo's daemon refills the empty node through the real mover", async () => {
   const overview = async () => JSON.parse((await ask("/api/overview")).body);
-  await waitFor("a move", async () => (await overview()).nodes[5].tasks.length > 0 && (await ask("/api/history")).body.includes("to node6"), { intervalMs: 1000 });
+  await waitFor(
+    "a move",
+    async () => (await overview()).nodes[5].tasks.length > 0 && (await ask("/api/history")).body.includes("to node6"),
+    { intervalMs: 1000 },
+  );
   expect(demo.output()).not.toMatch(/"level":"error"/);
 });
