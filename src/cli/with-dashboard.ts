@@ -2,7 +2,7 @@ import { messageOf, UserError } from "../base/errors.js";
 import { loadDashboardTokens } from "../config/secrets.js";
 import { Observer } from "../control/observing/observer.js";
 import { connectSwarm } from "../docker/swarm.js";
-import { startDashboard } from "../server/dashboard/server.js";
+import { type Dashboard, startDashboard } from "../server/dashboard/server.js";
 import { Store } from "../store/store.js";
 import type { Run } from "./command.js";
 import { run as runDaemon } from "./commands/daemon.js";
@@ -15,7 +15,7 @@ export const run: Run = async (invocation) => {
   const [log, swarm] = [createLog(settings.logLevel), await connectSwarm()];
   return Store.using(settings.dataDir, "write", async (store) => {
     const source = { swarm, store, observer: new Observer(swarm, store), settings };
-    let dashboard;
+    let dashboard: Dashboard | undefined;
     try {
       dashboard = await startDashboard(source, loadDashboardTokens(settings.secretsDir), log);
       log.info({ url: dashboard.url }, "dashboard started");

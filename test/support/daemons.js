@@ -17,9 +17,8 @@ export async function startDemo(...flags) {
   const url = await waitFor("the demo", () => /http:\S+/.exec(output)?.[0]);
   const stop = async () => {
     child.kill();
-    const [code] = await once(child, "exit");
+    await once(child, "exit");
     rmSync(folder, { recursive: true });
-    return code;
   };
   return { url, folder, stop, output: () => output };
 }

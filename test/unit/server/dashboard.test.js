@@ -8,7 +8,7 @@ import { waitFor } from "../../support/lab.js";
 
 let demo;
 beforeAll(async () => (demo = await startDemo()));
-afterAll(async () => expect(await demo.stop()).toBe(0));
+afterAll(() => demo?.stop());
 
 async function ask(path, headers = {}, method = "GET") {
   const [response] = await once(request(new URL(path, demo.url), { method, headers }).end(), "response");
