@@ -13,10 +13,10 @@ import {
 
 /** The paper's table of parameters is lost, so these are ours. It runs a fixed number of iterations. */
 export const PAPER_COLONY: ColonySettings = {
-  ants: 20,
+  ants: 10,
   alpha: 1,
-  beta: 2,
-  evaporation: 0.2,
+  beta: 4,
+  evaporation: 0.5,
   leastPheromone: 1e-3,
   patience: Infinity,
 };

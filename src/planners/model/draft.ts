@@ -29,6 +29,8 @@ export class Draft {
   cost = 0;
   /** How much the guide counts in `energy`; 0 leaves the true objective. */
   guidance = 0;
+  /** What each move costs in `energy` beyond its price, where a search puts a value on the budget. */
+  toll = 0;
   private guideValue = 0;
   private settledCost = 0;
   private settledGuideValue = 0;
@@ -59,9 +61,9 @@ export class Draft {
     return this.cost + this.price * this.moves;
   }
 
-  /** What a search descends: the total, and the guide. */
+  /** What a search descends: the total, the toll and the guide. */
   get energy(): number {
-    return this.total + this.guidance * this.guideValue;
+    return this.total + this.toll * this.moves + this.guidance * this.guideValue;
   }
 
   /** Whether the moves buy the least gain, on average. */
@@ -78,7 +80,8 @@ export class Draft {
   /** What a move would add to the energy, in constant time for all goals but traffic. */
   change(task: number, node: number): number {
     const from = this.layout.at[task]!;
-    const change = this.objective.cost.change(task, from, node) + this.price * this.extraMoves(task, node);
+    const fare = (this.price + this.toll) * this.extraMoves(task, node);
+    const change = this.objective.cost.change(task, from, node) + fare;
     return this.guidance === 0 ? change : change + this.guidance * this.objective.guide!.change(task, from, node);
   }
 
@@ -152,7 +155,7 @@ export class Draft {
   restart(budget: number): void {
     this.load();
     this.layout.listResidents();
-    this.guidance = 0;
+    this.guidance = this.toll = 0;
     this.budget = budget;
   }
 

@@ -1,6 +1,7 @@
 import type { PlanOptions } from "../planner.js";
 import { methodsIn } from "../registry.js";
 import type { Round } from "../search/annealer.js";
+import { heatFor } from "../search/schedule.js";
 import { type Allowance, type Jobs, sharedClock } from "./workshop.js";
 
 /** Ordering, judging and explaining a plan take about this many times as long as setting up its problem. */
@@ -8,12 +9,12 @@ const WRAP_UP = 4;
 /** However slow the start, the search keeps this part of the time limit. */
 const LEAST_SEARCH = 0.25;
 /** The parts of the search's time for all the methods, and for the short polish of each, when local search follows. */
-const METHOD_SHARE = 0.1;
+const METHOD_SHARE = 0.12;
 const TRIAL_SHARE = 0.03;
 /** Where iterations bound the methods instead, the clock only stops them in time for some polish. */
 const COUNTED_METHOD_SHARE = 0.8;
 /** In milliseconds: a small swarm's method has no use for more than this, and this much for each task in play. */
-const METHOD_TIME = { least: 20, perTask: 0.5 };
+const METHOD_TIME = { least: 30, perTask: 0.5 };
 const TRIAL_STEPS = { perTask: 100, perIteration: 200 };
 /** The lanes of a search that is bounded by iterations, which may not depend on the machine. */
 const COUNTED_LANES = 2;
@@ -49,7 +50,7 @@ export function timetableFor(
   const length = Math.min(TRIAL_STEPS.perTask * scale.tasks, TRIAL_STEPS.perIteration * (iterations ?? Infinity));
   return {
     method: polish ? beforePolish : allow(1),
-    trial: { allowance: allow(TRIAL_SHARE), round: { length, paced, afresh: false } },
+    trial: { allowance: allow(TRIAL_SHARE), round: { length, heat: heatFor(0, scale), paced, afresh: false } },
     lanes: paced ? threads : COUNTED_LANES,
     deadline: now + time,
   };

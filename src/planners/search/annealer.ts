@@ -7,21 +7,30 @@ import { trim } from "./trim.js";
 
 /** Steps between looks at the clock, the temperature and the best plan. */
 const BLOCK = 256;
+/** A round has so many blocks however late it is, so that a starved machine still gets a fair plan. */
+const LEAST_BLOCKS = 8;
 /** Temperatures, as parts of what the mean move gains. A round that starts from no plan starts hotter. */
-const HOTTEST = 0.1;
 const COLDEST = 0.001;
-const AFRESH_HEAT = 5;
+const AFRESH_HEAT = 2;
 /** The end of each round is run cold and unguided, which sheds the moves that buy nothing. */
 const QUENCH_FROM = 0.93;
+/** The toll follows the demand for moves by at most this part of the temperature in a block, and is lifted at the end. */
+const TOLL_STEP = 0.05;
+const TOLL_UNTIL = 0.9;
+/** Steps a task between two rankings of the tasks. */
+const SURVEY_EVERY = 8;
 const GUIDANCE = 0.3;
 /** Which nodes stay in use is decided by whole-node changes, so a guided search tries more of them, and stays warm. */
 const GUIDED_REBUILDS = 8;
+const GUIDED_AFRESH_HEAT = 5;
 const GUIDED_COLDEST = 0.05;
 const REBUILD_HEAT = 5;
 
 export type Round = {
   /** In steps. */
   length: number;
+  /** The temperature to start from. */
+  heat: number;
   deadline: number;
   /** Cool faster if that is needed to end by the deadline. The result then depends on the clock. */
   paced: boolean;
@@ -61,19 +70,22 @@ export class Annealer {
   }
 
   /** Cools once. Returns what the best plan gained by it. */
-  round({ length, deadline, paced, afresh }: Round): number {
+  round({ length, heat, deadline, paced, afresh }: Round): number {
     const { draft, random, steps } = this;
     const { bestTotal } = this;
     const started = performance.now();
-    const surveyEvery = Math.ceil((20 * draft.problem.movable.length) / BLOCK);
-    const hottest = HOTTEST * (afresh ? AFRESH_HEAT : 1);
+    const surveyEvery = Math.ceil((SURVEY_EVERY * draft.problem.movable.length) / BLOCK);
+    const hottest = heat * (afresh ? (draft.objective.guide ? GUIDED_AFRESH_HEAT : AFRESH_HEAT) : 1);
     const coldest = afresh && draft.objective.guide ? GUIDED_COLDEST : COLDEST;
     draft.load(afresh ? undefined : this.best);
-    for (let block = 0, now = started; block * BLOCK < length && now < deadline; block++, now = performance.now()) {
-      const progress = Math.max((block * BLOCK) / length, paced ? (now - started) / (deadline - started) : 0);
+    for (let block = 0; block * BLOCK < length; block++) {
+      const timeUsed = Math.min(block / LEAST_BLOCKS, (performance.now() - started) / Math.max(1, deadline - started));
+      if (timeUsed >= 1) break;
+      const progress = Math.max((block * BLOCK) / length, paced ? timeUsed : 0);
       const temperature =
         progress < QUENCH_FROM ? this.unit * hottest * (coldest / hottest) ** progress : draft.price / 10;
       draft.guide(progress < QUENCH_FROM ? GUIDANCE : 0);
+      draft.toll = progress < TOLL_UNTIL && draft.guidance === 0 ? this.nextToll(temperature) : 0;
       if (block % surveyEvery === 0) this.scout.survey();
       for (let step = 0; step < BLOCK; step++) steps.any(draft.energy - temperature * Math.log(1 - random.next()));
       for (let left = draft.guidance > 0 ? GUIDED_REBUILDS : 1; left > 0; left--)
@@ -81,6 +93,7 @@ export class Annealer {
       this.record();
     }
     draft.guide(0);
+    draft.toll = 0;
     this.conclude();
     return bestTotal - this.bestTotal;
   }
@@ -89,6 +102,13 @@ export class Annealer {
   finish(): Solution {
     this.offer(this.best);
     return this.best;
+  }
+
+  /** Keeps a few moves of the budget free, so that each move must be worth what the last one could buy elsewhere. */
+  private nextToll(temperature: number): number {
+    const { toll, moves, budget } = this.draft;
+    const spare = Math.max(1.5, Math.sqrt(budget) / 10);
+    return Math.max(0, toll + TOLL_STEP * temperature * Math.max(-1, (moves - budget + spare) / spare));
   }
 
   private conclude(): void {

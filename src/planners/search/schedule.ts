@@ -4,6 +4,8 @@ import type { Round } from "./annealer.js";
 
 const STEPS_PER_ITERATION = 2000;
 const SHORTEST_ROUND = 1000;
+/** The first round also shows how fast the machine is, so it must not take much of the time. */
+const LONGEST_FIRST_ROUND = 100_000;
 /** A small budget puts only so many tasks in play for each of its moves, and effort is counted by those. */
 const TASKS_IN_PLAY_PER_MOVE = 20;
 /** Round lengths, in steps a task. Rounds grow fast up to the second, and then only while they gain. */
@@ -11,8 +13,10 @@ const FIRST_ROUND = 100;
 const FULL_ROUND = 500;
 const FAST_GROWTH = 3;
 const SLOW_GROWTH = 1.1;
+/** With so few tasks, more starts beat longer rounds. */
+const FEW_TASKS = 100;
 /** The search has converged after so many steps a task without progress: fewer where there are few tasks to arrange. */
-const patienceFor = (tasks: number): number => tasks * Math.min(15_000, 200 * tasks);
+const patienceFor = (tasks: number): number => tasks * Math.min(15_000, 600 * tasks);
 /** Less than this part of a move's price is no progress. */
 const LEAST_PROGRESS = 0.01;
 
@@ -21,6 +25,11 @@ export type Scale = { tasks: number; price: number };
 
 export function scaleOf({ problem, budget, price }: Draft): Scale {
   return { tasks: Math.min(problem.movable.length, TASKS_IN_PLAY_PER_MOVE * budget), price };
+}
+
+/** The temperature that a round of so many steps can cool from: the less time for each task, the lower. */
+export function heatFor(steps: number, { tasks }: Scale): number {
+  return Math.min(0.15, Math.max(0.03, 0.1 * Math.sqrt(steps / (FULL_ROUND * tasks))));
 }
 
 /** Which rounds local search runs, in one lane or several side by side, and when it has converged. */
@@ -37,7 +46,7 @@ export class Schedule {
     private readonly lanes = 1,
   ) {
     this.stepsLeft = ((effort.iterations ?? Infinity) * STEPS_PER_ITERATION) / lanes;
-    this.length = Math.max(SHORTEST_ROUND, FIRST_ROUND * scale.tasks);
+    this.length = Math.max(SHORTEST_ROUND, Math.min(LONGEST_FIRST_ROUND, FIRST_ROUND * scale.tasks));
   }
 
   /** A round for each lane, or none when the search is over. */
@@ -48,15 +57,15 @@ export class Schedule {
     if (this.fruitless.steps >= patienceFor(this.scale.tasks) || this.stepsLeft <= 0 || this.started >= deadline)
       return [];
     // One long cooling beats two short ones, so a round that would leave too little for the next takes all there is.
-    const needed = 2.5 * this.length;
-    if (paced ? this.started + needed * this.timePerStep > deadline : needed > this.stepsLeft)
-      this.length = this.stepsLeft;
-    return Array.from({ length: this.lanes }, (_, lane) => ({
-      length: this.length,
-      deadline,
-      paced,
-      afresh: (this.fruitless.rounds + lane) % 3 > 0,
-    }));
+    const affordable = paced ? (deadline - this.started) / this.timePerStep : this.stepsLeft;
+    const last = affordable < 2.5 * Math.max(this.length, FULL_ROUND * this.scale.tasks);
+    const heat = heatFor(last ? affordable : this.length, this.scale);
+    if (last) this.length = this.stepsLeft;
+    const { length, fruitless } = this;
+    return Array.from({ length: this.lanes }, (_, lane) => {
+      const afresh = (fruitless.rounds + (last && fruitless.rounds === 0 ? 0 : lane)) % 4 > 0;
+      return { length, heat, deadline, paced, afresh };
+    });
   }
 
   /** Takes what the last rounds gained. */
@@ -68,6 +77,6 @@ export class Schedule {
       : { rounds: fruitless.rounds + lanes, steps: fruitless.steps + lanes * length };
     this.stepsLeft = length === this.stepsLeft ? 0 : this.stepsLeft - length;
     this.timePerStep = (performance.now() - this.started) / length;
-    this.length *= gained || length < FULL_ROUND * scale.tasks ? FAST_GROWTH : SLOW_GROWTH;
+    this.length *= (gained && scale.tasks > FEW_TASKS) || length < FULL_ROUND * scale.tasks ? FAST_GROWTH : SLOW_GROWTH;
   }
 }

@@ -3,6 +3,9 @@ import { type CallGraph, callGraphOf } from "../model/call-graph.js";
 import type { Draft } from "../model/draft.js";
 
 const PROBES = 6;
+const LARGEST_PARTY = 6;
+/** The chance that a link is not followed, so that parts of a party move too. */
+const LEFT_BEHIND = 0.2;
 
 /** Draws moves that are worth pricing, for any goal. Most of all possible moves are not. */
 export class Scout {
@@ -31,9 +34,9 @@ export class Scout {
       let best = 1e9;
       for (let probe = 0; probe < PROBES; probe++) {
         const node = probe === 0 ? hint[task]! : this.target(task);
-        if (!draft.layout.admits(task, node)) continue;
+        if (node === draft.layout.at[task]) continue;
         const change = draft.change(task, node);
-        if (change >= best) continue;
+        if (change >= best || !draft.layout.admits(task, node)) continue;
         best = change;
         hint[task] = node;
       }
@@ -79,6 +82,36 @@ export class Scout {
     if (peer < 0) return -1;
     const partner = problem.firstTask[peer]! + this.random.below(problem.replicas(peer));
     return problem.isMovable[partner] ? partner : -1;
+  }
+
+  /** Another movable replica of the task's service in the task's zone, or -1. */
+  twinIn(task: number, zoneOf: Int32Array): number {
+    const { layout, problem } = this.draft;
+    const service = problem.serviceOf[task]!;
+    for (let probe = 0; probe < 2 * PROBES; probe++) {
+      const twin = problem.firstTask[service]! + this.random.below(problem.replicas(service));
+      if (twin !== task && problem.isMovable[twin] && zoneOf[layout.at[twin]!] === zoneOf[layout.at[task]!])
+        return twin;
+    }
+    return -1;
+  }
+
+  /** The task, and those on its node that it is linked to, directly or through one another. */
+  partyOf(task: number): number[] {
+    const { graph } = this;
+    const { layout, problem } = this.draft;
+    const node = layout.at[task]!;
+    const party = [task];
+    for (let index = 0; graph && index < party.length; index++) {
+      const service = problem.serviceOf[party[index]!]!;
+      for (let link = graph.first[service]!; link < graph.first[service + 1]! && party.length < LARGEST_PARTY; link++) {
+        const peer = graph.peer[link]!;
+        if (layout.count[peer * problem.nodeCount + node] === 0 || this.random.next() < LEFT_BEHIND) continue;
+        const other = layout.residents[node]!.find((one) => problem.serviceOf[one] === peer && !party.includes(one));
+        if (other !== undefined) party.push(other);
+      }
+    }
+    return party;
   }
 
   /** A service that this one would like to be beside, or -1. Of two links drawn, the heavier wins. */

@@ -4,6 +4,10 @@ import type { Scout } from "./scout.js";
 
 /** How many second moves are priced for each first one, which costs several times as much to make and undo. */
 const FOLLOW_UPS = 6;
+/** The shares of all steps that go to these two kinds, where they apply. */
+const CONVOYS = 0.2;
+const TOLLED_SINGLES = 0.3;
+const SINGLE_TRIES = 4;
 
 /** The small changes of local search. Each is kept only if it is legal and leaves the energy below `ceiling`. */
 export class Steps {
@@ -15,6 +19,8 @@ export class Steps {
 
   any(ceiling: number): void {
     const { draft } = this;
+    if (draft.moves > 0 && draft.brief.goal.traffic && this.random.next() < CONVOYS) return this.convoy(ceiling);
+    if (draft.moves > 0 && draft.toll > 0 && this.random.next() < TOLLED_SINGLES) return this.single(ceiling);
     const draw = this.random.next();
     if (draft.moves === 0 || draw < (draft.moves < draft.budget ? 0.3 : 0.02))
       this.relocate(this.scout.task(), ceiling);
@@ -31,6 +37,16 @@ export class Steps {
     this.finish(task, node, ceiling);
   }
 
+  /** Under a toll, a move can be dropped or added on its own merit, which is far cheaper to price than an exchange. */
+  private single(ceiling: number): void {
+    const { draft, scout, random } = this;
+    for (let tries = 0; tries < SINGLE_TRIES; tries++) {
+      const draw = random.next();
+      const task = draw < 0.5 ? this.movedTask() : scout.task();
+      if (this.finish(task, draw < 0.15 ? draft.problem.home[task]! : scout.target(task), ceiling)) return;
+    }
+  }
+
   /** One move is dropped for another: often to the same target, or from the same source. */
   private exchange(ceiling: number): void {
     const { draft, scout, random } = this;
@@ -38,6 +54,7 @@ export class Steps {
     const target = draft.layout.at[dropped]!;
     const source = draft.problem.home[dropped]!;
     if (!this.begin(dropped, source)) return;
+    if (!draft.layout.hasEvenZones(draft.problem.serviceOf[dropped]!)) return this.evenOut(dropped, target, ceiling);
     const overfull = !draft.layout.isWithinCeilings(source);
     for (let tries = 0; tries < FOLLOW_UPS; tries++) {
       const task = overfull || random.next() < 0.35 ? scout.resident(source) : scout.task();
@@ -68,12 +85,40 @@ export class Steps {
       const dropped = this.movedTask();
       if (dropped !== task) this.begin(dropped, problem.home[dropped]!);
     }
+    if (!layout.hasEvenZones(problem.serviceOf[task]!)) return this.evenOut(task, vacated, ceiling);
     const roomy = layout.isWithinCeilings(node);
     for (let tries = 0; tries < FOLLOW_UPS; tries++) {
       const partner = roomy && tries % 2 === 0 ? scout.partner(task) : -1;
       const other = partner >= 0 ? partner : scout.resident(node);
       const target = partner >= 0 ? node : random.next() < 0.6 ? vacated : scout.target(other);
       if (other !== task && this.finish(other, target, ceiling)) return;
+    }
+    draft.undo();
+  }
+
+  /** A task and the peers beside it go together: each to its home, all to the home of one, or all to another peer. */
+  private convoy(ceiling: number): void {
+    const { draft, scout, random } = this;
+    const party = scout.partyOf(this.movedTask());
+    if (party.length < 2) return;
+    const member = random.pick(party);
+    const draw = random.next();
+    const node = draw < 0.5 ? draft.problem.home[member]! : scout.target(member);
+    for (const task of party) this.begin(task, draw < 0.15 ? draft.problem.home[task]! : node);
+    if (draft.energy < ceiling) draft.settle();
+    else draft.undo();
+  }
+
+  /** A move across zones is often legal only if a twin crosses the other way. */
+  private evenOut(task: number, vacated: number, ceiling: number): void {
+    const { draft, scout, random } = this;
+    const { problem } = draft;
+    const service = problem.serviceOf[task]!;
+    const { zoneOf } = random.pick(problem.reach[service]!.zonings);
+    const twin = scout.twinIn(task, zoneOf);
+    for (let tries = 0; twin >= 0 && tries < 3 * FOLLOW_UPS; tries++) {
+      const node = tries === 0 ? problem.home[twin]! : scout.target(twin);
+      if (zoneOf[node] === zoneOf[vacated] && this.finish(twin, node, ceiling)) return;
     }
     draft.undo();
   }
@@ -87,8 +132,9 @@ export class Steps {
   /** Prices a last move. True when it was made, and the whole step has then been kept or undone. */
   private finish(task: number, node: number, ceiling: number): boolean {
     const { draft } = this;
-    if (draft.moves + draft.extraMoves(task, node) > draft.budget || !draft.layout.admits(task, node)) return false;
-    if (draft.energy + draft.change(task, node) >= ceiling || !draft.layout.hasRoom(task, node)) return false;
+    if (draft.moves + draft.extraMoves(task, node) > draft.budget || node === draft.layout.at[task]) return false;
+    if (draft.energy + draft.change(task, node) >= ceiling) return false;
+    if (!draft.layout.hasRoom(task, node) || !draft.layout.admits(task, node)) return false;
     draft.move(task, node);
     draft.settle();
     return true;
