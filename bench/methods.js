@@ -1,0 +1,61 @@
+// What each method reaches alone, with local search, and with its learning off, beside the baselines.
+import { Random } from "../dist/base/random.js";
+import { antPlanner, REBALANCING_COLONY } from "../dist/planners/aco/rebalancing.js";
+import { BASELINES } from "../dist/planners/baselines/planners.js";
+import { ceasPlanner } from "../dist/planners/ceas/planner.js";
+import { geneticPlanner } from "../dist/planners/genetic/planner.js";
+import { sequence } from "../dist/planners/model/sequence.js";
+import { PLANNERS } from "../dist/planners/registry.js";
+import { rlPlanner, untrainedRlModel } from "../dist/planners/rl/planner.js";
+import { polish } from "../dist/planners/search/polish.js";
+import { generatedCase, givenCases, runPlanner, scoreAfter, snapshotOf } from "./quality/cases.js";
+
+/** Each run has its case's time, or this if that is less. */
+const MOST_SECONDS = 2;
+const MOST_NODES = 100;
+const SHORT = { goal: "balance", nodes: 8, seed: 10, maxMoves: 8, seconds: 0.1 };
+
+const UNLEARNED = {
+  aco: { without: "no pheromone", unlearned: antPlanner({ ...REBALANCING_COLONY, alpha: 0 }) },
+  rl: { without: "untrained", unlearned: rlPlanner(untrainedRlModel(1)) },
+  ceas: { without: "no pheromone", unlearned: ceasPlanner({ pheromone: false }) },
+  genetic: { without: "no selection", unlearned: geneticPlanner({ selection: false }) },
+};
+
+/** The score that each contender reaches on one case, by its name in the table. */
+function scoresOn(testCase, snapshot) {
+  const seconds = Math.min(MOST_SECONDS, testCase.seconds);
+  const scores = new Map();
+  for (const [name, { without, unlearned }] of Object.entries(UNLEARNED)) {
+    const { draft, solution, score } = runPlanner(PLANNERS[name], snapshot, testCase, seconds);
+    const polished = polish(draft, solution, new Random(1), { deadline: performance.now() + 1000 * seconds });
+    scores.set(name, score);
+    scores.set(`${name}, polished`, scoreAfter(snapshot, sequence(draft, polished), testCase));
+    scores.set(`${name}, ${without}`, runPlanner(unlearned, snapshot, testCase, seconds).score);
+  }
+  for (const [name, baseline] of Object.entries(BASELINES))
+    scores.set(name, runPlanner(baseline, snapshot, testCase, seconds).score);
+  return scores;
+}
+
+export async function run({ data, short, log }) {
+  const cases = short
+    ? [generatedCase(SHORT)]
+    : givenCases(data).filter(({ goal, cluster }) => goal === "balance" && cluster().nodes.length <= MOST_NODES);
+  const columns = cases.map((testCase) => {
+    log(testCase.name);
+    const snapshot = snapshotOf(testCase);
+    const scores = scoresOn(testCase, snapshot);
+    const before = scoreAfter(snapshot, [], testCase);
+    const best = testCase.bestKnown ?? Math.min(...scores.values());
+    return new Map([...scores].map(([name, score]) => [name, (100 * (before - score)) / (before - best)]));
+  });
+  return [
+    {
+      title: "Each method's share of the best known gain",
+      columns: ["Method", ...cases.map(({ name }) => name)],
+      rows: [...columns[0].keys()].map((name) => [name, ...columns.map((shares) => `${shares.get(name).toFixed(1)}%`)]),
+      notes: [`One thread and one seed. Each run and each polish has its case's time, and ${MOST_SECONDS} s at most.`],
+    },
+  ];
+}
