@@ -38,9 +38,9 @@ export function noLimits(): Scheme {
 /** How much a service's queue adds to its load. Without it, one that is held back would never be seen to need more. */
 const QUEUE_WEIGHT = 0.5;
 /** The part of each budget that is split evenly, which keeps lightly loaded services from crawling. */
-const BASE_PART = 0.1;
+const BASE_PART = 0.12;
 /** How much of the accumulated load carries into the next interval. */
-const MEMORY_OF_LOAD = 0.7;
+const MEMORY_OF_LOAD = 0.5;
 
 /** Use, with a hog's bounded as AlphaR bounds it, and raised by the queue. */
 function loadOf({ secured, waiting = 0, traced }: Claim, resource: Resource): number {
@@ -81,14 +81,13 @@ export function fullSched(): Scheme {
   };
 }
 
-/** The profiling schemes plan for this much more load than they last saw. */
-const PROFILE_MARGIN = 1.1;
-/** FullProfile minimises the sum of response time over SLO, to this power. */
-const WORST_FIRST = 2;
+/** How much more load than they last saw the profiling schemes plan for. */
+const PART_PROFILE_MARGIN = 1.3;
+const FULL_PROFILE_MARGIN = 1.1;
 
-/** A perfect profile of every service, at the call rates of the last interval. */
-function profiled({ past }: Episode): Moment {
-  return { ...past, stations: past.stations.map((station) => ({ ...station, calls: station.calls * PROFILE_MARGIN })) };
+/** A perfect profile of every service, at the call rates of the last interval times `margin`. */
+function profiled({ past }: Episode, margin: number): Moment {
+  return { ...past, stations: past.stations.map((station) => ({ ...station, calls: station.calls * margin })) };
 }
 
 /** Makes the services' own response times, summed, as short as can be. It knows nothing of applications. */
@@ -96,17 +95,17 @@ export function partProfile(): Scheme {
   const total: Objective = (times) => ({ value: -sum(times), slopes: times.map(() => -1) });
   return {
     decide: (episode) => {
-      const moment = profiled(episode);
+      const moment = profiled(episode, PART_PROFILE_MARGIN);
       const stations = moment.stations.map((station) => ({ ...station, visits: Number(demandOf(station).cpu > 0) }));
       return optimise({ ...moment, stations }, total);
     },
   };
 }
 
-/** Holds every application as far inside its SLO as it can, the worst off first, with the best split inside each. */
+/** Makes the applications' response times, each over its SLO, as short in sum as can be. */
 export function fullProfile(): Scheme {
-  const worstFirst = sumOverProducts((product) => -(product ** -WORST_FIRST));
-  return { decide: (episode) => optimise(profiled(episode), worstFirst) };
+  const attainment = sumOverProducts((product) => -1 / product);
+  return { decide: (episode) => optimise(profiled(episode, FULL_PROFILE_MARGIN), attainment) };
 }
 
 /** The paper's five, each made afresh for a run. */
