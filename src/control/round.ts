@@ -46,7 +46,7 @@ export async function decide(controller: Controller, options: RoundOptions = {})
 export function policyGuard(controller: Controller, options: RoundOptions = {}): ExecutionHooks["guard"] {
   return (observation, done) => {
     const objection = objectionTo(observation, controller.settings, options);
-    return objection && (done === 0 || objection.alarming) ? objection.reason : undefined;
+    return objection && (done === 0 || objection.binding) ? objection.reason : undefined;
   };
 }
 

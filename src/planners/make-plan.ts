@@ -54,7 +54,7 @@ export function describePlan(snapshot: Snapshot, proposal: Proposal, settings: P
     version: 1,
     swarmId: snapshot.swarmId,
     createdAt: new Date(now).toISOString(),
-    planner: proposal.planner,
+    planner: settings.planner === "auto" && proposal.planner !== "relief" ? "auto" : proposal.planner,
     goal: goalName(settings.goal),
     seed: settings.seed,
     verdict: moves.length > 0 ? "moves" : whyNoMoves(snapshot, settings.goal, before, unlocks),
@@ -67,7 +67,11 @@ export function describePlan(snapshot: Snapshot, proposal: Proposal, settings: P
     skipped: [...strandedTasks(afterwards), ...pinned],
     pinnedShare: pinnedShare(start, new Set(pinned.map(({ service }) => service))),
     unlocks,
-    warnings: [...(settings.goal.traffic ? trafficWarnings(snapshot) : []), ...warningsFor(start, moves)],
+    warnings: [
+      ...(proposal.warnings ?? []),
+      ...(settings.goal.traffic ? trafficWarnings(snapshot) : []),
+      ...warningsFor(start, moves),
+    ],
     allowRestart: settings.allowRestart,
     window: snapshot.window,
   };

@@ -16,18 +16,30 @@ import {
   whyDataIsUnfit,
   whyGainIsTooSmall,
   whyResting,
+  withHolds,
   withPolicyHolds,
   withUnmeasuredHeld,
 } from "./policy.js";
 import { Relief } from "./relief.js";
+import type { Caution } from "./safety.js";
 
 /** What an unattended round decides, as a pure function: the daemon, `rebalance` and `compare` all run this. */
 
-export type Situation = { snapshot: Snapshot; past: Past; now: number; unsteady?: string | undefined };
+export type Situation = {
+  snapshot: Snapshot;
+  past: Past;
+  now: number;
+  unsteady?: string;
+  paused?: string;
+  caution?: Caution;
+};
 export type RoundSettings = { policy: Settings["policy"]; plan: PlanSettings };
 export type RoundOptions = { allowEstimates?: boolean };
-/** `alarming` marks an objection that will not pass by itself, or that says the swarm is unwell. */
-export type Objection = { reason: string; alarming: boolean };
+/**
+ * `alarming` marks an objection that will not pass by itself, or that says the swarm is unwell.
+ * A `binding` one also stops a plan that has begun.
+ */
+export type Objection = { reason: string; alarming: boolean; binding?: boolean };
 export type Decision = { plan: Plan; objection?: Objection };
 export type Proposer = (snapshot: Snapshot, options: PlanOptions) => Proposal | Promise<Proposal>;
 
@@ -36,13 +48,16 @@ const LOPSIDED = 0.6;
 const NO_CAUSE = "The plan relieves no hot node and fills no empty one (policy.trigger).";
 
 export function objectionTo(
-  { snapshot, past, now, unsteady }: Situation,
+  { snapshot, past, now, unsteady, paused, caution }: Situation,
   { policy }: RoundSettings,
   options: RoundOptions,
 ): Objection | undefined {
-  const alarm = unsteady ?? (options.allowEstimates ? undefined : whyDataIsUnfit(snapshot));
+  // Whoever paused it, or set the window, expects silence, whatever state the swarm is in meanwhile.
+  const wait = paused ?? caution?.wait;
+  if (wait !== undefined) return { reason: wait, alarming: false, binding: true };
+  const alarm = unsteady ?? caution?.alarm ?? (options.allowEstimates ? undefined : whyDataIsUnfit(snapshot));
   const reason = alarm ?? whyResting(past, policy, now, snapshot.nodes.length);
-  return reason === undefined ? undefined : { reason, alarming: alarm !== undefined };
+  return reason === undefined ? undefined : { reason, alarming: alarm !== undefined, binding: alarm !== undefined };
 }
 
 export class Round {
@@ -63,9 +78,10 @@ export class Round {
     const { past, now } = situation;
     const { policy, plan } = settings;
     this.objection = objectionTo(situation, settings, options);
-    const held = withPolicyHolds(situation.snapshot, past, policy, now);
+    const cautious = withHolds(situation.snapshot, ({ name }) => [situation.caution?.holds.get(name) ?? []].flat());
+    const held = withPolicyHolds(cautious, past, policy, now);
     // A round that will not act anyway still shows the best plan that its data allows.
-    this.snapshot = options.allowEstimates || this.objection?.alarming ? held : withUnmeasuredHeld(held);
+    this.snapshot = options.allowEstimates || this.objection?.binding ? held : withUnmeasuredHeld(held);
     const maxMoves = Math.min(plan.maxMoves, movesLeftThisHour(past, policy, now, held.nodes.length) || Infinity);
     this.settings = { policy, plan: { ...plan, maxMoves } };
     const isBarred = returnBar(past, policy, now);

@@ -36,7 +36,7 @@ function* holdsFor(service: Service, tasks: readonly Task[], past: Past, policy:
     yield { reason: "one replica and no health check, so it could be down unseen", remedy: "add a health check" };
 }
 
-function withHolds(snapshot: Snapshot, holdsOf: (service: Service, tasks: Task[]) => Iterable<Hold>): Snapshot {
+export function withHolds(snapshot: Snapshot, holdsOf: (service: Service, tasks: Task[]) => Iterable<Hold>): Snapshot {
   const tasksOf = groupBy(snapshot.tasks, (task) => task.service);
   const services = snapshot.services.map((service) => ({
     ...service,

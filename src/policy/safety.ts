@@ -13,6 +13,16 @@ type Safety = Settings["safety"];
 /** `aborted` marks a move that a signal or a deploy ended, which says nothing of whether moves work. */
 export type Attempt = { service: string; at: number; ok: boolean; aborted?: boolean; message?: string };
 
+/** What holds an unattended run back, beyond its policy. A person is not bound by it. */
+export type Caution = {
+  /** Something is wrong, and the operator should hear of it. */
+  alarm?: string;
+  /** Nothing is wrong, but now is not the time. */
+  wait?: string;
+  /** By service name. */
+  holds: Map<string, Hold>;
+};
+
 /** Down and up again is a reboot. A third change is a flap. */
 const FLAP_CHANGES = 3;
 const LOOP_CRASHES = 2;

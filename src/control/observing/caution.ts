@@ -2,21 +2,13 @@ import { groupBy } from "../../base/collections.js";
 import type { Hold } from "../../cluster/snapshot.js";
 import type { SwarmState } from "../../cluster/swarm.js";
 import type { Settings } from "../../config/settings.js";
-import { backOffHold, whyFlapping, whyHalted, whyOutsideWindow } from "../../policy/safety.js";
+import { backOffHold, type Caution, whyFlapping, whyHalted, whyOutsideWindow } from "../../policy/safety.js";
 import { readNodeChanges } from "../../store/node-states.js";
 import { readUnpaidStreaks } from "../../store/outcomes.js";
 import type { Store } from "../../store/store.js";
 import type { Ledger } from "../moving/ledger.js";
 
-/** What holds an unattended run back, beyond its policy. A person is not bound by it. */
-export type Caution = {
-  /** Something is wrong, and the operator should hear of it. */
-  alarm?: string;
-  /** Nothing is wrong, but now is not the time. */
-  wait?: string;
-  /** By service name. */
-  holds: Map<string, Hold>;
-};
+export type { Caution };
 
 export function cautionOf(state: SwarmState, ledger: Ledger, store: Store, settings: Settings, now: number): Caution {
   const { safety, policy } = settings;

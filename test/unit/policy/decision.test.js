@@ -7,9 +7,11 @@ import { cluster, settingsWith } from "../../support/snapshots.js";
 
 const NOW = 100 * HOUR;
 
-function decide(snapshot, { moves = [], recall = () => ({}), policy } = {}) {
+function decide(snapshot, { moves = [], recall = () => ({}), policy, ...more } = {}) {
   const settings = settingsWith({ plan: { planner: "aco", iterations: 3 }, policy });
-  return new Round({ snapshot, past: { moves, deployedAt: new Map() }, now: NOW }, recall, settings).decide(proposeNow);
+  return new Round({ snapshot, past: { moves, deployedAt: new Map() }, now: NOW, ...more }, recall, settings).decide(
+    proposeNow,
+  );
 }
 
 const uneven = (cpu, neighbours = [2, 3]) =>
@@ -22,6 +24,19 @@ test("an uneven swarm is left alone until a node is hot or empty", async () => {
   expect(await verdict(uneven(1.2))).toBeUndefined();
   expect(await verdict(uneven(0.5, [3]))).toBeUndefined();
   expect(await verdict(uneven(0.5), { trigger: "always", minPlanGain: 1 })).toMatch(/less than 100%/);
+});
+
+test("a pause, a closed window, an alarm or a backed-off service keeps even a hot swarm still", async () => {
+  const objection = async (more) => (await decide(uneven(1.2), more)).objection;
+  const holds = new Map();
+  expect(await objection({ paused: "Paused." })).toEqual({ reason: "Paused.", alarming: false, binding: true });
+  expect(await objection({ caution: { wait: "Later.", holds } })).toMatchObject({ reason: "Later.", alarming: false });
+  expect(await objection({ caution: { alarm: "Flapping.", holds } })).toMatchObject({
+    reason: "Flapping.",
+    alarming: true,
+  });
+  const { plan } = await decide(uneven(1.2), { caution: { holds: new Map([["web", { reason: "failing" }]]) } });
+  expect(plan.moves.filter(({ service }) => service === "web")).toEqual([]);
 });
 
 test("a lopsided swarm with a hot node is evened out in one plan, and then left alone", async () => {
