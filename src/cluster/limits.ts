@@ -106,5 +106,7 @@ export type LearnedLimits = {
   service: string;
   node: string;
   limits: Limits;
+  /** Whether it takes more than its share here, and so is meant to wait. */
+  isHog: boolean;
   reasons: Partial<Record<LimitKind, string>>;
 };

@@ -117,8 +117,9 @@ test("reset restores the originals, after a restart of the agent and with no dae
   expect(await limitsOf(2, "far")).toEqual(originals.far);
 });
 
-test("a daemon honours the reset until apply ends it, and a reset wins over a running daemon", async () => {
+test("a daemon honours the reset until apply ends it, and a reset wins over a daemon and an agent on one node", async () => {
   daemon = fleet.start(1, "daemon");
+  fleet.start(1, "agent");
   await waitFor("its warning of the bad label", () => daemon.logged("a limit cannot be read").length > 0);
   expect((await limits()).limits.map(({ state }) => state)).toEqual(Array(7).fill("off"));
   expect(await limitsOf(1, "near")).toEqual(originals.near);

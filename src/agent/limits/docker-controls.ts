@@ -5,11 +5,10 @@ import type { DockerClient } from "../../docker/client.js";
 import { readCpuSettings, updateCpuSettings } from "../../docker/local-limits.js";
 import { type Control, type Controls, sharesOf, weightOf } from "./control.js";
 
-type Container = { client: DockerClient; id: string; allCpus: string };
+type Container = { client: DockerClient; id: string };
 
-/** Docker takes "" for "unchanged", so going back to no cpuset means naming every CPU. */
-function update({ client, id, allCpus }: Container, kind: LimitKind, value: LimitValue): Promise<void> {
-  const settings = kind === "cpuset" ? { CpusetCpus: String(value) || allCpus } : { CpuShares: sharesOf(value) };
+function update({ client, id }: Container, kind: LimitKind, value: LimitValue): Promise<void> {
+  const settings = kind === "cpuset" ? { CpusetCpus: String(value) } : { CpuShares: sharesOf(value) };
   return updateCpuSettings(client, id, settings);
 }
 
@@ -30,13 +29,11 @@ export function throughDocker(container: Container, kernel: Controls): Controls 
     kernel(kind).map((file) => (kind === "cpuset" || kind === "cpuWeight" ? preferDocker(kind, file) : file));
 }
 
-export function firstCpus(count: number): string {
-  return formatCpuList(Array.from({ length: count }, (_, cpu) => cpu));
-}
-
 /** All that can be done for a container whose cgroup is out of sight. */
-export function dockerControls(container: Container): Controls {
-  const { client, id, allCpus } = container;
+export function dockerControls(container: Container, cpuCount: number): Controls {
+  const { client, id } = container;
+  // Docker takes "" for "unchanged", so going back to no cpuset means naming every CPU.
+  const allCpus = formatCpuList(Array.from({ length: cpuCount }, (_, cpu) => cpu));
   const control = (kind: LimitKind, initial: LimitValue, read: Control["read"]): Control => ({
     key: kind,
     initial,

@@ -41,6 +41,8 @@ export class Enforcer {
   enforcement: Enforcement | undefined;
   /** The services that AlphaR watches. */
   learners: ReadonlySet<string> = new Set();
+  /** Set while another enforcer has this node: two would undo each other's work. */
+  standingBy = false;
   private readonly book = new OrderBook();
   private readonly file: StateFile;
   private readonly tasks: TaskControls;
@@ -122,7 +124,7 @@ export class Enforcer {
 
   private async attempt(): Promise<boolean> {
     try {
-      const busy = await this.pass();
+      const busy = this.standingBy || (await this.pass());
       this.trouble.cleared();
       return busy;
     } catch (error) {
@@ -144,7 +146,8 @@ export class Enforcer {
       originals: state.originals[id] ?? {},
       keep: (key, original) => this.file.keep(id, key, original),
     });
-    return outcomes.map((outcome) => ({ taskId, service, ...outcome }));
+    // Docker lists a task for a moment after its cgroup has gone.
+    return handle.hasEnded?.() ? [] : outcomes.map((outcome) => ({ taskId, service, ...outcome }));
   }
 
   /** `seen` is the state at the start of the pass: what a command has written since then is left as it is. */

@@ -94,7 +94,12 @@ function version1(cgroups: Cgroups, group: string): Layout {
 function version2(cgroups: Cgroups, group: string): Layout {
   const path = (name: string): string => cgroups.path("", group, name);
   return {
-    cpuset: fileControl("cpuset", path("cpuset.cpus"), "", String),
+    // A group starts with an empty list, which the kernel will not take back while it has tasks. So the original is
+    // the list that was in effect.
+    cpuset: {
+      ...fileControl("cpuset", path("cpuset.cpus.effective"), nodeCpus(cgroups) ?? "", String),
+      write: (list) => write(path("cpuset.cpus"), list),
+    },
     cpuWeight: fileControl("cpuWeight", path("cpu.weight"), CPU_WEIGHT.usual, leadingNumber),
     // Docker's soft limit is memory.low too. memory.high never kills either, but without swap it stalls a task for good.
     memory: fileControl("memory", path("memory.low"), 0, (text) => leadingNumber(text) ?? 0),

@@ -5,10 +5,10 @@ import { inspectContainer } from "../../docker/local-containers.js";
 import { Machine } from "../machine.js";
 import type { Controls } from "./control.js";
 import { disksOf } from "./disks.js";
-import { dockerControls, firstCpus, throughDocker } from "./docker-controls.js";
+import { dockerControls, throughDocker } from "./docker-controls.js";
 import { kernelControls, nodeCpus, startDiskCounters } from "./kernel-controls.js";
 
-export type Handle = { controls: Controls; measureDisks?: () => void };
+export type Handle = { controls: Controls; measureDisks?: () => void; hasEnded?: () => boolean };
 
 /** Finds each container's controls, once. */
 export class TaskControls {
@@ -46,15 +46,14 @@ export class TaskControls {
     if (!container) return undefined;
     const { cgroups, root } = machine;
     const group = machine.locate(container)?.group;
-    if (!cgroups || group === undefined)
-      return { controls: dockerControls({ client, id, allCpus: firstCpus(this.cpuCount) }) };
+    if (!cgroups || group === undefined) return { controls: dockerControls({ client, id }, this.cpuCount) };
     this.inSight = true;
     // Block devices are the same in every container, so the agent's own /sys will do.
     const sys = existsSync(join(root, "sys/block")) ? join(root, "sys") : "/sys";
     const disks = disksOf({ proc: join(root, "proc"), sys, process: machine.processOf(container) });
-    const allCpus = this.cpus ?? firstCpus(this.cpuCount);
     const handle: Handle = {
-      controls: throughDocker({ client, id, allCpus }, kernelControls(cgroups, group, disks)),
+      controls: throughDocker({ client, id }, kernelControls(cgroups, group, disks)),
+      hasEnded: () => !existsSync(`${cgroups.tree}/${group}`),
       measureDisks() {
         startDiskCounters(cgroups, group, disks);
         delete handle.measureDisks;

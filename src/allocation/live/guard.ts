@@ -14,13 +14,13 @@ const LEAST_RISE = { p95: 1, waiting: 0.1 };
 export type Health = { name: string; nodes: string[] } & ({ response: ResponseTimes } | { waiting: number });
 
 /**
- * Every traced application counts, governed or not. A service without traces is judged by its wait for a CPU, unless
- * it is one of the `hogs`, which are meant to wait.
+ * Every traced application counts, governed or not. A governed service without traces is judged by its wait for a CPU,
+ * unless it is a hog.
  */
 export function healthOf(
   traced: readonly Application[],
   nodes: readonly NodeLoad[],
-  hogs: ReadonlySet<string>,
+  learned: readonly LearnedLimits[],
 ): Health[] {
   const tenants = nodes.flatMap(({ id, tenants: own }) => own.map((tenant) => ({ ...tenant, node: id })));
   const tenantsOf = groupBy(tenants, ({ service }) => service);
@@ -30,8 +30,11 @@ export function healthOf(
     return response && response.count >= LEAST_REQUESTS ? { name, nodes: [...new Set(hosts)], response } : [];
   });
   const seen = new Set(traced.flatMap(servicesOf));
+  const judged = new Set(learned.flatMap(({ service, node, isHog }) => (isHog ? [] : `${service}\n${node}`)));
   const unseen = tenants.flatMap(({ service, node, waiting }) =>
-    waiting === undefined || seen.has(service) || hogs.has(service) ? [] : { name: service, nodes: [node], waiting },
+    waiting === undefined || seen.has(service) || !judged.has(`${service}\n${node}`)
+      ? []
+      : { name: service, nodes: [node], waiting },
   );
   return [...answered, ...unseen];
 }

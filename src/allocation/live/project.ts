@@ -142,6 +142,12 @@ export function project(division: Division, bounds: Scene["bounds"], before: Sce
       ...(rate !== undefined && ratesOf(share, rate, last)),
     };
     for (const kind of LIMIT_KINDS) if (kind in own.fixed) delete limits[kind];
-    return { service, node: division.node.id, limits, reasons: reasonsFor(share, limits, scene) };
+    return {
+      service,
+      node: division.node.id,
+      limits,
+      isHog: isHog || rate !== undefined,
+      reasons: reasonsFor(share, limits, scene),
+    };
   });
 }

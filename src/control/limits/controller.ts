@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Enforcer } from "../../agent/limits/enforcer.js";
 import { Trouble } from "../../agent/trouble.js";
 import type { Log } from "../../base/log.js";
 import { SECOND } from "../../base/units.js";
@@ -29,7 +30,7 @@ export type LimitsOptions = {
 export class LimitsController {
   private known: { wishes: Wishes; at: number } | undefined;
   private faults = new Set<string>();
-  private localAgentSeenAt = -Infinity;
+  private localAgent: { limits: Report["limits"]; at: number } | undefined;
   private readonly learner: Learner;
 
   constructor(private readonly options: LimitsOptions) {
@@ -39,19 +40,20 @@ export class LimitsController {
 
   /** For the agent that sent `report`. */
   replyTo(report: Report): Orders | undefined {
-    if (report.nodeId === this.options.manager) this.localAgentSeenAt = Date.now();
-    else this.learner.note(report);
-    return this.orders(report.nodeId, true);
+    if (report.nodeId === this.options.manager) this.localAgent = { limits: report.limits, at: Date.now() };
+    this.learner.note(report);
+    return this.orders(report.nodeId);
   }
 
-  /** For the daemon's own node. Where an agent runs there too, learned limits are left to that one alone. */
-  localOrders(report?: Report): Orders | undefined {
-    if (report) this.learner.note(report);
-    return this.orders(this.options.manager, Date.now() - this.localAgentSeenAt > this.lapseAfter);
+  /** Takes the daemon's own report. Where an agent runs on this node too, limits are its business, and its word stands. */
+  noteOwn(report: Report): Report {
+    if (this.hasLocalAgent) return { ...report, limits: this.localAgent?.limits };
+    this.learner.note(report);
+    return report;
   }
 
-  /** `onOrders` gets the orders for this node after each reading of the labels. */
-  async run(signal: AbortSignal, onOrders: (orders: Orders | undefined) => void): Promise<void> {
+  /** `local` gets the orders for this node after each reading of the labels. */
+  async run(signal: AbortSignal, local: Pick<Enforcer, "take" | "standingBy">): Promise<void> {
     const { settings, log } = this.options;
     const trouble = new Trouble(log, { failed: "cannot work out limits", recovered: "working out limits again" });
     while (!signal.aborted) {
@@ -59,9 +61,15 @@ export class LimitsController {
         () => trouble.cleared(),
         (error: unknown) => trouble.failed(error),
       );
-      onOrders(this.localOrders());
+      local.standingBy = this.hasLocalAgent;
+      local.take(this.orders(this.options.manager));
       await sleep(Math.min(LABELS_INTERVAL, settings.agent.interval), undefined, { signal }).catch(() => {});
     }
+  }
+
+  private get hasLocalAgent(): boolean {
+    const patience = Math.max(3 * this.options.settings.agent.interval, 2 * LABELS_INTERVAL);
+    return this.localAgent !== undefined && Date.now() - this.localAgent.at < patience;
   }
 
   /** Never so short that limits would lapse between two reports. */
@@ -71,11 +79,11 @@ export class LimitsController {
   }
 
   /** A manager that has lost sight of the swarm falls silent, so that another can take over. */
-  private orders(node: string, withLearned: boolean): Orders | undefined {
+  private orders(node: string): Orders | undefined {
     const { known, lapseAfter, options } = this;
     if (!known || Date.now() - known.at > lapseAfter) return undefined;
     const sender = { manager: options.manager, traced: this.learner.traced, lapseAfter };
-    return ordersFor(node, known.wishes, sender, withLearned ? this.learner.enforced : []);
+    return ordersFor(node, known.wishes, sender, this.learner.enforced);
   }
 
   private async refresh(): Promise<void> {

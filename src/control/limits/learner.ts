@@ -1,5 +1,5 @@
 import { Trouble } from "../../agent/trouble.js";
-import { Guard, type Health, healthOf } from "../../allocation/live/guard.js";
+import { Guard, healthOf } from "../../allocation/live/guard.js";
 import type { NodeLoad } from "../../allocation/live/node-load.js";
 import { observationOf } from "../../allocation/live/observe.js";
 import { project } from "../../allocation/live/project.js";
@@ -14,7 +14,7 @@ import type { Log } from "../../base/log.js";
 import { nameList } from "../../base/text.js";
 import { SECOND } from "../../base/units.js";
 import { servicesOf } from "../../cluster/application.js";
-import { CPU_WEIGHT, type LearnedLimits } from "../../cluster/limits.js";
+import type { LearnedLimits } from "../../cluster/limits.js";
 import type { Settings } from "../../config/settings.js";
 import type { Roster } from "../../docker/roster.js";
 import type { Report } from "../../protocol/report.js";
@@ -110,7 +110,7 @@ export class Learner {
   private enforce(round: Round, measuredSince: number): void {
     const { guard } = this;
     const before = guard.limits;
-    const undoing = guard.judge(this.health(round, before), measuredSince, round.now);
+    const undoing = guard.judge(healthOf(round.scene.traced, round.nodes, before), measuredSince, round.now);
     if (undoing) {
       this.policy?.fallBack();
       this.allocation = undefined;
@@ -119,15 +119,8 @@ export class Learner {
     }
     if (guard.isTrying) return;
     const wanted = this.decide(round);
-    if (guard.propose(wanted, this.health(round, wanted), round.now).size > 0)
+    if (guard.propose(wanted, healthOf(round.scene.traced, round.nodes, wanted), round.now).size > 0)
       this.record("changed", describeChange(before, guard.limits, round.hostnames), round.now);
-  }
-
-  private health({ scene, nodes }: Round, learned: readonly LearnedLimits[]): Health[] {
-    const isHeldBack = ({ limits }: LearnedLimits): boolean =>
-      (limits.cpuWeight ?? Infinity) < CPU_WEIGHT.usual ||
-      (limits.cpuset ?? limits.writeBps ?? limits.readBps) !== undefined;
-    return healthOf(scene.traced, nodes, new Set(learned.filter(isHeldBack).map(({ service }) => service)));
   }
 
   private decide({ scene: { applications, bounds }, nodes, closed }: Round): LearnedLimits[] {
