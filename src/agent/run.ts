@@ -4,6 +4,7 @@ import { UserError } from "../base/errors.js";
 import { type Log, silentLog } from "../base/log.js";
 import type { Settings } from "../config/settings.js";
 import type { DockerClient } from "../docker/client.js";
+import type { Orders } from "../protocol/limits.js";
 import type { Reply, Report, Sample } from "../protocol/report.js";
 import type { Token } from "../protocol/token.js";
 import { type Address, Channel, parseAddress } from "./channel.js";
@@ -91,7 +92,7 @@ export async function sampleLocally(
   log: Log,
   deliver: (report: Report) => Reply,
   signal: AbortSignal,
-  command?: (enforcer: Enforcer) => Promise<void>,
+  command?: (take: (orders: Orders | undefined, standBy: boolean) => void) => Promise<void>,
 ): Promise<void> {
   const sampler = await NodeSampler.create(client, settings.agent, log);
   const trouble = new Trouble(log, {
@@ -108,7 +109,10 @@ export async function sampleLocally(
     await Promise.all([
       keepSampling({ sampler, interval: settings.agent.interval, log, signal }, (sample) => work.post(sample)),
       work.enforcer.run(signal),
-      command?.(work.enforcer),
+      command?.((orders, standBy) => {
+        work.enforcer.standingBy = standBy;
+        work.enforcer.take(orders);
+      }),
     ]);
   } finally {
     outbox.close();

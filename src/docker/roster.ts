@@ -9,16 +9,17 @@ export type Roster = { services: LiveService[]; nodes: LiveNode[] };
 
 const versionedSchema = z.looseObject({ ID: z.string(), Version: z.object({ Index: z.number() }) });
 
-/** Each read parses only the services that have changed since the one before. */
-export function rosterReader(client: DockerClient): () => Promise<Roster> {
-  let parsed = new Map<string, LiveService>();
-  return async () => {
-    const [services, nodes] = await Promise.all([client.get("/services"), client.get("/nodes")]);
-    const entries = parseList(versionedSchema, services, "services").map((service): [string, LiveService] => {
-      const key = `${service.ID} ${service.Version.Index}`;
-      return [key, parsed.get(key) ?? liveService(parse(serviceSchema, service, "service"), [])];
-    });
-    parsed = new Map(entries);
-    return { services: [...parsed.values()], nodes: parseList(nodeSchema, nodes, "nodes").map(liveNode) };
-  };
+const lastParsed = new WeakMap<DockerClient, Map<string, LiveService>>();
+
+/** It parses only the services that have changed since the last read through `client`. */
+export async function readRoster(client: DockerClient): Promise<Roster> {
+  const [services, nodes] = await Promise.all([client.get("/services"), client.get("/nodes")]);
+  const known = lastParsed.get(client);
+  const parsed = new Map<string, LiveService>();
+  for (const service of parseList(versionedSchema, services, "services")) {
+    const key = `${service.ID} ${service.Version.Index}`;
+    parsed.set(key, known?.get(key) ?? liveService(parse(serviceSchema, service, "service"), []));
+  }
+  lastParsed.set(client, parsed);
+  return { services: [...parsed.values()], nodes: parseList(nodeSchema, nodes, "nodes").map(liveNode) };
 }

@@ -15,6 +15,8 @@ const WEIGHTS = { least: 25, most: 1000, mostBoost: 10 };
 const HOGS_PART = 0.55;
 /** The share of a node, or of a limit, from which it counts as full. */
 const FULL = { cpu: 0.85, disk: 0.7, limit: 0.7 };
+/** Cores in use from which traced services are worth an idle CPU, and down to which they keep it. */
+const USES_CPU = { from: 0.1, downTo: 0.05 };
 /** Bytes a second below which a service's disk use is only its logs. */
 const USES_DISK = 32 * 1024;
 /** A limit stays as it is while the new one is within this ratio of it, or this many cores of a whole number. */
@@ -55,7 +57,8 @@ function hogsCpuset(scene: Scene): { hogs: Share[]; cpuset?: string } {
   const held = Math.max(0, ...hogs.map((hog) => cpusBefore(hog) ?? 0));
   const isFull =
     node.use.cpu >= FULL.cpu * node.capacity.cpu || (held > 0 && total(hogs, "use", "cpu") >= FULL.limit * held);
-  if (hogs.length === 0 || !isFull || !shares.some(({ traced }) => traced)) return { hogs };
+  const tracedUse = sum(shares.map(({ traced, use }) => (traced ? use.cpu : 0)));
+  if (hogs.length === 0 || !isFull || tracedUse < (held > 0 ? USES_CPU.downTo : USES_CPU.from)) return { hogs };
   const cores = allowance(hogs, scene, "cpu");
   const isNear = held > 0 && cores > held - 1 - SLACK.cores && cores <= held + SLACK.cores;
   const count = isNear ? held : Math.max(1, Math.ceil(cores));

@@ -10,7 +10,7 @@ import { Observer } from "../../control/observing/observer.js";
 import { startIngest } from "../../control/traces/ingest.js";
 import { connectDocker } from "../../docker/client.js";
 import { readEngineFacts } from "../../docker/local-engine.js";
-import { rosterReader } from "../../docker/roster.js";
+import { readRoster } from "../../docker/roster.js";
 import { connectSwarm } from "../../docker/swarm.js";
 import type { Reply, Report } from "../../protocol/report.js";
 import { type AgentServer, startAgentServer } from "../../server/agent-server.js";
@@ -41,8 +41,7 @@ export const run: Run = async ({ settings }) => {
   await Store.using(settings.dataDir, "write", async (store) => {
     const intake = new Intake(store, () => settings.sharedPaths);
     const { nodeId: manager } = await readEngineFacts(client);
-    const readRoster = rosterReader(client);
-    const limits = new LimitsController({ swarm, store, readRoster, manager, settings, log });
+    const limits = new LimitsController({ swarm, store, readRoster: () => readRoster(client), manager, settings, log });
     const answerAgent = (report: Report): Reply => ({ ...intake.take(report), limits: limits.replyTo(report) });
     const answerSelf = (report: Report): Reply => intake.take(limits.noteOwn(report));
     const server = await listen(settings, answerAgent, log);
@@ -50,7 +49,7 @@ export const run: Run = async ({ settings }) => {
       settings,
       store,
       log,
-      services: async () => (await readRoster()).services,
+      services: async () => (await readRoster(client)).services,
       serve: startSpanServer,
     });
     const failure = new AbortController();
@@ -63,7 +62,7 @@ export const run: Run = async ({ settings }) => {
 
     const controller = { swarm, store, observer: new Observer(swarm, store), settings, actor: "daemon", signal };
     const jobs = [
-      sampleLocally(client, settings, log, answerSelf, signal, (enforcer) => limits.run(signal, enforcer)),
+      sampleLocally(client, settings, log, answerSelf, signal, (take) => limits.run(signal, take)),
       runDaemon(controller, log),
     ];
     // If one job fails the other still ends in good order, since it may be in the middle of a move.

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Enforcer } from "../../agent/limits/enforcer.js";
 import { Trouble } from "../../agent/trouble.js";
 import type { Log } from "../../base/log.js";
 import { SECOND } from "../../base/units.js";
@@ -52,8 +51,8 @@ export class LimitsController {
     return report;
   }
 
-  /** `local` gets the orders for this node after each reading of the labels. */
-  async run(signal: AbortSignal, local: Pick<Enforcer, "take" | "standingBy">): Promise<void> {
+  /** After each reading of the labels, `onOrders` gets the orders for this node, and whether an agent has them too. */
+  async run(signal: AbortSignal, onOrders: (orders: Orders | undefined, standBy: boolean) => void): Promise<void> {
     const { settings, log } = this.options;
     const trouble = new Trouble(log, { failed: "cannot work out limits", recovered: "working out limits again" });
     while (!signal.aborted) {
@@ -61,8 +60,7 @@ export class LimitsController {
         () => trouble.cleared(),
         (error: unknown) => trouble.failed(error),
       );
-      local.standingBy = this.hasLocalAgent;
-      local.take(this.orders(this.options.manager));
+      onOrders(this.orders(this.options.manager), this.hasLocalAgent);
       await sleep(Math.min(LABELS_INTERVAL, settings.agent.interval), undefined, { signal }).catch(() => {});
     }
   }

@@ -84,6 +84,13 @@ describe("the live loop", () => {
     expect(run(30, { ...CROWDED, hog: { cpu: 4.5 } }, 20).hog.cpuset).toBeUndefined();
   });
 
+  test("keeps no CPU idle for a traced service that is nearly idle itself", () => {
+    const { run } = swarm();
+    const busy = { ...CROWDED, hog: { cpu: 7, waiting: 1 } };
+    expect(run(6, busy, 20).hog.cpuset).toBeDefined();
+    expect(run(14, { ...busy, web: {} }, 20).hog.cpuset).toBeUndefined();
+  });
+
   test("undoes and records a change after which response time rose", () => {
     const { run, store } = swarm();
     expect(run(5, CROWDED, 20).hog).toBeDefined();
