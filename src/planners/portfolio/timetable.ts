@@ -6,8 +6,8 @@ import { type Allowance, type Jobs, sharedClock } from "./workshop.js";
 
 /** Ordering, judging and explaining a plan take about this many times as long as setting up its problem. */
 const WRAP_UP = 4;
-/** However slow the start, the search keeps this part of the time limit. */
-const LEAST_SEARCH = 0.25;
+/** However slow the start, the search keeps this part of the time limit, and all of a limit this short in milliseconds. */
+const LEAST_SEARCH = { share: 0.25, time: 1000 };
 /** The parts of the search's time for all the methods, and for the short polish of each, when local search follows. */
 const METHOD_SHARE = 0.12;
 const TRIAL_SHARE = 0.03;
@@ -36,7 +36,11 @@ export function timetableFor(
 ): Timetable {
   const now = performance.now();
   const limit = timeLimit * 1000;
-  const time = Math.max(LEAST_SEARCH * limit, askedAt + limit - WRAP_UP * setUpTime - now);
+  const time = Math.max(
+    LEAST_SEARCH.share * limit,
+    Math.min(LEAST_SEARCH.time, limit),
+    askedAt + limit - WRAP_UP * setUpTime - now,
+  );
   const paced = iterations === undefined;
   const waves = Math.ceil(methodsIn(planner).length / threads);
   const until = sharedClock(now + time);

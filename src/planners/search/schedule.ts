@@ -13,8 +13,9 @@ const FIRST_ROUND = 100;
 const FULL_ROUND = 500;
 const FAST_GROWTH = 3;
 const SLOW_GROWTH = 1.1;
-/** With so few tasks, more starts beat longer rounds. */
+/** With so few tasks, many short, hot starts find the best plan more often than a few long ones. */
 const FEW_TASKS = 100;
+const FEW_TASKS_HEAT = 0.3;
 /** The search has converged after so many steps a task without progress: fewer where there are few tasks to arrange. */
 const patienceFor = (tasks: number): number => tasks * Math.min(15_000, 600 * tasks);
 /** Less than this part of a move's price is no progress. */
@@ -58,8 +59,9 @@ export class Schedule {
       return [];
     // One long cooling beats two short ones, so a round that would leave too little for the next takes all there is.
     const affordable = paced ? (deadline - this.started) / this.timePerStep : this.stepsLeft;
-    const last = affordable < 2.5 * Math.max(this.length, FULL_ROUND * this.scale.tasks);
-    const heat = heatFor(last ? affordable : this.length, this.scale);
+    const few = this.scale.tasks <= FEW_TASKS;
+    const last = affordable < 2.5 * Math.max(this.length, few ? 0 : FULL_ROUND * this.scale.tasks);
+    const heat = few ? FEW_TASKS_HEAT : heatFor(last ? affordable : this.length, this.scale);
     if (last) this.length = this.stepsLeft;
     const { length, fruitless } = this;
     return Array.from({ length: this.lanes }, (_, lane) => {
@@ -77,6 +79,6 @@ export class Schedule {
       : { rounds: fruitless.rounds + lanes, steps: fruitless.steps + lanes * length };
     this.stepsLeft = length === this.stepsLeft ? 0 : this.stepsLeft - length;
     this.timePerStep = (performance.now() - this.started) / length;
-    this.length *= (gained && scale.tasks > FEW_TASKS) || length < FULL_ROUND * scale.tasks ? FAST_GROWTH : SLOW_GROWTH;
+    if (scale.tasks > FEW_TASKS) this.length *= gained || length < FULL_ROUND * scale.tasks ? FAST_GROWTH : SLOW_GROWTH;
   }
 }
