@@ -9,7 +9,8 @@ import { recover } from "./moving/recover.js";
 import type { Observation } from "./observing/observer.js";
 import { recheck } from "./recheck.js";
 
-export type MoveResult = Move & { ok: boolean; message: string; milliseconds: number };
+/** `aborted` marks a move that a signal, a pause or a deploy ended, which is no fault. */
+export type MoveResult = Move & { ok: boolean; aborted?: boolean; message: string; milliseconds: number };
 
 export type Execution = {
   results: MoveResult[];
@@ -66,7 +67,8 @@ async function makeMoves(
     const at = Date.now();
     const request = { serviceId, from: move.from, to: move.to, method, timeoutMs: settings.move.timeout, signal };
     const { status, message } = await moveReplica(swarm, lease, request);
-    const result = { ...move, ok: status === "landed", message, milliseconds: Date.now() - at };
+    const aborted = status === "aborted" || undefined;
+    const result = { ...move, ok: status === "landed", aborted, message, milliseconds: Date.now() - at };
     results.push(result);
     hooks.onResult?.(result);
     store.plans.recordMove({ ...result, planId: plan.id, at });

@@ -2,7 +2,7 @@ import { plural, printable } from "../../base/text.js";
 import { formatDuration } from "../../base/units.js";
 import { isServing, type SwarmState } from "../../cluster/swarm.js";
 import type { Run, Setback } from "./run.js";
-import { hasCrashed, type Progress, progressOf } from "./slots.js";
+import { hasCrashed, isWanted, type Progress, progressOf } from "./slots.js";
 
 export type MoveOutcome = {
   /**
@@ -67,8 +67,12 @@ function causeOf(setback: Setback, { journal, timeoutMs }: Run, state: SwarmStat
 
 /** Where the replica stands after a move that did not happen. */
 function aftermath(progress: Progress | undefined, state: SwarmState): string {
-  if (!progress) return "";
+  // Its owner may have scaled the slot away.
+  if (!progress || progress.slot.some((task) => task.desiredState === "remove")) return "";
   const serving = progress.slot.find(isServing);
+  const starting = progress.slot.find((task) => isWanted(task) && task.nodeId !== undefined);
+  if (!serving && starting)
+    return ` That replica is starting on ${hostnameIn(state, starting.nodeId)}; watch it with \`docker service ps\`.`;
   if (!serving) return " That replica is not running yet; watch it with `docker service ps`.";
   const where = hostnameIn(state, serving.nodeId);
   return serving === progress.taken ? ` The old task still runs on ${where}.` : ` The replica runs again on ${where}.`;
