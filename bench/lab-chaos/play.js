@@ -22,7 +22,14 @@ function handMove({ recorder, lab }, random, names) {
 async function rival(stage, random, names, signal) {
   while (!signal.aborted) {
     await stage.command(random.pick(stage.managers()), ...handMove(stage, random, names));
-    await rest(8000, signal);
+    // Sooner when the daemons have nothing to move.
+    const due = Date.now() + 8000;
+    const isIdle = () =>
+      !stage.record.writes
+        .findLast(({ body }) => body.Name === "swarmopt-lease")
+        ?.body.Labels["swarmopt.state"].includes("holder");
+    do await rest(700, signal);
+    while (!signal.aborted && Date.now() < due && !isIdle());
   }
 }
 

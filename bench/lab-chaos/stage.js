@@ -10,7 +10,7 @@ export const WORKERS = [4, 5];
 /** Every brake is off, so that the daemons move whenever they safely can. */
 const SETTINGS = {
   agent: { interval: "1500ms", flows: false },
-  load: { window: "10m", minHistory: "0", staleAfter: "10m" },
+  load: { window: "20s", minHistory: "0", staleAfter: "10m" },
   move: { settle: "0", timeout: "15s" },
   plan: { planner: "aco", iterations: 2, minGain: 0, maxMoves: 6 },
   policy: {
@@ -24,7 +24,7 @@ const SETTINGS = {
   safety: { maxFailures: 500, troubleWindow: "0" },
 };
 
-/** The daemons want different things, so each undoes the others' work and none runs out of moves. */
+/** The daemons want different things, so each undoes the others' work. */
 const GOALS = { 1: "balance", 2: "pack", 3: "balance" };
 
 function stepOf({ kind, body }) {

@@ -14,8 +14,8 @@ export function* rivalMoves(record) {
   for (const [index, { at, end, actor }] of leases.entries()) {
     const before = leases[index - 1];
     if (!before?.holder || before.actor === actor || end - before.at >= LEASE_EXPIRY) continue;
-    const faulted = record.faults.some((fault) => fault.actor === before.actor && fault.at <= at);
-    if (!faulted) yield { at, what: `${actor} took the lease from ${before.actor}, which was alive` };
+    const died = record.actors.some((each) => each.id === before.actor && each.end <= at);
+    if (!died) yield { at, what: `${actor} took the lease from ${before.actor}, which was alive` };
   }
   const moves = movesOf(record);
   for (const [index, move] of moves.entries())
