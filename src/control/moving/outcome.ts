@@ -56,6 +56,8 @@ function causeOf(setback: Setback, { journal, timeoutMs }: Run, state: SwarmStat
       return "swarmopt was paused";
     case "election":
       return "the swarm elected another leader";
+    case "stalled":
+      return `its replacement ran on ${node}, but Swarm did not stop the old task`;
     case "overtaken":
       return "the service was changed meanwhile, and that change stands";
     case "removed":

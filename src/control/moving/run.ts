@@ -7,7 +7,7 @@ import type { Writer } from "./writer.js";
 export type Setback =
   | { kind: "timeout" | "crashed" | "unplaceable"; detail?: string }
   | { kind: "starved"; serviceId: string }
-  | { kind: "interrupted" | "paused" | "election" | "overtaken" | "removed" | "abandoned" };
+  | { kind: "interrupted" | "paused" | "election" | "stalled" | "overtaken" | "removed" | "abandoned" };
 
 /** One move as it is being carried out, by the process that began it or by one that recovers it. */
 export type Run = {

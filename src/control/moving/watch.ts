@@ -3,10 +3,12 @@ import { digest, markOf, ownerSpec } from "../../cluster/specs.js";
 import { isServing, type LiveTask, type StoredService } from "../../cluster/swarm.js";
 import { countdown, until } from "./patience.js";
 import type { Run, Setback } from "./run.js";
-import { hasCrashed, hasEnded, isUnplaceable, progressOf, rivalsOf, SWARM_STOP_WAIT } from "./slots.js";
+import { hasCrashed, hasEnded, isUnplaceable, isWanted, progressOf, rivalsOf, SWARM_STOP_WAIT } from "./slots.js";
 
 /** How long a task may find no node before that counts, and how long the updater may take to pick a slot. */
 const GRACE = 3 * SECOND;
+/** Looks at a slot whose two tasks both serve, before that counts. Not a time, since an election stalls everything. */
+const STALLED_LOOKS = 25;
 
 /** A test that passes once it has been told `true` without a break for the grace period. */
 function lasting(): (holds: boolean) => boolean {
@@ -44,6 +46,7 @@ export async function awaitReplacement(run: Run): Promise<Setback | undefined> {
   const { swarm, journal, signal } = run;
   const [stuck, idle, starved] = [lasting(), lasting(), starvationWatch(run)];
   let detail: string | undefined;
+  let doubled = 0;
 
   async function look(): Promise<Setback | "done" | undefined> {
     const service = await swarm.service(journal.serviceId);
@@ -58,6 +61,12 @@ export async function awaitReplacement(run: Run): Promise<Setback | undefined> {
     if (redeployed && rivals.every(isServing)) return { kind: "overtaken" };
     const crashed = progress?.attempts.find(hasCrashed);
     if (crashed) return { kind: "crashed", detail: crashed.error };
+    // The updater waits on for a replacement whose node went down, so a later one would never take over.
+    if (!redeployed && progress?.attempts.some((task) => !isWanted(task)))
+      return { kind: "crashed", detail: "Swarm dropped it, as it does when a node goes down" };
+    // Swarm stops the old task the moment that the new one serves, unless its updater has lost track of the slot.
+    doubled = rivals.length > 0 && rivals.every(isServing) ? doubled + 1 : 0;
+    if (doubled === STALLED_LOOKS) return { kind: "stalled" };
     const latest = progress?.attempts.at(-1);
     detail = latest?.error ?? latest?.state;
     if (stuck(latest !== undefined && isUnplaceable(latest))) return { kind: "unplaceable", detail };

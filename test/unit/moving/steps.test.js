@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { digest } from "../../../dist/cluster/specs.js";
+import { digest, overridden } from "../../../dist/cluster/specs.js";
 import { steering } from "../../../dist/control/moving/overrides.js";
 import { carryOut } from "../../../dist/control/moving/steps.js";
+import { awaitReplacement } from "../../../dist/control/moving/watch.js";
 import { Writer } from "../../../dist/control/moving/writer.js";
 
 /** A real election takes 20 s, and cannot be made to end between two given calls. */
@@ -33,4 +34,30 @@ test("a move is steered only under the leader that it was cleared under", async 
     written: [],
     outcome: { status: "aborted", message: "Did not move web from a to b: the swarm elected another leader." },
   });
+});
+
+function waitAmong(...replacements) {
+  const owners = { Name: "web", Labels: {}, TaskTemplate: { Placement: {} } };
+  const journal = { id: "m", from: "a", to: "b", leaving: [{ id: "old", slot: 1 }], revision: digest(owners) };
+  const tasks = [{ id: "old", tag: undefined }, ...replacements].map((task, createdAt) => ({
+    slot: 1,
+    createdAt,
+    state: "running",
+    desiredState: "running",
+    tag: "m",
+    ...task,
+  }));
+  const spec = overridden(owners, steering(journal, [], false));
+  const swarm = { service: async (id) => ({ id, spec }), tasks: async () => tasks };
+  return awaitReplacement({ swarm, journal, timeoutMs: 50_000 });
+}
+
+// A real swarm showed both of these after the target was powered off.
+test("a move stops waiting once its replacement has gone down with its node", async () => {
+  const lost = { state: "assigned", desiredState: "shutdown" };
+  expect(await waitAmong(lost, { state: "pending" })).toMatchObject({ kind: "crashed" });
+});
+
+test("a move stops waiting when Swarm leaves both tasks running", async () => {
+  expect(await waitAmong({ id: "new" })).toEqual({ kind: "stalled" });
 });
