@@ -37,7 +37,11 @@ async function rival(stage, random, names, signal) {
 async function pause(stage, random, names) {
   const [here, there] = random.shuffle([...MANAGERS]);
   await waitFor("the pause", async () => (await stage.command(here, "pause")).code === 0);
-  await stage.command(there, ...handMove(stage, random, names));
+  // A move can be refused for some other reason first.
+  for (let tries = 0; tries < 10; tries++) {
+    const { code, stderr } = await stage.command(there, ...handMove(stage, random, names));
+    if (code === 0 || stderr.includes("Paused by")) return;
+  }
 }
 
 function isAtRest({ recorder, lab }) {

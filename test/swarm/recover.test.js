@@ -96,7 +96,9 @@ test("a move outlives the leader, and says that it changed", async () => {
   await waitFor("a new leader", async () => !(await lab.api(2, "GET", "/nodes/node1")).ManagerStatus.Leader);
   service.cure();
   await lab.start(1);
-  expect((await moving).message).toContain("The leader changed meanwhile");
+  const { message } = await moving;
+  console.info(message);
+  expect(message).toContain("The leader changed meanwhile");
   expect(await service.whole()).toHaveLength(5);
   expect((await service.inspect()).Spec).toEqual(spec);
   await expectNoTrace(lab);
