@@ -11,9 +11,9 @@ const CORES = availableParallelism();
 const AUTO = { "swarmopt.limits": "auto" };
 const HIGH_WEIGHT = 10_000;
 const LOADS = {
-  usual: { perSecond: 40, bytes: 64 * 1024 },
-  light: { perSecond: 12, bytes: 64 * 1024 },
-  imports: { perSecond: 40, bytes: 4 * MIB },
+  usual: { perSecond: 25, bytes: 64 * 1024 },
+  light: { perSecond: 10, bytes: 64 * 1024 },
+  imports: { perSecond: 25, bytes: 4 * MIB },
   night: { perSecond: 2, bytes: 0 },
 };
 
@@ -28,6 +28,13 @@ async function relabel(stage, shop, hogs, isInForce) {
 
 const lift = (stage) => relabel(stage, {}, {}, (all) => Object.values(all).every(({ weight }) => weight === 100));
 const learn = (stage) => relabel(stage, AUTO, AUTO, ({ web }) => web.weight !== 100);
+
+/** Until AlphaR has made no change for longer than a trial lasts, or has had 40 s. */
+async function settle({ daemon }) {
+  const changes = () => daemon.logged().filter(({ change }) => change).length;
+  const deadline = Date.now() + 40_000;
+  for (let seen = -1; changes() > seen && Date.now() < deadline; await sleep(10_000)) seen = changes();
+}
 
 /** Without hogs. The two sides take turns, so that a drift of the machine falls on both. */
 async function runAlone(stage, seconds) {
@@ -62,8 +69,7 @@ async function runCrowded(stage, seconds) {
   const weighted = await stage.measure(LOADS.usual, seconds(16));
   await lift(stage);
   await learn(stage);
-  // Each change is on trial for two intervals before the next is made.
-  await sleep(13_000);
+  await settle(stage);
   const learned = await stage.measure(LOADS.usual, seconds(16));
   const shifts = { usual: await stage.limits() };
   for (const name of ["imports", "night"]) {
@@ -80,11 +86,21 @@ function responseTable(alone, crowded) {
     const unused = (counter, capacity) => total(run, HOGS, counter) / (capacity - total(run, SHOP, counter));
     const hogs = withHogs ? [percent(unused("cpu", CORES)), percent(unused("written", diskSpeed))] : ["–", "–"];
     const ratios = ["mean", "p95"].map((figure) => (run[figure] / baseline[figure]).toFixed(2));
-    return [title, run.times.length, ms(run.mean), ms(run.p95), ...ratios, ...hogs];
+    return [title, run.times.length, ms(run.mean), ms(run.p95), ...ratios, ...hogs, run.elsewhere.toFixed(2)];
   };
   return {
     title: "Response time on real containers",
-    columns: ["", "Requests", "Mean ms", "p95 ms", "Mean ÷ no limits", "p95 ÷ no limits", "Hogs' CPU", "Hogs' disk"],
+    columns: [
+      "",
+      "Requests",
+      "Mean ms",
+      "p95 ms",
+      "Mean ÷ no limits",
+      "p95 ÷ no limits",
+      "Hogs' CPU",
+      "Hogs' disk",
+      "Other cores",
+    ],
     rows: [
       row("Hogs, no limits", crowded.none, crowded.none, true),
       row("Hogs, AlphaR", crowded.learned, crowded.none, true),
@@ -94,6 +110,7 @@ function responseTable(alone, crowded) {
     ],
     notes: [
       `The hogs' figures are shares of what the shop leaves unused of ${CORES} cores, and of the ${(diskSpeed / MIB).toFixed(0)} MiB/s that the disk gave with no CPU hogs.`,
+      "Other cores went to neither: swarmopt, Docker, the load generator, the rest of the machine, and stolen time.",
     ],
   };
 }

@@ -41,6 +41,12 @@ function nodeMounts() {
   return [...files, ...code].map(([Source, Target]) => ({ Type: "bind", Source, Target, ReadOnly: true }));
 }
 
+/** The whole machine's CPU time that was not idle, stolen time included. */
+function busySeconds() {
+  const [user, nice, system, , , irq, softirq, steal] = readFileSync("/proc/stat", "utf8").match(/\b\d+/g).map(Number);
+  return sum([user, nice, system, irq, softirq, steal]) / 100;
+}
+
 export class Stage {
   answers = [];
 
@@ -137,7 +143,7 @@ export class Stage {
   async measure(load, seconds) {
     const containers = Object.entries(await this.containers());
     const before = containers.map(([, ids]) => this.counters(ids));
-    const from = Date.now();
+    const [from, busyBefore] = [Date.now(), busySeconds()];
     this.offer(load);
     await sleep(seconds * 1000);
     const to = Date.now();
@@ -145,12 +151,18 @@ export class Stage {
       const rate = (counter) => ((this.counters(ids)[counter] - before[index][counter]) * 1000) / (to - from);
       return [service, { cpu: rate("cpu"), written: rate("written") }];
     });
+    const elsewhere = ((busySeconds() - busyBefore) * 1000) / (to - from) - sum(use.map(([, { cpu }]) => cpu));
     // The slowest answers come last, and must not be left out.
     await waitFor("the last answers", () => this.answers.at(-1)[0] > to + 200);
     const answers = this.answers.filter(([due]) => due >= from && due < to);
     if (answers.some(([, , ok]) => !ok)) throw new Error("Some requests failed");
     const times = answers.map(([, milliseconds]) => milliseconds);
-    return { ...summary(times), perSecond: (times.length * 1000) / (to - from), use: Object.fromEntries(use) };
+    return {
+      ...summary(times),
+      elsewhere,
+      perSecond: (times.length * 1000) / (to - from),
+      use: Object.fromEntries(use),
+    };
   }
 
   async close() {

@@ -10,6 +10,9 @@ const LEAST_REQUESTS = 20;
 /** Smaller rises are noise, whatever their ratio: milliseconds of p95, and a share of the time spent waiting. */
 const LEAST_RISE = { p95: 1, waiting: 0.1 };
 
+/** A trial is drawn out by at most this many intervals, while this many times the requests end as did before it. */
+const DRAINING = { intervals: 4, requests: 1.1 };
+
 /** How one application, or one service without traces, fared in an interval. */
 export type Health = { name: string; nodes: string[] } & ({ response: ResponseTimes } | { waiting: number });
 
@@ -53,6 +56,12 @@ function harmBetween(before: Health, after: Health, tolerance: number): string |
   return undefined;
 }
 
+/** A backlog from before the change ends under it, and looks like harm: more requests end, and they are the oldest. */
+function isDraining(before: Health, after: Health): boolean {
+  if (!("response" in before && "response" in after)) return false;
+  return after.response.count > DRAINING.requests * before.response.count;
+}
+
 const keyOf = (health: Health): string => ("response" in health ? health.name : `${health.name}\n${health.nodes[0]}`);
 
 /** The nodes on which any limit differs. */
@@ -67,7 +76,13 @@ function changedNodes(before: readonly LearnedLimits[], after: readonly LearnedL
 export type Undoing = { nodes: Set<string>; reasons: string[] };
 export type GuardOptions = { tolerance: number; interval: number; cooldown: number };
 
-type Trial = { at: number; nodes: Set<string>; before: readonly LearnedLimits[]; health: Map<string, Health> };
+type Trial = {
+  at: number;
+  nodes: Set<string>;
+  before: readonly LearnedLimits[];
+  health: Map<string, Health>;
+  looks: number;
+};
 
 /**
  * Lets one change through at a time, and takes it back on the nodes of whatever fared worse after it. The cause may
@@ -94,7 +109,8 @@ export class Guard {
     const before = this.limits;
     this.limits = mixed(wanted, before, this.pausedNodes(now));
     const nodes = changedNodes(before, this.limits);
-    if (nodes.size > 0) this.trial = { at: now, nodes, before, health: new Map(health.map((h) => [keyOf(h), h])) };
+    if (nodes.size > 0)
+      this.trial = { at: now, nodes, before, health: new Map(health.map((h) => [keyOf(h), h])), looks: 0 };
     return nodes;
   }
 
@@ -102,15 +118,18 @@ export class Guard {
   judge(health: readonly Health[], since: number, now: number): Undoing | undefined {
     const { trial } = this;
     if (!trial || trial.at > since) return undefined;
-    this.trial = undefined;
     const undoing: Undoing = { nodes: new Set(), reasons: [] };
+    let isClear = ++trial.looks > DRAINING.intervals;
     for (const after of health) {
       const [before, touched] = [trial.health.get(keyOf(after)), after.nodes.filter((node) => trial.nodes.has(node))];
       const harm = before && touched.length > 0 ? harmBetween(before, after, this.options.tolerance) : undefined;
-      if (harm === undefined) continue;
+      if (!before || harm === undefined) continue;
+      isClear ||= !isDraining(before, after);
       undoing.reasons.push(harm);
       for (const node of touched) undoing.nodes.add(node);
     }
+    if (undoing.nodes.size > 0 && !isClear) return undefined;
+    this.trial = undefined;
     for (const node of trial.nodes) this.pause(node, undoing.nodes.has(node), now);
     this.limits = mixed(this.limits, trial.before, undoing.nodes);
     return undoing.nodes.size > 0 ? undoing : undefined;

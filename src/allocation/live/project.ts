@@ -15,6 +15,8 @@ const WEIGHTS = { least: 25, most: 1000, mostBoost: 10 };
 const HOGS_PART = 0.55;
 /** The share of a node, or of a limit, from which it counts as full. */
 const FULL = { cpu: 0.85, disk: 0.7, limit: 0.7 };
+/** Shares of the time spent waiting for a CPU from which a hog is pressing, and a traced service suffering. */
+const WAITS = { hog: 0.5, traced: 0.05 };
 /** Cores in use from which traced services are worth an idle CPU, and down to which they keep it. */
 const USES_CPU = { from: 0.1, downTo: 0.05 };
 /** Bytes a second below which a service's disk use is only its logs. */
@@ -52,11 +54,18 @@ function hogsCpuset(scene: Scene): { hogs: Share[]; cpuset?: string } {
   const { node, shares, bounds, before } = scene;
   const cpusBefore = (share: Share): number | undefined =>
     parseCpuList(before.get(share.service)?.cpuset ?? "")?.length;
-  const stillPresses = (share: Share): boolean => !share.traced && !!cpusBefore(share) && (share.waiting ?? 0) > 0.5;
+  const stillPresses = (share: Share): boolean =>
+    !share.traced && !!cpusBefore(share) && (share.waiting ?? 0) > WAITS.hog;
   const hogs = shares.filter((share) => bounds.has(share.service) && (overdraws(share, "cpu") || stillPresses(share)));
   const held = Math.max(0, ...hogs.map((hog) => cpusBefore(hog) ?? 0));
+  // A node that shares its machine is full long before its own use says so, which shows in everyone's waiting.
+  const isContended =
+    hogs.some(({ waiting = 0 }) => waiting > WAITS.hog) &&
+    (held > 0 || shares.some(({ traced, waiting = 0 }) => traced && waiting > WAITS.traced));
   const isFull =
-    node.use.cpu >= FULL.cpu * node.capacity.cpu || (held > 0 && total(hogs, "use", "cpu") >= FULL.limit * held);
+    isContended ||
+    node.use.cpu >= FULL.cpu * node.capacity.cpu ||
+    (held > 0 && total(hogs, "use", "cpu") >= FULL.limit * held);
   const tracedUse = sum(shares.map(({ traced, use }) => (traced ? use.cpu : 0)));
   if (hogs.length === 0 || !isFull || tracedUse < (held > 0 ? USES_CPU.downTo : USES_CPU.from)) return { hogs };
   const cores = allowance(hogs, scene, "cpu");

@@ -55,7 +55,15 @@ function swarm({ mode = "enforce", labels = {}, modelDir } = {}) {
     }
     return Object.fromEntries(learner.enforced.map(({ service, limits }) => [service, limits]));
   }
-  return { run, store, log };
+
+  /** Requests from before the daemon's first look, so that its first window is a full one. */
+  function serveBefore(seconds, responseTime) {
+    for (let second = 0; second < seconds; second++) {
+      now += 1000;
+      sendSpans(responseTime);
+    }
+  }
+  return { run, serveBefore, store, log };
 }
 
 describe("the live loop", () => {
@@ -82,6 +90,7 @@ describe("the live loop", () => {
     const calm = run(30, { ...CROWDED, hog: { cpu: 1 }, writer: {} }, 20);
     expect([calm.hog.cpuset, calm.writer.writeBps]).toEqual([undefined, undefined]);
     expect(run(30, { ...CROWDED, hog: { cpu: 4.5 } }, 20).hog.cpuset).toBeUndefined();
+    expect(run(14, { ...CROWDED, hog: { cpu: 4.5, waiting: 1 } }, 20).hog.cpuset).toBe("4-7");
   });
 
   test("keeps no CPU idle for a traced service that is nearly idle itself", () => {
@@ -92,7 +101,8 @@ describe("the live loop", () => {
   });
 
   test("undoes and records a change after which response time rose", () => {
-    const { run, store } = swarm();
+    const { run, serveBefore, store } = swarm();
+    serveBefore(5, 20);
     expect(run(5, CROWDED, 20).hog).toBeDefined();
     expect(run(8, CROWDED, 60)).toEqual({});
     expect(store.limits.events(1)).toMatchObject([
@@ -138,6 +148,17 @@ test("the guard undoes only on the nodes of what suffered, and pauses longer eac
   });
   expect(guard.limits).toEqual([wanted[1]]);
   expect(pauses).toEqual([20, 30, 30]);
+});
+
+test("the guard waits for a backlog to drain, but not for ever", () => {
+  const health = (count, p95) => [{ name: "shop", nodes: ["n1"], response: { count, mean: p95 / 2, p95 } }];
+  const verdicts = (...looks) => {
+    const guard = new Guard({ tolerance: 0.25, interval: 10, cooldown: 30 });
+    guard.propose([{ service: "hog", node: "n1", limits: { cpuWeight: 50 } }], health(100, 1000), 0);
+    return looks.map((look) => (guard.judge(look, 0, 0) ? "undone" : guard.isTrying ? "open" : "kept"));
+  };
+  expect(verdicts(health(200, 4000), health(140, 50))).toEqual(["open", "kept"]);
+  expect(verdicts(...Array(5).fill(health(200, 4000)))).toEqual(["open", "open", "open", "open", "undone"]);
 });
 
 test("services are grouped by trace, then by flow and stack", () => {
