@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type Sqlite from "better-sqlite3";
 import { codeOf, messageOf, UserError } from "../base/errors.js";
@@ -7,7 +7,7 @@ import { openSqlite } from "./binding.js";
 
 export type Database = Sqlite.Database;
 
-const BUSY_MS = 5000;
+export const BUSY_MS = 5000;
 
 export function databasePath(dataDir: string): string {
   return join(dataDir, "swarmopt.db");
@@ -24,15 +24,36 @@ const versionOf = (database: Database): number => database.pragma("user_version"
 function isCurrent(database: Database, path: string): boolean {
   const [found, known] = [versionOf(database), migrations().length];
   if (found > known)
-    throw new UserError(`${path} was written by a newer swarmopt. Upgrade, or use another --data-dir.`);
+    throw new UserError(
+      `${path} was written by a newer swarmopt. Upgrade, put its .backup in its place, or use another --data-dir.`,
+    );
   return found === known;
 }
 
+/** A second connection makes the copy, since one that is in a transaction cannot. It replaces the last backup. */
+function backUp(path: string): void {
+  const partial = `${path}.backup.partial`;
+  const source = openSqlite(path, { readonly: true, timeout: BUSY_MS });
+  try {
+    rmSync(partial, { force: true });
+    source.prepare("VACUUM INTO ?").run(partial);
+    renameSync(partial, `${path}.backup`);
+  } catch (error) {
+    rmSync(partial, { force: true });
+    throw error;
+  } finally {
+    source.close();
+  }
+}
+
+/** All or nothing. A file that holds an older release's data is migrated only once it has a backup. */
 function migrate(database: Database): Database {
   // The version is read inside the write lock, since two processes may start together.
   const upgrade = database.transaction(() => {
-    const scripts = migrations();
-    for (const script of scripts.slice(versionOf(database))) database.exec(script);
+    if (isCurrent(database, database.name)) return;
+    const [scripts, version] = [migrations(), versionOf(database)];
+    if (version > 0 && !database.memory) backUp(database.name);
+    for (const script of scripts.slice(version)) database.exec(script);
     database.pragma(`user_version = ${scripts.length}`);
   });
   upgrade.immediate();
@@ -47,7 +68,7 @@ export function storeError(error: unknown, path: string): unknown {
   if (/^SQLITE_(BUSY|LOCKED)/.test(code))
     return new UserError(`The database ${path} is locked by another program. Close that, and try again.`);
   if (/^(SQLITE_FULL|ENOSPC)/.test(code)) return new UserError(`The disk that holds ${path} is full. Free some room.`);
-  if (/^(SQLITE_(CANTOPEN|READONLY|PERM|IOERR)|EACCES|EPERM|EROFS|ENOTDIR|EEXIST|ENOENT)/.test(code))
+  if (/^(SQLITE_(CANTOPEN|READONLY|PERM|IOERR)|EACCES|EPERM|EROFS|ENOTDIR|EEXIST|EISDIR|ENOENT)/.test(code))
     return new UserError(`Cannot use ${path} (${messageOf(error)}). Give --data-dir a folder that you may write to.`);
   return error;
 }

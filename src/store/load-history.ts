@@ -1,6 +1,6 @@
 import type { Load } from "../cluster/snapshot.js";
 import type { Database } from "./database.js";
-import { type SampleRow, unpack } from "./packing.js";
+import { forEachLoad, RAW_COLUMNS, type RawRow } from "./packing.js";
 import { readNodeFacts, ROLLUP_PERIOD } from "./samples.js";
 
 /** One value a step; 0 where nothing was measured. */
@@ -37,23 +37,31 @@ export function readLoadHistory(database: Database, from = 0, to = Number.MAX_SA
     );
     const replicas = new Map<number, ReplicaHistory>();
 
-    for (const row of database.prepare<number[], SampleRow>(`SELECT * ${range}`).all(from, to)) {
-      const [step, node] = [steps.get(row.at)!, nodeIndex.get(row.node_id)];
+    const replicaOf = (id: number): ReplicaHistory => {
+      const replica = {
+        service: "",
+        slot: 0,
+        ...named.get(id),
+        ...blank(),
+        nodes: new Int32Array(times.length).fill(-1),
+      };
+      replicas.set(id, replica);
+      return replica;
+    };
+
+    const rows = database.prepare<number[], RawRow>(`SELECT ${RAW_COLUMNS} ${range}`).raw();
+    for (const [at, nodeId, , nodeCpu, nodeMemory, packed] of rows.iterate(from, to)) {
+      const [step, node] = [steps.get(at)!, nodeIndex.get(nodeId)];
       if (node === undefined) continue;
-      const rest = { cpu: row.cpu ?? 0, memory: row.memory ?? 0 };
-      for (const [id, { cpu, memory }] of unpack(row.tasks)) {
-        if (!replicas.has(id))
-          replicas.set(id, { ...named.get(id)!, ...blank(), nodes: new Int32Array(times.length).fill(-1) });
-        const replica = replicas.get(id)!;
+      const used = forEachLoad(packed, (id, cpu, memory) => {
+        const replica = replicas.get(id) ?? replicaOf(id);
         // In the period of a move, a replica has a share on each of two nodes.
         if (memory >= replica.memory[step]!) replica.nodes[step] = node;
         replica.cpu[step]! += cpu;
         replica.memory[step]! += memory;
-        rest.cpu -= cpu;
-        rest.memory -= memory;
-      }
-      nodes[node]!.outside.cpu[step] = Math.max(0, rest.cpu);
-      nodes[node]!.outside.memory[step] = Math.max(0, rest.memory);
+      });
+      nodes[node]!.outside.cpu[step] = Math.max(0, (nodeCpu ?? 0) - used.cpu);
+      nodes[node]!.outside.memory[step] = Math.max(0, (nodeMemory ?? 0) - used.memory);
     }
     return { stepSeconds: ROLLUP_PERIOD / 1000, times, nodes, replicas: [...replicas.values()] };
   })();

@@ -1,7 +1,10 @@
+import { codeOf, messageOf } from "../base/errors.js";
 import { MINUTE } from "../base/units.js";
 import type { Report, Sample } from "../protocol/report.js";
-import type { Database } from "./database.js";
+import { CLOCK_SLACK, restartSamples } from "./clock.js";
+import { BUSY_MS, type Database, storeError } from "./database.js";
 import { accumulate, pack, type Usage } from "./packing.js";
+import { noteRefused, noteStored } from "./refusals.js";
 
 export const ROLLUP_PERIOD = 5 * MINUTE;
 
@@ -17,17 +20,22 @@ export function seriesKey(service: string, slot: number | undefined, nodeId: str
 export class SampleWriter {
   private readonly seriesIds = new Map<string, number>();
   private readonly statements;
+  private readonly transaction;
+  private lockedOut = false;
 
   constructor(private readonly database: Database) {
     this.statements = {
       findSeries: database.prepare("SELECT id FROM series WHERE service = ? AND slot = ? AND node_id = ?").pluck(),
       addSeries: database.prepare("INSERT INTO series (service, slot, node_id) VALUES (?, ?, ?)"),
-      lastSample: database.prepare("SELECT last_sample FROM nodes WHERE id = ?").pluck(),
+      lastWord: database
+        .prepare<[string], [number, number]>("SELECT reported_at, last_sample FROM nodes WHERE id = ?")
+        .raw(),
       addSample: database.prepare("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?, ?, ?)"),
       addFlows: database.prepare("INSERT OR IGNORE INTO flows VALUES (?, ?, ?)"),
       markPending: database.prepare("INSERT OR IGNORE INTO pending_rollups VALUES (?)"),
       saveNode: database.prepare("INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?)"),
     };
+    this.transaction = database.transaction((report: Report, now: number) => this.write(report, now));
   }
 
   private seriesId(service: string, slot: number, nodeId: string): number {
@@ -55,23 +63,35 @@ export class SampleWriter {
     this.statements.markPending.run(Math.ceil(at / ROLLUP_PERIOD) * ROLLUP_PERIOD);
   }
 
+  private write({ samples, sentAt, ...facts }: Report, now: number): void {
+    const [reportedAt, known] = this.statements.lastWord.get(facts.nodeId) ?? [0, 0];
+    if (reportedAt > now + CLOCK_SLACK) restartSamples(this.database, now);
+    // A mark ahead of the agent's clock means that the clock was set back.
+    let latest = known > sentAt ? 0 : known;
+    for (const sample of samples) {
+      if (sample.at <= latest || sample.at > sentAt) continue;
+      this.addSample(facts.nodeId, sample, Math.round(now - (sentAt - sample.at)));
+      latest = sample.at;
+    }
+    this.statements.saveNode.run(facts.nodeId, now, latest, JSON.stringify({ ...facts, clockAhead: sentAt - now }));
+  }
+
+  /** Waiting for a lock stops the whole process, so once one report has waited in vain, the next ones do not. */
+  private setLockedOut(lockedOut: boolean): void {
+    if (lockedOut !== this.lockedOut) this.database.pragma(`busy_timeout = ${lockedOut ? 0 : BUSY_MS}`);
+    this.lockedOut = lockedOut;
+  }
+
   /** Samples are dated by their age when sent, so an agent's clock need not be right. A resent one is dropped. */
-  add({ samples, sentAt, ...facts }: Report, now: number): void {
-    const write = this.database.transaction(() => {
-      const known = (this.statements.lastSample.get(facts.nodeId) as number | undefined) ?? 0;
-      // A mark ahead of the agent's clock means that the clock was set back.
-      let latest = known > sentAt ? 0 : known;
-      for (const sample of samples) {
-        if (sample.at <= latest || sample.at > sentAt) continue;
-        this.addSample(facts.nodeId, sample, Math.round(now - (sentAt - sample.at)));
-        latest = sample.at;
-      }
-      this.statements.saveNode.run(facts.nodeId, now, latest, JSON.stringify({ ...facts, clockAhead: sentAt - now }));
-    });
+  add(report: Report, now: number): void {
     try {
-      write.immediate();
+      this.transaction.immediate(report, now);
+      this.setLockedOut(false);
+      noteStored(this.database, report.nodeId);
     } catch (error) {
       this.forgetSeries();
+      this.setLockedOut(codeOf(error)?.startsWith("SQLITE_BUSY") ?? false);
+      noteRefused(this.database, report.nodeId, { at: now, reason: messageOf(storeError(error, this.database.name)) });
       throw error;
     }
   }

@@ -1,5 +1,7 @@
 import { groupBy, sum } from "../base/collections.js";
-import { DAY } from "../base/units.js";
+import { codeOf } from "../base/errors.js";
+import { DAY, HOUR } from "../base/units.js";
+import { clockWentBack, restartSamples } from "./clock.js";
 import type { Database } from "./database.js";
 import { accumulate, pack, RECORD_BYTES, type SampleRow, unpack, type Usage } from "./packing.js";
 import { ROLLUP_PERIOD } from "./samples.js";
@@ -42,19 +44,35 @@ export function rollUp(database: Database, now: number): void {
     database.prepare("DELETE FROM pending_rollups WHERE at = ?").run(end);
   });
   const ends = database.prepare<[number], number>("SELECT at FROM pending_rollups WHERE at <= ?").pluck().all(now);
-  for (const end of ends) rollUpPeriod.immediate(end);
+  try {
+    for (const end of ends) rollUpPeriod.immediate(end);
+  } catch (error) {
+    // On a full disk the periods stay pending, and `expire` must still get its turn to make room.
+    if (codeOf(error) !== "SQLITE_FULL") throw error;
+  }
+}
+
+/** The time from which history's age is counted. It follows a leap forward only after an hour of reports. */
+function trustedNow(database: Database, now: number): number {
+  const statement = database.prepare<number[], number>(
+    "SELECT DISTINCT at FROM rollups WHERE at <= ? ORDER BY at DESC LIMIT 1 OFFSET ?",
+  );
+  const settled = statement.pluck().get(now, HOUR / ROLLUP_PERIOD - 1);
+  return settled === undefined ? now : Math.min(now, settled + HOUR);
 }
 
 export function expire(database: Database, retention: Retention, now: number): void {
-  const remove = (statement: string, age: number): unknown => database.prepare(statement).run(now - age);
+  if (clockWentBack(database, now)) restartSamples(database, now);
+  const remove = (statement: string, before: number): unknown => database.prepare(statement).run(before);
   // The period in progress is not rolled up yet.
-  remove("DELETE FROM samples WHERE at <= ?", retention.samples + ROLLUP_PERIOD);
-  remove("DELETE FROM flows WHERE at <= ?", retention.samples);
-  remove("DELETE FROM rollups WHERE at <= ?", retention.rollups);
-  remove("DELETE FROM nodes WHERE reported_at <= ?", retention.rollups);
-  remove("DELETE FROM moves WHERE at <= ?", retention.history);
-  remove("DELETE FROM plans WHERE created_at <= ?", retention.history);
-  remove("DELETE FROM plans WHERE created_at <= ? AND author = 'daemon' AND status = 'proposed'", DAY);
+  remove("DELETE FROM samples WHERE at <= ?", now - retention.samples - ROLLUP_PERIOD);
+  remove("DELETE FROM flows WHERE at <= ?", now - retention.samples);
+  const trusted = trustedNow(database, now);
+  remove("DELETE FROM rollups WHERE at <= ?", trusted - retention.rollups);
+  remove("DELETE FROM nodes WHERE reported_at <= ?", trusted - retention.rollups);
+  remove("DELETE FROM moves WHERE at <= ?", trusted - retention.history);
+  remove("DELETE FROM plans WHERE created_at <= ?", trusted - retention.history);
+  remove("DELETE FROM plans WHERE created_at <= ? AND author = 'daemon' AND status = 'proposed'", now - DAY);
 }
 
 /** Deletes the series that no row mentions. It reads every row, so it is for once a day. */

@@ -9,11 +9,14 @@ export function readUptime(database: Database, from: number): Map<string, number
     .prepare<[number], number>("SELECT DISTINCT at FROM rollups WHERE at > ? ORDER BY at")
     .pluck()
     .all(from);
-  const nodes = database
-    .prepare<[number], [string, number, number]>(
-      "SELECT node_id, min(at), count(*) FROM rollups WHERE at > ? GROUP BY node_id",
-    )
-    .raw()
-    .all(from);
-  return new Map(nodes.map(([id, first, seen]) => [id, Math.min(1, seen / (periods.length - periods.indexOf(first)))]));
+  const nodes = database.prepare<[], string>("SELECT id FROM nodes").pluck().all();
+  const record = database
+    .prepare<[string, number], [number, number]>("SELECT min(at), count(*) FROM rollups WHERE node_id = ? AND at > ?")
+    .raw();
+  const uptime = new Map<string, number>();
+  for (const id of nodes) {
+    const [first, seen] = record.get(id, from)!;
+    if (seen > 0) uptime.set(id, Math.min(1, seen / (periods.length - periods.indexOf(first))));
+  }
+  return uptime;
 }

@@ -68,7 +68,8 @@ function nodesOf({ state, facts, window, now }: Evidence, settings: Settings): N
       flowFault: facts.get(live.id)?.flowFault,
     };
   };
-  return state.nodes.map(toNode).sort((a, b) => a.hostname.localeCompare(b.hostname, "en", { numeric: true }));
+  const collator = new Intl.Collator("en", { numeric: true });
+  return state.nodes.map(toNode).sort((a, b) => collator.compare(a.hostname, b.hostname));
 }
 
 function serviceOf(live: LiveService, mounts: MountEvidence, holds: Hold[]): Service {

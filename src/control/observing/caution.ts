@@ -5,6 +5,7 @@ import type { Settings } from "../../config/settings.js";
 import { backOffHold, type Caution, whyFlapping, whyHalted, whyOutsideWindow } from "../../policy/safety.js";
 import { readNodeChanges } from "../../store/node-states.js";
 import { readUnpaidStreaks } from "../../store/outcomes.js";
+import { whyRefused } from "../../store/refusals.js";
 import type { Store } from "../../store/store.js";
 import type { Ledger } from "../moving/ledger.js";
 
@@ -23,8 +24,12 @@ export function cautionOf(state: SwarmState, ledger: Ledger, store: Store, setti
     const hold = backOffHold(own, unpaid.get(service) ?? 0, policy.serviceCooldown, now);
     if (hold) holds.set(service, hold);
   }
+  const refusal = whyRefused(store.database, now - settings.load.staleAfter);
   return {
-    alarm: whyHalted(attempts, safety) ?? whyFlapping(changes, safety),
+    alarm:
+      (refusal && `Reports are not being stored. ${refusal}`) ??
+      whyHalted(attempts, safety) ??
+      whyFlapping(changes, safety),
     wait: whyOutsideWindow(safety, now),
     holds,
   };

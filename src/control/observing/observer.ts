@@ -7,6 +7,7 @@ import type { Settings } from "../../config/settings.js";
 import type { Past } from "../../policy/policy.js";
 import { crashLoopHold } from "../../policy/safety.js";
 import type { Report } from "../../protocol/report.js";
+import { clockWentBack } from "../../store/clock.js";
 import { Store } from "../../store/store.js";
 import { readUptime } from "../../store/uptime.js";
 import { engineHolds, whyUnsteady } from "../moving/holds.js";
@@ -60,7 +61,8 @@ export class Observer {
   ) {}
 
   private static measurements(store: Store, state: SwarmState, { load }: Settings, now: number): Measurements {
-    const nodeIds = new Set(state.nodes.map((node) => node.id));
+    // After a step back, no node has a sample of known age.
+    const nodeIds = new Set(clockWentBack(store.database, now) ? [] : state.nodes.map((node) => node.id));
     const window = store.loadWindow({ from: now - load.window, to: now, percentile: load.percentile, nodeIds });
     return { facts: store.nodeFacts(), window };
   }
