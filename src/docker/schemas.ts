@@ -71,6 +71,8 @@ const mount = z.object({
   VolumeOptions: part({ Labels: labels, DriverConfig: part({ Name: text, Options: labels }) }),
 });
 
+export const modeSchema = z.object({ Mode: z.object({ Replicated: z.object({ Replicas: z.number() }) }) });
+
 export const specSchema = z.object({
   Name: z.string(),
   Labels: labels,

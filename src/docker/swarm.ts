@@ -1,4 +1,4 @@
-import { groupBy } from "../base/collections.js";
+import type { z } from "zod";
 import { UserError } from "../base/errors.js";
 import type { Labels } from "../cluster/snapshot.js";
 import type { NodeSpec, ServiceSpec } from "../cluster/specs.js";
@@ -28,33 +28,65 @@ function unless(...kinds: SwarmError["kind"][]): (error: unknown) => undefined {
   };
 }
 
+type ServiceObject = z.infer<typeof schemas.serviceSchema>;
+
+const BATCH = { tasks: 1000, services: 200 };
+
+/** The services' ids, in groups whose tasks make an answer of moderate size. */
+function inBatches(services: readonly ServiceObject[], nodeCount: number): string[][] {
+  const batches: string[][] = [];
+  let tasks = Infinity;
+  for (const { ID, Spec } of services) {
+    if (tasks >= BATCH.tasks || batches.at(-1)!.length >= BATCH.services) {
+      batches.push([]);
+      tasks = 0;
+    }
+    batches.at(-1)!.push(ID);
+    tasks += schemas.modeSchema.safeParse(Spec).data?.Mode.Replicated.Replicas ?? nodeCount;
+  }
+  return batches;
+}
+
 /** A swarm, through one of its managers. */
 export class DockerSwarm implements Swarm {
   constructor(private readonly docker: DockerClient) {}
 
+  /** Real tasks take 2 kB each and Swarm keeps ended ones too, so a large swarm's are read a few services at a time. */
+  private async *taskLists(services: readonly ServiceObject[], nodeCount: number): AsyncGenerator {
+    const batches = inBatches(services, nodeCount);
+    if (batches.length <= 1) return yield await this.docker.get("/tasks");
+    const list = (service: string[]): Promise<unknown> => this.docker.find("/tasks", { filters: { service } });
+    for (const batch of batches) {
+      const found = await list(batch);
+      if (found !== undefined) yield found;
+      // One of them has just been removed, which fails the whole call.
+      else for (const id of batch) yield await list([id]);
+    }
+  }
+
   async read(): Promise<SwarmState> {
-    const [info, nodes, services, tasks] = await Promise.all(
-      ["/info", "/nodes", "/services", "/tasks"].map((collection) => this.docker.get(collection)),
-    );
+    const [info, nodes, services] = await Promise.all([
+      this.docker.get("/info"),
+      this.nodes(),
+      this.docker.get("/services").then((found) => parseList(schemas.serviceSchema, found, "services")),
+    ]);
     const { Cluster, NodeID } = parse(schemas.infoSchema, info, "info").Swarm;
-    // A task without a service is a plain container's attachment to an overlay network.
-    const serviceTasks = parseList(schemas.taskSchema, tasks, "tasks").filter((task) => task.ServiceID !== "");
-    const current = groupBy(
-      serviceTasks.filter((task) => task.DesiredState === "running"),
-      (task) => task.ServiceID,
-    );
-    const driversOf = (id: string): string[] =>
-      (current.get(id) ?? []).flatMap((task) =>
-        task.NetworksAttachments.map(({ Network }) => Network.DriverState.Name),
-      );
+    const tasks: LiveTask[] = [];
+    const drivers = new Map(services.map(({ ID }) => [ID, new Set<string>()]));
+    for await (const found of this.taskLists(services, nodes.length))
+      for (const task of parseList(schemas.taskSchema, found, "tasks")) {
+        // A task without a service is a plain container's attachment to an overlay network.
+        if (task.ServiceID !== "") tasks.push(liveTask(task));
+        if (task.DesiredState === "running")
+          for (const { Network } of task.NetworksAttachments)
+            drivers.get(task.ServiceID)?.add(Network.DriverState.Name);
+      }
     return {
       swarmId: Cluster.ID,
       localNodeId: NodeID,
-      nodes: parseList(schemas.nodeSchema, nodes, "nodes").map(liveNode),
-      services: parseList(schemas.serviceSchema, services, "services").map((each) =>
-        liveService(each, driversOf(each.ID)),
-      ),
-      tasks: serviceTasks.map(liveTask),
+      nodes,
+      services: services.map((each) => liveService(each, [...drivers.get(each.ID)!])),
+      tasks,
     };
   }
 
