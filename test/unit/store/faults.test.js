@@ -15,6 +15,8 @@ import { waitFor } from "../../support/lab.js";
 import { settingsWith } from "../../support/snapshots.js";
 
 const STEP = MINUTE;
+/** SQLite takes this to mean the pages that it has, and then fails as on a full disk. */
+const NO_MORE_ROOM = "max_page_count = 1";
 const plan = { planner: "aco", iterations: 3, maxMoves: 1 };
 const settings = settingsWith({
   daemon: { mode: "apply", schedule: "* * * * * *" },
@@ -66,7 +68,7 @@ const failure = (reason) => ({ message: "round failed", reason: expect.stringMat
 describe("a fault of the database", () => {
   test("a full disk stops reports and rounds, and with room again the same daemon moves", async () => {
     const { store, agents, round, start } = measuredStage();
-    store.database.pragma(`max_page_count = ${store.database.pragma("page_count", { simple: true })}`);
+    store.database.pragma(NO_MORE_ROOM);
     const fill = store.database.prepare("INSERT INTO limit_events (at, kind, message) VALUES (0, 'reset', ?)");
     expect(() => Array.from({ length: 1000 }, () => fill.run("x".repeat(1000)))).toThrow(/full/);
     const [report] = agents.reports(start + 1, 1);
@@ -82,7 +84,7 @@ describe("a fault of the database", () => {
   test("on a full disk, upkeep still deletes what is past its retention", () => {
     const { store, record, count, start } = stage();
     record(-HOUR, 0);
-    store.database.pragma(`max_page_count = ${store.database.pragma("page_count", { simple: true })}`);
+    store.database.pragma(NO_MORE_ROOM);
     const before = count("samples");
     store.tidy({ ...settings.retention, samples: 25 * MINUTE }, start);
     expect(count("samples")).toBe(before / 2);
