@@ -14,7 +14,7 @@ export async function collectBacklog({ swarm, store, settings }: Controller): Pr
   if (!secrets) return;
   const { nodes, localNodeId } = await swarm.read();
   const patience = 2 * settings.agent.interval + 2 * SECOND;
-  if (Date.now() - (store.nodeFacts().get(localNodeId)?.reportedAt ?? 0) < settings.agent.interval) return;
+  if (Math.abs(Date.now() - (store.nodeFacts().get(localNodeId)?.reportedAt ?? 0)) < settings.agent.interval) return;
 
   const awaited = new Set(nodes.filter((node) => node.state === "ready").map((node) => node.id));
   const intake = new Intake(store, () => settings.sharedPaths);

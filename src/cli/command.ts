@@ -35,8 +35,6 @@ export type Command = {
   examples: [command: string, effect: string][];
   /** It runs before the config file exists. */
   createsConfig?: boolean;
-  /** It runs as a service, under a watchdog if there is one. So does one that reloads. */
-  watched?: boolean;
   /** SIGHUP runs it again with fresh settings. */
   reloads?: boolean;
   load: () => Promise<{ run: Run }>;

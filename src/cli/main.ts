@@ -36,7 +36,6 @@ function addCommand(parser: Argv, command: Command): void {
       const { invocationOf } = await import("./invocation.js");
       const invocation = invocationOf(command, given);
       const { run } = await command.load();
-      if (command.watched) (await import("../control/systemd.js")).feedWatchdog();
       if (!command.reloads) return void (process.exitCode = (await run(invocation)) ?? 0);
       const { runReloading } = await import("./reloading.js");
       await runReloading(run, () => invocationOf(command, given));

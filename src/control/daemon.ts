@@ -39,11 +39,12 @@ async function round(controller: Controller, log: Log): Promise<void> {
     const steps = plan.moves.map(({ service, reason }) => `${service}: ${reason}`);
     return log.info({ ...summaryOf(plan), steps, next: `swarmopt apply ${plan.id}` }, "recommending a plan");
   }
-  log.info(summaryOf(plan), "applying a plan");
   const { results, stopped } = await execute(controller, plan, {
     guard: policyGuard(controller),
-    onResult: ({ ok, service, reason, message, milliseconds }) =>
-      log[ok ? "info" : "error"](
+    onStart: (_, index) => index === 0 && log.info(summaryOf(plan), "applying a plan"),
+    // A move that a signal or a deploy ended is nothing to page anyone for.
+    onResult: ({ ok, aborted, service, reason, message, milliseconds }) =>
+      log[ok ? "info" : aborted ? "warn" : "error"](
         { plan: plan.id, service, reason, outcome: message, milliseconds },
         ok ? "moved" : "move failed",
       ),

@@ -120,7 +120,6 @@ export const PLACEMENT_COMMANDS: Command[] = [
       ...LOG_FLAGS,
     },
     examples: [["agent", "Report with the token in /etc/swarmopt/secrets"]],
-    watched: true,
     load: () => import("../commands/agent.js"),
   },
 ];

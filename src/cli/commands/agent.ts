@@ -2,6 +2,7 @@ import { runAgent } from "../../agent/run.js";
 import { Trouble } from "../../agent/trouble.js";
 import type { Log } from "../../base/log.js";
 import { loadAgentTokens } from "../../config/secrets.js";
+import { feedWatchdog } from "../../control/systemd.js";
 import { connectDocker } from "../../docker/client.js";
 import type { Token } from "../../protocol/token.js";
 import type { Run } from "../command.js";
@@ -24,6 +25,7 @@ function currentTokens(secretsDir: string, log: Log): () => Token[] {
 }
 
 export const run: Run = async ({ settings }) => {
+  feedWatchdog();
   const log = createLog(settings.logLevel);
   const client = await connectDocker();
   const tokens = currentTokens(settings.secretsDir, log);

@@ -8,6 +8,8 @@ import type { Roster } from "../../docker/roster.js";
 import type { Orders } from "../../protocol/limits.js";
 import type { Report } from "../../protocol/report.js";
 import type { Store } from "../../store/store.js";
+import { readLedger } from "../moving/ledger.js";
+import { isInForce } from "../moving/pause.js";
 import { Learner } from "./learner.js";
 import { readResets } from "./resets.js";
 import { ordersFor, type Wishes, wishesOf } from "./wishes.js";
@@ -86,11 +88,12 @@ export class LimitsController {
 
   private async refresh(): Promise<void> {
     const { swarm, readRoster, settings } = this.options;
-    const [roster, resets] = await Promise.all([readRoster(), readResets(swarm)]);
+    const [roster, resets, { pause }] = await Promise.all([readRoster(), readResets(swarm), readLedger(swarm)]);
     const wishes = wishesOf(roster, resets, settings);
     this.known = { wishes, at: Date.now() };
     this.warnOfNewFaults(wishes);
-    this.learner.step(wishes, roster);
+    // Learned limits are lifted for a pause, since nothing would be watching whether they hurt.
+    this.learner.step(isInForce(pause, Date.now()) ? { ...wishes, wishes: [] } : wishes, roster);
   }
 
   private warnOfNewFaults({ wishes }: Wishes): void {
