@@ -45,6 +45,8 @@ export type Proposer = (snapshot: Snapshot, options: PlanOptions) => Proposal | 
 
 /** A swarm is lopsided when one plan removes this share of its imbalance. Evening that out is worth the restarts. */
 const LOPSIDED = 0.6;
+/** The plan must also remove this share over the remembered load, or it would even out a passing spike. */
+const LASTING = 0.5;
 const NO_CAUSE = "The plan relieves no hot node and fills no empty one (policy.trigger).";
 
 export function objectionTo(
@@ -142,7 +144,11 @@ export class Round {
 
   private isWorthEveningOut(whole: Plan, few: readonly Relocation[]): boolean {
     const { relief, settings } = this;
-    return whole.gain >= LOPSIDED && relief.heatAfter(whole.moves) < relief.heatAfter(few) + settings.policy.minRelief;
+    return (
+      whole.gain >= LOPSIDED &&
+      relief.imbalanceAfter(whole.moves) <= (1 - LASTING) * relief.imbalanceAfter([]) &&
+      relief.heatAfter(whole.moves) < relief.heatAfter(few) + settings.policy.minRelief
+    );
   }
 
   /** The planner's moves cut down to those that cool, unless the policy's own do better. */

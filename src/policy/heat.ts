@@ -1,4 +1,4 @@
-import { groupBy, sum } from "../base/collections.js";
+import { groupBy, mean, sum, variance } from "../base/collections.js";
 import { type Load, type Resource, RESOURCES, type Task } from "../cluster/snapshot.js";
 import type { Problem } from "../planners/model/problem.js";
 
@@ -101,6 +101,16 @@ export class Heat {
       heat += weights[age]! * (heatAt(cores - threshold) + heatAt(bytes - threshold));
     }
     return heat;
+  }
+
+  /** The swarm's imbalance, as a mean over the remembered moments. */
+  imbalance(): number {
+    const { openNodes, snapshot } = this.problem;
+    const utilisations = (resource: Resource, cell: number): number[] =>
+      Array.from(openNodes, (node) => this.loads[node]![cell]! / snapshot.nodes[node]![resource]);
+    const imbalanceAt = (age: number): number =>
+      Math.sqrt(mean(RESOURCES.map((resource, offset) => variance(utilisations(resource, 2 * age + offset)))));
+    return sum(this.weights.map((weight, age) => weight * imbalanceAt(age)));
   }
 
   move(task: number, from: number, to: number): void {

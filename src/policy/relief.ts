@@ -47,12 +47,12 @@ export class Relief {
 
   /** The heat of the whole swarm after these moves. */
   heatAfter(moves: readonly Relocation[]): number {
-    const { heat, problem } = this;
-    const shifts = this.shiftsOf(moves);
-    for (const { task, to } of shifts) heat.move(task, problem.home[task]!, to);
-    const total = sum(Array.from(problem.openNodes, (node) => heat.of(node)));
-    for (const { task, to } of shifts) heat.move(task, to, problem.home[task]!);
-    return total;
+    return this.measureAfter(moves, () => sum(Array.from(this.problem.openNodes, (node) => this.heat.of(node))));
+  }
+
+  /** The imbalance that the remembered load would have had after these moves. */
+  imbalanceAfter(moves: readonly Relocation[]): number {
+    return this.measureAfter(moves, () => this.heat.imbalance());
   }
 
   /** A plan without its barred moves, and without those that were legal only beside them. */
@@ -70,6 +70,15 @@ export class Relief {
         this.take([shift]);
     while (this.draft.moves < this.draft.budget && this.takeBestStep());
     return this.finish();
+  }
+
+  private measureAfter(moves: readonly Relocation[], measure: () => number): number {
+    const { heat, problem } = this;
+    const shifts = this.shiftsOf(moves);
+    for (const { task, to } of shifts) heat.move(task, problem.home[task]!, to);
+    const result = measure();
+    for (const { task, to } of shifts) heat.move(task, to, problem.home[task]!);
+    return result;
   }
 
   private takeBestStep(): boolean {

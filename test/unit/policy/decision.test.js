@@ -54,6 +54,29 @@ test("a lopsided swarm with a hot node is evened out in one plan, and then left 
   expect((await decide(withMoves(snapshot, plan.moves))).objection).toBeDefined();
 });
 
+test("a swarm that is lopsided only during a spike is cooled, and one that has long been so is evened out", async () => {
+  const snapshot = cluster({
+    nodes: Array(4).fill({}),
+    services: {
+      spiky: { on: Array(8).fill(1), cpu: 0.44 },
+      steady: { on: [2, 3, 4], cpu: 0.8 },
+    },
+  });
+  const usually = (spiky) => (task) => ({
+    earlier: {
+      cpu: Array(288).fill(task.service === "spiky" ? spiky : task.cpu),
+      memory: Array(288).fill(task.memory),
+    },
+  });
+  const [passing, lasting] = [
+    await decide(snapshot, { recall: usually(0.1) }),
+    await decide(snapshot, { recall: usually(0.44) }),
+  ];
+  expect([passing.objection, passing.plan.moves.length]).toEqual([undefined, 1]);
+  expect(lasting.objection).toBeUndefined();
+  expect(lasting.plan.gain).toBeGreaterThan(0.6);
+});
+
 test("where evening out buys little, only the move that cools is made", async () => {
   const snapshot = cluster({
     nodes: Array(6).fill({}),
