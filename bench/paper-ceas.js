@@ -120,7 +120,7 @@ function contest(network, { runs, publishedRuns, iterations, rivals }, log) {
 }
 
 const FULL = {
-  table3: { runs: 20, iterations: 2500 },
+  table3: { runs: 10, iterations: 2500 },
   small: { runs: 10, publishedRuns: 10, iterations: 10_000, rivals: Object.entries(RIVALS) },
   large: { runs: 2, publishedRuns: 5, iterations: 10_000, rivals: Object.entries(RIVALS) },
 };

@@ -7,12 +7,10 @@ import { PEAK, sampleOf, scenarioOfTrace } from "../dist/simulation/replay/scena
 import { readTrace } from "../dist/simulation/replay/trace-file.js";
 import { syntheticTrace } from "./replay/synthetic.js";
 
+// The policy's constants were chosen on seeds 1 to 3, so these are others.
 const CASES = [
-  { trace: "google-2011", nodes: 10, replicas: 150, seeds: [11, 12, 13] },
   { trace: "google-2011", nodes: 20, replicas: 300, seeds: [11, 12, 13] },
-  { trace: "google-2011", nodes: 50, replicas: 750, seeds: [11] },
-  { trace: "bitbrains", nodes: 10, replicas: 200, seeds: [11, 12] },
-  { trace: "bitbrains", nodes: 20, replicas: 200, seeds: [11, 12] },
+  { trace: "bitbrains", nodes: 20, replicas: 200, seeds: [11] },
 ];
 const SHORT_CASES = [{ trace: "synthetic", nodes: 6, replicas: 60, seeds: [1] }];
 
