@@ -1,0 +1,81 @@
+import { UserError } from "../base/errors.js";
+import { NODE_LABELS, SERVICE_LABELS } from "../cluster/labels.js";
+import { isServing, type StoredRecord, type Swarm, type SwarmState } from "../cluster/swarm.js";
+import type { NodeWord } from "./limits/overview.js";
+import type { Wishes } from "./limits/wishes.js";
+import { withLease } from "./moving/lease.js";
+import { readLedger } from "./moving/ledger.js";
+import { needsRecovery, recover } from "./moving/recover.js";
+
+const LEASE = "swarmopt-lease";
+const USERS_LABELS = new Set([...SERVICE_LABELS, ...NODE_LABELS].map((name) => `swarmopt.${name}`));
+
+/** The name alone proves nothing: a user may well keep the settings in a config named `swarmopt-config`. */
+function isOurs({ name, labels }: StoredRecord): boolean {
+  return "swarmopt.state" in labels || /^swarmopt-previous-[0-9a-z]+-[0-9a-f]{16}$/.test(name);
+}
+
+/** The configs that swarmopt made, with the lease last, since it guards the removal of the others. */
+export async function ourRecords(swarm: Swarm): Promise<StoredRecord[]> {
+  const records = (await swarm.records("swarmopt-")).filter(isOurs);
+  return records.sort((a, b) => Number(a.name === LEASE) - Number(b.name === LEASE) || (a.name < b.name ? -1 : 1));
+}
+
+export type UsersLabels = { kind: "service" | "node"; name: string; labels: string[] };
+
+/** The `swarmopt.*` labels that swarmopt only reads. */
+export function usersLabels({ services, nodes }: SwarmState): UsersLabels[] {
+  const among = (labels: object): string[] =>
+    Object.keys(labels).filter((key) => USERS_LABELS.has(key.trim().toLowerCase()));
+  return [
+    ...services.map(({ name, labels }) => ({ kind: "service" as const, name, labels: among(labels) })),
+    ...nodes.map(({ hostname, labels }) => ({ kind: "node" as const, name: hostname, labels: among(labels) })),
+  ].filter(({ labels }) => labels.length > 0);
+}
+
+/** Hostnames. A `limited` node last said that it holds a limit; a `silent` one may hold some, and has not said. */
+export type LimitsLeft = { limited: string[]; silent: string[] };
+
+/** `since` is when the reset began. An earlier word counts only if its sender already knew of that very reset. */
+export function limitsLeft(
+  { nodes, tasks }: SwarmState,
+  { wishes, revision }: Wishes,
+  words: ReadonlyMap<string, NodeWord>,
+  since: number,
+): LimitsLeft {
+  const serving = tasks.filter(isServing);
+  const running = new Set(serving.map(({ id }) => id));
+  const asking = new Set(wishes.map(({ service }) => service.id));
+  const hosts = new Set(serving.filter(({ serviceId }) => asking.has(serviceId)).map(({ nodeId }) => nodeId));
+  const left: LimitsLeft = { limited: [], silent: [] };
+  for (const { id, hostname } of nodes) {
+    const word = words.get(id);
+    const isCurrent = word && (word.reportedAt >= since || (word.limits?.revision ?? -1) >= revision);
+    if (word?.limits?.statuses.some(({ taskId }) => running.has(taskId))) left.limited.push(hostname);
+    else if (hosts.has(id) && !isCurrent) left.silent.push(hostname);
+  }
+  return left;
+}
+
+export async function hasOpenMove(swarm: Swarm, state: SwarmState): Promise<boolean> {
+  return needsRecovery(state, await readLedger(swarm));
+}
+
+/** Ends any interrupted move, and then removes every config of ours. Gives what was done, a sentence each. */
+export async function removeTraces(swarm: Swarm, timeoutMs: number): Promise<string[]> {
+  const found = new Set((await ourRecords(swarm)).map(({ name }) => name));
+  if (found.size === 0 && !(await hasOpenMove(swarm, await swarm.read()))) return [];
+  return withLease(swarm, "uninstall", async (lease) => {
+    const { actions } = await recover(swarm, lease, { timeoutMs });
+    if (await hasOpenMove(swarm, await swarm.read()))
+      throw new UserError(
+        "A service that is being deployed could still roll back to a move. Try again when it is done.",
+      );
+    for (const record of await ourRecords(swarm)) {
+      await lease.renew();
+      await swarm.removeRecord(record);
+      if (found.has(record.name)) actions.push(`Removed the config ${record.name}.`);
+    }
+    return actions;
+  });
+}
