@@ -47,6 +47,10 @@ function usageError(message: string, words: string[]): UserError {
   const command = COMMANDS.find((candidate) => words.includes(nameOf(candidate)));
   const unknown = /^Unknown arguments?: ([^,]+)/.exec(message)?.[1];
   const help = `See \`swarmopt ${command ? `${nameOf(command)} ` : ""}--help\`.`;
+  if (command && message.startsWith("Not enough"))
+    return new UserError(`An argument is missing: swarmopt ${command.usage}. ${help}`);
+  const [, flag, given, choices] = /Argument: (\S+), Given: (.*), Choices: (.*)/.exec(message) ?? [];
+  if (choices) return new UserError(`--${flag} cannot be ${given}: expected one of ${choices.replaceAll('"', "")}.`);
   if (unknown === undefined) return new UserError(`${message.replace(/\s+/g, " ").replace(/\.$/, "")}. ${help}`);
   const isFlag = words.some((word) => word.replace(/^--?(no-)?|=.*/g, "") === unknown && word.startsWith("-"));
   if (!command) {
@@ -56,7 +60,10 @@ function usageError(message: string, words: string[]): UserError {
         `Unknown command ${word}.${suggestion(word, ["completion", ...COMMANDS.map(nameOf)])} ${help}`,
       );
   }
-  if (!isFlag) return new UserError(`Unexpected argument ${unknown}. ${help}`);
+  if (!isFlag)
+    return new UserError(
+      `Unexpected argument ${unknown}.${command?.flags?.snapshot ? " A snapshot file goes after --snapshot." : ""} ${help}`,
+    );
   const flags = Object.keys({ ...GLOBAL_FLAGS, ...command?.flags }).map((flag) => `--${flag}`);
   return new UserError(`Unknown flag --${unknown}.${suggestion(`--${unknown}`, flags)} ${help}`);
 }

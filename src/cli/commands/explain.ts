@@ -19,7 +19,11 @@ import { printResult } from "../terminal.js";
 type Story = Explanation & { pending?: { tasks: number; reason: string }[]; unattended?: Hold[]; moves?: MoveEntry[] };
 
 /** `plan` suggests no override, but whoever asks about one service should learn what would free it, and the risk. */
-function wayOut({ kind, remedy }: Pin, service: string): string {
+function wayOut({ kind, remedy }: Pin, service: string, pins: readonly Pin[]): string {
+  // swarmopt.move would lift the pin on a database too, and overlap would run two copies on one set of data.
+  const holdsState = pins.some((pin) => pin.kind === "data" || pin.kind === "stateful");
+  if (holdsState && ["lone", "identity", "host-address"].includes(kind))
+    return "nothing that is safe while it holds state";
   const label = (value: string): string =>
     `docker service update --label-add swarmopt.move=${value} ${shellWord(service)}`;
   if (kind === "lone") return `${remedy} (brief downtime), or ${label("overlap")}`;
@@ -46,7 +50,7 @@ function render({
     canRun ? "yes" : "no",
     refusals.map(({ rule, reason }) => `${rule}: ${reason}`).join("; "),
   ]);
-  const pinRows = pins.map((pin) => [pin.reason, wayOut(pin, service)]);
+  const pinRows = pins.map((pin) => [pin.reason, wayOut(pin, service, pins)]);
   return paragraphs(
     wrap(`${service} has ${plural(replicas, "placed replica")}, and ${verdict}.`),
     pending.flatMap(({ tasks, reason }) => wrap(`Pending, ${plural(tasks, "task")}: ${reason}`)),
@@ -54,8 +58,8 @@ function render({
     unattended.flatMap(({ reason, remedy }) =>
       wrap(`Unattended runs leave it alone: ${reason}${remedy ? ` (${remedy})` : ""}.`),
     ),
-    table(["NODE", "REPLICAS", "CAN RUN ONE MORE", "RULES AGAINST MOVING ONE THERE"], nodeRows, [
-      "RULES AGAINST MOVING ONE THERE",
+    table(["NODE", "REPLICAS", "SWARM ALLOWS ONE MORE", "RULES AGAINST ONE MOVE THERE"], nodeRows, [
+      "RULES AGAINST ONE MOVE THERE",
     ]),
     moves.flatMap(({ at, message, reason }) =>
       wrap(`${formatDuration(Date.now() - at)} ago: ${message}${reason ? ` Why: ${reason}.` : ""}`),

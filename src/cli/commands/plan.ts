@@ -41,6 +41,8 @@ function nextSteps(plan: Plan, live: boolean): string[] {
     lines.push("To measure every node: swarmopt init, then swarmopt daemon here and swarmopt agent on the others.");
   if (plan.moves.length === 0 && plan.skipped.some(({ remedy }) => remedy?.startsWith("wait")))
     lines.push("Some services are held only for now. Plan again once they have settled.");
+  if (plan.skipped.some(({ reason }) => reason.includes("; ")))
+    lines.push("For all that pins a service: swarmopt explain SERVICE");
   if (!live) lines.push("Next, on a manager of your swarm: swarmopt plan --dry-run");
   else if (plan.moves.length > 0)
     lines.push(plan.id === undefined ? "Next: swarmopt plan, then swarmopt apply" : `Next: swarmopt apply ${plan.id}`);

@@ -24,6 +24,12 @@ export const DATA_WORDS: Record<DataQuality, string> = {
   estimated: "estimated (no agent)",
 };
 
+const IDLE_CAUSES: Record<string, string> = {
+  traffic: "No service can get closer to its peers without bunching up or making a node hot.",
+  pack: "No node can be emptied without moving a pinned task, bunching replicas up or making a node hot.",
+  reliability: "No node with a lower failure rate can take a task.",
+};
+
 function scoresText({ goal, before, after, moves }: Plan): string {
   const scores = GOALS.filter((name) => goal.includes(name)).map((name) => SCORE_OF_GOAL[name]);
   const texts = [...scores, "peak" as const].map((score) => {
@@ -41,7 +47,7 @@ export function verdictLine(plan: Plan): string {
     case "balanced":
       return plan.goal === "balance"
         ? `Balanced: no move is worth a restart (${scores}).`
-        : `Nothing to do: no allowed move gains enough for the goal ${plan.goal} (${scores}).`;
+        : `Nothing to do for the goal ${plan.goal} (${scores}). ${IDLE_CAUSES[plan.goal] ?? "No allowed move gains enough."}`;
     case "blocked":
       return `Blocked: no allowed move helps enough (${scores}).`;
     case "no-data":
@@ -57,15 +63,14 @@ function basisLine({ goal, planner, window, pinnedShare }: Plan): string {
 }
 
 /** The winner comes first. `search` is local search with no method's plan to start from. */
-function methodLines({ methods }: Plan): string[] {
+function methodLines({ methods, planner: asked }: Plan): string[] {
   const results = methods.map(({ planner, raw, polished }) => {
     if (planner === "search") return `local search alone ${percent(1 - (polished ?? raw))}`;
-    return `${planner} ${percent(1 - raw)}${polished === undefined ? "" : ` (${percent(1 - polished)} polished)`}`;
+    return `${planner} ${percent(1 - raw)}${polished === undefined ? "" : `, ${percent(1 - polished)} after local search`}`;
   });
-  const [winner, ...others] = results;
-  return winner === undefined
-    ? []
-    : wrap(`Best gain: ${winner}.${others.length > 0 ? ` Also tried: ${others.join(", ")}.` : ""}`);
+  // Under auto each method gets only a moment, so the others' figures say little. The JSON has them.
+  const shown = asked === "auto" ? results.slice(0, 1) : results;
+  return shown.length === 0 ? [] : wrap(`Best gain: ${shown.join("; then ")}.`);
 }
 
 function nodeTable({ nodes, moves }: Plan): string[] {
@@ -111,7 +116,7 @@ function skippedTable({ skipped }: Plan): string[] {
   // The gravest reason is enough here; the JSON has them all.
   const rows = others
     .slice(0, MOST_SKIPPED)
-    .map(({ service, reason, remedy }) => [service, reason.split("; ")[0]!, remedy ?? ""]);
+    .map(({ service, reason, remedy }) => [service, reason.replace(/; .*/, ", and more"), remedy ?? ""]);
   return [
     ...(rows.length > 0 ? table(["LEFT ALONE", "WHY", "TO ALLOW IT"], rows, ["WHY", "TO ALLOW IT"]) : []),
     ...(others.length > rows.length ? [`And ${others.length - rows.length} lighter ones: see --format json.`] : []),

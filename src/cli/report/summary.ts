@@ -23,5 +23,5 @@ export function headline({ hours, nodes, replicas }: Comparison, source: string)
 }
 
 export function legend({ hot }: Comparison): string {
-  return `Overload is the time that nodes spent above ${percent(hot)} CPU or memory. Returns are moves back to a node within the hour.`;
+  return `Overload is the time that nodes spent above ${percent(hot)} CPU or memory. Returns are moves back to a node within the hour. The planners obey the gate's rules, and the evictor none: a service with a replica on every node, for one, cannot move without bunching up.`;
 }

@@ -1,6 +1,7 @@
 import { groupBy } from "../../base/collections.js";
 import { nameList } from "../../base/text.js";
 import { labelFaults } from "../../cluster/label-faults.js";
+import { groupsOf } from "../../cluster/labels.js";
 import type { Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
@@ -14,6 +15,22 @@ export function trafficWarnings({ nodes }: Snapshot): string[] {
   );
 }
 
+/** swarmopt keeps `apart` services from meeting, but does not part those that Swarm has put together. */
+function apartWarnings(placement: Placement): string[] {
+  const members = placement.snapshot.services.flatMap((service) =>
+    groupsOf(service, "apart").map((group) => ({ group, service })),
+  );
+  return [...groupBy(members, ({ group }) => group)].flatMap(([group, own]) => {
+    const hosts = own.flatMap(({ service }) => [...placement.hosts(service.name).keys()]);
+    const shared = [...groupBy(hosts, (id) => id)].flatMap(([id, all]) =>
+      all.length > 1 ? placement.nodes.get(id)!.hostname : [],
+    );
+    return shared.length === 0
+      ? []
+      : `The apart group ${group} shares ${nameList(shared)} already. Plans only keep that from spreading: part them with \`swarmopt move\`.`;
+  });
+}
+
 /** What the reader should know before applying the moves. */
 export function warningsFor(placement: Placement, moves: readonly Move[]): string[] {
   const names = (wanted: (move: Move) => boolean): string[] => [
@@ -23,7 +40,7 @@ export function warningsFor(placement: Placement, moves: readonly Move[]): strin
   const unchecked = names(
     (move) => move.method === "overlap" && placement.services.get(move.service)!.healthCheck === false,
   );
-  const warnings = labelFaults(placement.snapshot);
+  const warnings = [...labelFaults(placement.snapshot), ...apartWarnings(placement)];
   if (down.length > 0) warnings.push(`Down briefly while it restarts on its new node: ${nameList(down)}.`);
   if (unchecked.length > 0)
     warnings.push(`No health check, so the old task may stop before the new one can serve: ${nameList(unchecked)}.`);

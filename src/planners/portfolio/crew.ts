@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { availableParallelism } from "node:os";
+import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../../base/errors.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
@@ -35,6 +36,9 @@ export class Crew {
     threads: number,
     private readonly signal?: AbortSignal,
   ) {
+    // Node 20 can abort the whole process if a thread ends while V8 is optimising for it in the background.
+    // The flag applies to threads that start after it is set.
+    setFlagsFromString("--no-concurrent-recompilation");
     const resourceLimits = { maxYoungGenerationSizeMb: NURSERY_MB };
     while (this.workers.size < threads) {
       const worker = new Worker(WORKER, { workerData: commission, execArgv: [], resourceLimits });

@@ -14,7 +14,7 @@ const TRIAL_SHARE = 0.03;
 /** Where iterations bound the methods instead, the clock only stops them in time for some polish. */
 const COUNTED_METHOD_SHARE = 0.8;
 /** In milliseconds: a small swarm's method has no use for more than this, and this much for each task in play. */
-const METHOD_TIME = { least: 30, perTask: 0.5 };
+const METHOD_TIME = { least: 80, perTask: 0.5 };
 const TRIAL_STEPS = { perTask: 100, perIteration: 200 };
 /** The lanes of a search that is bounded by iterations, which may not depend on the machine. */
 const COUNTED_LANES = 2;

@@ -82,6 +82,18 @@ test("so is a rule that matches nothing", () => {
   expect(planOf(example, "--config", config).warnings).toEqual(["The config's rule for shop-db matches no service."]);
 });
 
+test("so are apart services that share a node already", () => {
+  const labels = { "swarmopt.apart": "g" };
+  const { warnings } = planOf(cluster({ services: { a: { on: [1, 2], labels }, b: { on: [2, 3], labels } } }));
+  expect(warnings).toEqual([expect.stringMatching(/^The apart group g shares n2 already/)]);
+});
+
+test("explain suggests no override for a database", () => {
+  const { stdout } = swarmopt(["explain", "shop_db", "--snapshot", EXAMPLE]);
+  expect(stdout).toContain("one replica, stop-first");
+  expect(stdout).not.toMatch(/swarmopt\.move|allow-restart/);
+});
+
 test("names cannot drive the terminal or the shell", () => {
   const lone = { on: [1], cpu: 1, updateOrder: "stop-first" };
   const snapshot = cluster({ nodes: [{ hostname: "a\u001b[2J\u009b" }, {}], services: { "x; reboot": lone, y: lone } });
