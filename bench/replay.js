@@ -9,8 +9,9 @@ import { syntheticTrace } from "./replay/synthetic.js";
 
 // The policy's constants were chosen on seeds 1 to 3, so these are others.
 const CASES = [
+  { trace: "google-2011", nodes: 10, replicas: 150, seeds: [11, 12, 13] },
   { trace: "google-2011", nodes: 20, replicas: 300, seeds: [11, 12, 13] },
-  { trace: "bitbrains", nodes: 20, replicas: 200, seeds: [11] },
+  { trace: "bitbrains", nodes: 20, replicas: 200, seeds: [11, 12] },
 ];
 const SHORT_CASES = [{ trace: "synthetic", nodes: 6, replicas: 60, seeds: [1] }];
 
