@@ -73,9 +73,10 @@ async function measurePolling(lab, poll) {
   return { ...cost, rounds: POLLS };
 }
 
+/** All at once, since engines before 24.0.7 take a second over each. */
 async function pollOneShot(lab) {
-  for (const { Id } of await lab.api(WORKER, "GET", "/containers/json"))
-    await lab.api(WORKER, "GET", `/containers/${Id}/stats?stream=false&one-shot=true`);
+  const statsOf = ({ Id }) => lab.api(WORKER, "GET", `/containers/${Id}/stats?stream=false&one-shot=true`);
+  await Promise.all((await lab.api(WORKER, "GET", "/containers/json")).map(statsOf));
 }
 
 function tableOf(costs, idle) {

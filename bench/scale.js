@@ -32,7 +32,7 @@ async function withSwarm(nodeCount, past, work) {
   }
 }
 
-/** The median of five. The simulated manager answers in this process, so its time counts too. */
+/** The median of five, from the first request to Docker until the snapshot is whole. */
 async function timeSnapshot({ folder, store, nodeCount }) {
   process.env.DOCKER_HOST = `unix://${folder}/docker.sock`;
   const observer = new Observer(await connectSwarm(), store);

@@ -13,10 +13,13 @@ export async function serveManager(engine, socket) {
     const node = { Name: "manager", NCPU: 1, MemTotal: 2 ** 30, KernelVersion: "", DockerRootDir: "/none" };
     return { ...node, Swarm: { ...found.Swarm, NodeID: "manager" } };
   };
-  const server = createServer((request, response) => {
-    const answer = request.method === "GET" ? answerTo(new URL(request.url, "http://docker")) : undefined;
-    response.writeHead(answer === undefined ? 404 : 200, { "content-type": "application/json" });
-    response.end(JSON.stringify(answer ?? { message: "not found" }));
+  // The swarm never changes, so each answer is made once, and costs next to nothing after that.
+  const bodies = new Map();
+  const server = createServer({ keepAliveTimeout: 0 }, ({ method, url }, response) => {
+    if (!bodies.has(url)) bodies.set(url, Buffer.from(JSON.stringify(answerTo(new URL(url, "http://docker"))) ?? ""));
+    const found = method === "GET" && bodies.get(url).length > 0;
+    response.writeHead(found ? 200 : 404, { "content-type": "application/json" });
+    response.end(found ? bodies.get(url) : '{"message": "not found"}');
   });
   await once(server.listen(socket), "listening");
   return server;

@@ -3,7 +3,7 @@ import type { Database } from "./database.js";
 import { type Budget, slicesOf } from "./slices.js";
 
 /** A mean needs fewer samples than a percentile. */
-const BUDGET: Budget = { table: "flows", bytes: 8e6, leastSamples: 10 };
+const BUDGET: Budget = { table: "flows", bytes: 8e6, leastSamples: 6 };
 
 /** Mean rates over a window, by caller and peer. `secondsOf` gives how long each node was watched in it. */
 export function readFlows(
@@ -21,8 +21,9 @@ export function readFlows(
       const seconds = secondsOf(nodeId);
       if (seconds === undefined) continue;
       for (const [service, peer, bytes] of JSON.parse(flows) as [string, string, number][]) {
-        const peers = rates.get(service) ?? new Map<string, number>();
-        rates.set(service, peers.set(peer, (peers.get(peer) ?? 0) + (slice.weight * bytes) / seconds));
+        let peers = rates.get(service);
+        if (!peers) rates.set(service, (peers = new Map<string, number>()));
+        peers.set(peer, (peers.get(peer) ?? 0) + (slice.weight * bytes) / seconds);
       }
     }
   return [...rates].flatMap(([service, peers]) =>

@@ -37,17 +37,18 @@ export function placedTasks({ nodes, services, tasks }: SwarmState): PlacedTask[
 
 /** What agents saw of each service's present containers, by service id. */
 export function sightingsOf(placed: readonly PlacedTask[], facts: Evidence["facts"]): Map<string, Sighting[]> {
-  const containers = indexBy(
-    [...facts.values()].flatMap((node) => node.containers),
-    (container) => container.taskId,
-  );
+  const containers = new Map<string, Inspection>();
+  for (const node of facts.values())
+    for (const container of node.containers) containers.set(container.taskId, container);
   const seen = groupBy(
     placed.filter((task) => containers.has(task.id)),
     (task) => task.serviceId,
   );
-  return new Map(
-    [...seen].map(([id, tasks]) => [id, tasks.map((task) => ({ ...containers.get(task.id)!, nodeId: task.nodeId }))]),
-  );
+  const sightingOf = ({ id, nodeId }: PlacedTask): Sighting => {
+    const { mounts, healthCheck } = containers.get(id)!;
+    return { mounts, healthCheck, nodeId };
+  };
+  return new Map([...seen].map(([id, tasks]) => [id, tasks.map(sightingOf)]));
 }
 
 function nodesOf({ state, facts, window, now }: Evidence, settings: Settings): Node[] {
