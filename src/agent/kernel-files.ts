@@ -27,9 +27,9 @@ export function leadingNumber(text: string | undefined): number | undefined {
   return digits === undefined ? undefined : Number(digits);
 }
 
-/** The value on the line "NAME 123". */
+/** The value on the line "NAME 123". Older kernels put a tab in some files. */
 export function field(text: string | undefined, name: string): number | undefined {
-  const start = `\n${text ?? ""}`.indexOf(`\n${name} `);
+  const start = `\n${text ?? ""}`.replaceAll("\t", " ").indexOf(`\n${name} `);
   return start < 0 ? undefined : leadingNumber(text?.slice(start + name.length));
 }
 

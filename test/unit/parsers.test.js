@@ -3,7 +3,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openCgroups } from "../../src/agent/cgroups.js";
-import { readMachineLoad } from "../../src/agent/kernel-files.js";
+import { field, readMachineLoad } from "../../src/agent/kernel-files.js";
 import { parseMounts } from "../../src/agent/storage.js";
 import { UserError } from "../../src/base/errors.js";
 import { readText } from "../../src/base/files.js";
@@ -204,6 +204,12 @@ describe("the kernel's files", () => {
           diskRead,
           diskWrite,
         });
+    });
+  });
+
+  test("a field may follow a space or a tab", () => {
+    check(fc.nat(), fc.constantFrom(" ", "\t"), (rate, space) => {
+      expect(field(`7:00${space}1\n7:0${space}${rate}\n`, "7:0")).toBe(rate);
     });
   });
 
