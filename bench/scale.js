@@ -54,11 +54,13 @@ async function timeSnapshot({ folder, store, nodeCount }) {
   return [nodeCount, runs[0].tasks, median("wall"), median("cpu")];
 }
 
-function daemonTable(nodes, { cores, memory, peak, taken, lost, rounds }) {
+function daemonTable(nodes, { cores, memory, peak, taken, lost, rounds, errors }) {
+  if (errors.length > 0) process.exitCode = 1;
   const third = Math.ceil(memory.length / 3);
   const thirds = [0, 1, 2].map((part) => percentile(memory.slice(part * third, (part + 1) * third), 50));
   return {
     title: `The daemon with ${nodes} agents`,
+    notes: errors.map((error) => `It logged "${error}".`),
     columns: ["cores", "peak MB", "median MB, by thirds of the run", "reports taken", "lost", "rounds", "with a plan"],
     rows: [
       [

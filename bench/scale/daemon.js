@@ -71,10 +71,17 @@ export async function loadDaemon({ folder, agents, nodeCount, intervals, interva
     }
     await Promise.all(sending);
     const cores = (1000 * (cpuSecondsOf(child.pid) - cpuBefore)) / (performance.now() - began);
-    const fault = logged.find(({ level }) => level === "error" || level === 50);
-    if (fault) throw new Error(`The daemon logged ${JSON.stringify(fault)}`);
+    const errors = logged.filter(({ level }) => level === "error").map(({ msg, reason }) => `${msg}: ${reason}`);
     const rounds = logged.filter(({ plan }) => plan !== undefined);
-    return { cores, memory, peak: memoryOf(child.pid).peak, taken: tally.fulfilled, lost: tally.rejected, rounds };
+    return {
+      cores,
+      memory,
+      peak: memoryOf(child.pid).peak,
+      taken: tally.fulfilled,
+      lost: tally.rejected,
+      rounds,
+      errors,
+    };
   } finally {
     for (const channel of channels) channel.close();
     child.kill();
