@@ -1,7 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -10,14 +9,7 @@ import { loadAgentTokens } from "../../dist/config/secrets.js";
 import { CLI, waitFor } from "../../test/support/lab.js";
 import { cpuSecondsOf, memoryOf } from "./usage.js";
 import { INTERVAL } from "./world.js";
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
+import { freePort } from "../../test/support/ports.js";
 
 async function startDaemon(folder, schedule) {
   const [config, port] = [join(folder, "config.yaml"), await freePort()];

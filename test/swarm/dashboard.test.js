@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
 import { packageFile } from "../../src/base/files.js";
 import { launchBrowser, openPage } from "../support/browser.js";
 import { scratch } from "../support/cli.js";
 import { CLI, startLab, waitFor } from "../support/lab.js";
+import { freePort } from "../support/ports.js";
 import { deploy } from "../support/workloads.js";
 
 const HTML = `<img src=x onerror="document.title='run'"><b id="bold">bold</b>`;
@@ -15,14 +15,6 @@ let lab;
 let daemon;
 let browser;
 let address;
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 beforeAll(async () => {
   [lab, browser] = await Promise.all([startLab({ nodes: 2 }), launchBrowser()]);
