@@ -7,18 +7,8 @@ import { TRACES_COMMANDS } from "./catalog/traces.js";
 import { TRAIN_COMMANDS } from "./catalog/train.js";
 import type { Command } from "./command.js";
 
-/** The agent gives signs of life to systemd and to the image's health check, as the daemon does in `runReloading`. */
-function withWatchdog(command: Command): Command {
-  if (command.usage !== "agent") return command;
-  const load: Command["load"] = async () => {
-    (await import("../control/systemd.js")).feedWatchdog();
-    return command.load();
-  };
-  return { ...command, load };
-}
-
 export const COMMANDS: Command[] = [
-  ...PLACEMENT_COMMANDS.map(withWatchdog),
+  ...PLACEMENT_COMMANDS,
   ...OPERATING_COMMANDS,
   ...TRAIN_COMMANDS,
   ...COMPARE_COMMANDS,
