@@ -3,6 +3,7 @@ import { nameList, suggestion } from "../../base/text.js";
 import type { Swarm, SwarmState } from "../../cluster/swarm.js";
 import type { Settings } from "../../config/settings.js";
 import { type LimitRow, limitRows, type NodeWord } from "../../control/limits/overview.js";
+import { recentDecision } from "../../control/limits/recent-decision.js";
 import { changeResets, readResets, type Resets } from "../../control/limits/resets.js";
 import { type Wishes, wishesOf } from "../../control/limits/wishes.js";
 import { connectDocker } from "../../docker/client.js";
@@ -26,11 +27,6 @@ function actionOf(word = "show"): Action {
   const action = ACTIONS.find((known) => known === word.toLowerCase());
   if (action) return action;
   throw new UserError(`limits cannot "${word}".${suggestion(word, ACTIONS)} Use show, apply or reset, then a service.`);
-}
-
-function recentDecision({ store, settings: { limits } }: Scene): LimitDecision | undefined {
-  const decision = store.limits.decision();
-  return decision && Date.now() - decision.at < limits.lapseAfter + 2 * limits.interval ? decision : undefined;
 }
 
 function rowsOf(scene: Scene, nodes: Map<string, NodeWord>, decision?: LimitDecision): LimitRow[] {

@@ -5,6 +5,7 @@ import { type Inspection, isServing, type LiveNode, type LiveService, type Swarm
 import type { Settings } from "../../config/settings.js";
 import type { LoadWindow } from "../../store/load-window.js";
 import type { NodeFacts } from "../../store/samples.js";
+import { hasEnded } from "../moving/slots.js";
 import { withTrackRecords } from "./credibility.js";
 import { medianLoad, type PlacedTask, qualityOf, tasksWithLoad } from "./loads.js";
 import { type MountEvidence, realMounts, type Sighting } from "./mounts.js";
@@ -22,15 +23,13 @@ export type Evidence = {
   now: number;
 };
 
-const ENDED = new Set(["complete", "shutdown", "failed", "rejected", "remove", "orphaned"]);
-
 /** The tasks that take up room on a node, starting ones included. */
 export function placedTasks({ nodes, services, tasks }: SwarmState): PlacedTask[] {
   const serviceById = indexBy(services, (service) => service.id);
   const nodeIds = new Set(nodes.map((node) => node.id));
   return tasks.flatMap((task) => {
     const service = serviceById.get(task.serviceId);
-    const wanted = ["running", "ready", "complete"].includes(task.desiredState) && !ENDED.has(task.state);
+    const wanted = ["running", "ready", "complete"].includes(task.desiredState) && !hasEnded(task);
     return service && wanted && nodeIds.has(task.nodeId ?? "") ? { ...task, nodeId: task.nodeId!, service } : [];
   });
 }

@@ -9,6 +9,7 @@ import { Placement } from "../../cluster/placement.js";
 import { crossingBytes, scoresOf } from "../../cluster/scores.js";
 import type { Controller } from "../../control/controller.js";
 import { limitRows } from "../../control/limits/overview.js";
+import { recentDecision } from "../../control/limits/recent-decision.js";
 import { readResets } from "../../control/limits/resets.js";
 import { wishesOf } from "../../control/limits/wishes.js";
 import { alertsOf, type Observation } from "../../control/observing/observer.js";
@@ -117,9 +118,7 @@ export function loadOf({ store, settings }: Source, hostnames: ReadonlyMap<strin
 
 export async function limitsOf({ swarm, store, settings }: Source, { state, now }: Observation): Promise<LimitsView> {
   const wishes = wishesOf(state, await readResets(swarm), settings);
-  const latest = store.limits.decision();
-  const decision =
-    latest && now - latest.at < settings.limits.lapseAfter + 2 * settings.limits.interval ? latest : undefined;
+  const decision = recentDecision({ store, settings }, now);
   const rows = limitRows({
     state,
     wishes,
