@@ -13,9 +13,11 @@ function stopDaemon(signal, beforeRestart) {
   return async (stage, moment, random, entry) => {
     const daemon = daemonAt(stage, moment, random);
     entry.actor = daemon.id;
+    if (beforeRestart) stage.deserted.add(daemon.node);
     daemon.stop(signal);
     await daemon.ended;
     await beforeRestart?.(stage, entry);
+    stage.deserted.delete(daemon.node);
     await stage.startDaemon(daemon.node);
   };
 }
@@ -81,11 +83,15 @@ export const FAULTS = {
   "cut worker": outage(worker, ...link),
 };
 
-export function inflict(stage, kind, random) {
+export function inflict(stage, kind, random, patience) {
+  const isForGood = kind.endsWith("for good");
   // Only a move that has been steered is sure to leave a standby something to repair.
-  const step = kind.endsWith("for good") ? "steer" : random.pick(["pause", "steer", "steer", "steer", "restore"]);
-  const suits = (moment) => moment.step === step && (!kind.includes("daemon") || moment.actor.id.startsWith("daemon"));
-  return stage.ambush(suits, 30_000, (moment) =>
+  const step = isForGood ? "steer" : random.pick(["pause", "steer", "steer", "steer", "restore"]);
+  const suits = ({ step: reached, actor }) =>
+    reached === step &&
+    (!kind.includes("daemon") || actor.id.startsWith("daemon")) &&
+    !(isForGood && stage.hasCommandOn(actor.node));
+  return stage.ambush(suits, patience, (moment) =>
     stage.fault({ kind, step: moment?.step }, (entry) => FAULTS[kind](stage, moment, random, entry)),
   );
 }

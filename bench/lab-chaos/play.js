@@ -21,7 +21,8 @@ function handMove({ recorder, lab }, random, names) {
 /** A person who races the daemons from any manager, and also asks for pinned services. */
 async function rival(stage, random, names, signal) {
   while (!signal.aborted) {
-    await stage.command(random.pick(stage.managers()), ...handMove(stage, random, names));
+    const managers = stage.managers().filter((n) => !stage.deserted.has(n));
+    await stage.command(random.pick(managers), ...handMove(stage, random, names));
     // Sooner when the daemons have nothing to move.
     const due = Date.now() + 8000;
     const isIdle = () =>
@@ -64,7 +65,7 @@ async function atRest(stage, timeoutMs) {
   });
 }
 
-async function act(stage, { seed, seconds, faults, log }) {
+async function act(stage, { seed, seconds, faults, patience = 30_000, log }) {
   const dice = (stream) => new Random(seed * 16 + stream);
   const owner = new Owner(stage, dice(0));
   const names = owner.services.map(({ name }) => name);
@@ -82,7 +83,7 @@ async function act(stage, { seed, seconds, faults, log }) {
     for (const [index, kind] of faults.entries()) {
       await rest(stage.record.began + (1000 * seconds * index) / faults.length - Date.now());
       log(`seed ${seed}: ${kind}`);
-      await inflict(stage, kind, random);
+      await inflict(stage, kind, random, patience);
     }
     await rest(stage.record.began + 1000 * seconds - Date.now());
   };

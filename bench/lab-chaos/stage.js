@@ -36,6 +36,8 @@ function stepOf({ kind, body }) {
 export class Stage {
   /** Nodes that are off or cut off. */
   faulty = new Set();
+  /** Managers that a person stays away from, since their own command would repair a move before any standby could. */
+  deserted = new Set();
   daemons = {};
   actors = [];
   ambushes = new Set();
@@ -82,6 +84,9 @@ export class Stage {
     });
     return actor;
   }
+
+  hasCommandOn = (n) =>
+    this.record.actors.some(({ node, args, end }) => node === n && !end && !["agent", "daemon"].includes(args[0]));
 
   command = async (n, ...args) => (await this.launch(n, args)).ended;
 
