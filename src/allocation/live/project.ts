@@ -12,9 +12,11 @@ import type { Division, Share } from "./shares.js";
 /** Under systemd a task's weight competes with dockerd's own 100, so it stays well below the kernel's bound. */
 const WEIGHTS = { least: 25, most: 1000, mostBoost: 10 };
 /** A cpuset or a rate wastes what it holds back. Hogs keep a little over half of what the others leave unused. */
-const HOGS_PART = 0.55;
+const HOGS_PART = { cpu: 0.55, disk: 0.6 };
 /** The share of a node, or of a limit, from which it counts as full. */
-const FULL = { cpu: 0.85, disk: 0.7, limit: 0.7 };
+const FULL = { cpu: 0.85, limit: 0.7 };
+/** The share of a disk's best speed from which an untraced service is a hog. A busy node never reaches that speed. */
+const HOGS_DISK = 0.35;
 /** Shares of the time spent waiting for a CPU from which a hog is pressing, and a traced service suffering. */
 const WAITS = { hog: 0.5, traced: 0.05 };
 /** Cores in use from which traced services are worth an idle CPU, and down to which they keep it. */
@@ -44,9 +46,9 @@ function overdraws({ traced, use, secured }: Share, resource: Resource): boolean
 }
 
 /** What `hogs` may have between them. */
-function allowance(hogs: readonly Share[], { shares, room }: Scene, resource: Resource): number {
+function allowance(hogs: readonly Share[], { shares, room }: Scene, resource: "cpu" | "disk"): number {
   const unused = room[resource] - total(shares, "use", resource) + total(hogs, "use", resource);
-  return Math.max(total(hogs, "amount", resource), HOGS_PART * unused);
+  return Math.max(total(hogs, "amount", resource), HOGS_PART[resource] * unused);
 }
 
 /** The last CPUs of a full node, for the hogs to share, so that traced services always find an idle one. */
@@ -81,10 +83,8 @@ function hogsRates(scene: Scene): Map<string, number> {
     const { readBps, writeBps } = before.get(service) ?? {};
     return !traced && use.disk / tasks >= FULL.limit * Math.max(readBps ?? 0, writeBps ?? 0) && !!(readBps ?? writeBps);
   };
-  const isFull = node.use.disk >= FULL.disk * node.capacity.disk;
-  const hogs = shares.filter(
-    (share) => bounds.has(share.service) && ((isFull && overdraws(share, "disk")) || stillPresses(share)),
-  );
+  const isHeavy = ({ traced, use }: Share): boolean => !traced && use.disk >= HOGS_DISK * node.capacity.disk;
+  const hogs = shares.filter((share) => bounds.has(share.service) && (isHeavy(share) || stillPresses(share)));
   if (!shares.some(({ traced, use }) => traced && use.disk >= USES_DISK)) return new Map();
   const scale = allowance(hogs, scene, "disk") / total(hogs, "amount", "disk");
   return new Map(hogs.map(({ service, amount }) => [service, amount.disk * scale]));

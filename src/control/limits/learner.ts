@@ -66,6 +66,7 @@ export class Learner {
   }
 
   note(report: Report, now = Date.now()): void {
+    this.load.noteDiskSpeed(report);
     if (this.dueAt !== undefined) this.load.note(report, now);
   }
 

@@ -7,7 +7,7 @@ import type { Report, Sample, TaskSample } from "../../protocol/report.js";
 /** No disk is taken to be slower than this, so a quiet node does not strangle its first backup. */
 const SLOWEST_DISK = 50 * 1024 ** 2;
 
-type Heard = Pick<Report, "host" | "limits"> & { samples: Sample[]; fastestDisk: number };
+type Heard = Pick<Report, "host" | "limits"> & { samples: Sample[] };
 
 /** A task's rates count for the part of the window in which it ran. Memory is as last seen. */
 function tenantsOf(samples: readonly Sample[]): Tenant[] {
@@ -33,14 +33,21 @@ function tenantsOf(samples: readonly Sample[]): Tenant[] {
 /** Each node's load over the last `window` milliseconds, kept in memory: a decision needs no older sample. */
 export class RecentLoad {
   private readonly heard = new Map<string, Heard>();
+  private readonly fastestDisk = new Map<string, number>();
 
   constructor(private readonly window: number) {}
+
+  /** A disk shows its speed at rare times, so this is worth noting even while no service has learned limits. */
+  noteDiskSpeed({ nodeId, samples }: Report): void {
+    const speeds = samples.map(({ tasks }) => sum(tasks.map((task) => task.diskRead + task.diskWrite)));
+    this.fastestDisk.set(nodeId, Math.max(this.fastestDisk.get(nodeId) ?? 0, ...speeds));
+  }
 
   note({ nodeId, host, limits, samples, sentAt }: Report, now: number): void {
     const before = this.heard.get(nodeId);
     const dated = samples.map(({ flows: _flows, ...sample }) => ({ ...sample, at: now - (sentAt - sample.at) }));
     const recent = [...(before?.samples ?? []), ...dated].filter(({ at }) => at > now - this.window);
-    this.heard.set(nodeId, { host, limits, samples: recent, fastestDisk: before?.fastestDisk ?? SLOWEST_DISK });
+    this.heard.set(nodeId, { host, limits, samples: recent });
   }
 
   /** The managers whose orders the nodes follow. */
@@ -58,11 +65,11 @@ export class RecentLoad {
       const tasks = totalUse(tenants);
       const whole = (resource: "cpu" | "memory"): number =>
         Math.max(tasks[resource], mean(samples.flatMap(({ node }) => node?.[resource] ?? [])));
-      heard.fastestDisk = Math.max(heard.fastestDisk, tasks.disk);
+      const disk = Math.max(SLOWEST_DISK, this.fastestDisk.get(id) ?? 0, tasks.disk);
       return {
         id,
         cpus: parseCpuList(heard.limits?.cpus ?? "") ?? [],
-        capacity: { cpu: heard.host.cpu, memory: heard.host.memory, disk: heard.fastestDisk },
+        capacity: { cpu: heard.host.cpu, memory: heard.host.memory, disk },
         use: { cpu: whole("cpu"), memory: whole("memory"), disk: tasks.disk },
         tenants,
       };

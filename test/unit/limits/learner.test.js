@@ -93,6 +93,12 @@ describe("the live loop", () => {
     expect(run(14, { ...CROWDED, hog: { cpu: 4.5, waiting: 1 } }, 20).hog.cpuset).toBe("4-7");
   });
 
+  test("gives a disk hog its part of the disk's best speed, not of what a crowded node lets it reach", () => {
+    const { run } = swarm();
+    run(2, { writer: { diskWrite: 800 * MIB } });
+    expect(run(30, CROWDED, 20).writer.writeBps).toBeGreaterThan(400 * MIB);
+  });
+
   test("keeps no CPU idle for a traced service that is nearly idle itself", () => {
     const { run } = swarm();
     const busy = { ...CROWDED, hog: { cpu: 7, waiting: 1 } };
