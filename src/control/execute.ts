@@ -2,12 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../base/units.js";
 import type { Move } from "../cluster/plan.js";
 import type { Instructions } from "../cluster/plan-file.js";
+import type { Snapshot } from "../cluster/snapshot.js";
 import type { Controller } from "./controller.js";
 import { type Lease, withLease } from "./moving/lease.js";
 import { moveReplica } from "./moving/mover.js";
 import { recover } from "./moving/recover.js";
 import type { Observation } from "./observing/observer.js";
-import { recheck } from "./recheck.js";
+import { recheck, withCpuOf } from "./recheck.js";
 
 /** `aborted` marks a move that a signal, a pause or a deploy ended, which is no fault. */
 export type MoveResult = Move & { ok: boolean; aborted?: boolean; message: string; milliseconds: number };
@@ -32,11 +33,21 @@ async function pause(milliseconds: number, signal?: AbortSignal): Promise<void> 
   await sleep(milliseconds, undefined, { signal }).catch(() => {});
 }
 
+/** Gives each snapshot the CPU load of the first, until that is stale. Memory, which kills, is always fresh. */
+function cpuKeeper(staleAfter: number): (observation: Observation) => Snapshot {
+  let first: Observation | undefined;
+  return (observation) => {
+    if (!first || observation.now - first.now > staleAfter) first = observation;
+    return withCpuOf(first.snapshot, observation.snapshot);
+  };
+}
+
 async function clearance(
   { observer, settings, signal }: Controller,
   plan: Instructions,
   done: number,
   guard: ExecutionHooks["guard"],
+  steadied: (observation: Observation) => Snapshot,
 ): Promise<ReturnType<typeof recheck>> {
   const planSettings = { ...settings, plan: { ...settings.plan, allowRestart: plan.allowRestart } };
   for (let look = 0; ; look++) {
@@ -44,7 +55,7 @@ async function clearance(
     if (signal?.aborted) return { fault: "Stopped on request." };
     const objection = observation.paused ?? observation.unsteady ?? guard?.(observation, done);
     if (objection !== undefined) return { fault: objection };
-    const verdict = recheck(observation.snapshot, plan.moves.slice(0, done), plan.moves.slice(done));
+    const verdict = recheck(steadied(observation), plan.moves.slice(0, done), plan.moves.slice(done));
     if (!("fault" in verdict) || done === 0 || look === SECOND_LOOKS) return verdict;
     await pause(SECOND, signal);
   }
@@ -58,8 +69,9 @@ async function makeMoves(
 ): Promise<Execution> {
   const { swarm, store, settings, signal } = controller;
   const results: MoveResult[] = [];
+  const steadied = cpuKeeper(settings.load.staleAfter);
   for (const [index, move] of plan.moves.entries()) {
-    const cleared = await clearance(controller, plan, index, hooks.guard);
+    const cleared = await clearance(controller, plan, index, hooks.guard, steadied);
     if ("fault" in cleared) return { results, stopped: cleared.fault };
     if (index === 0 && plan.id !== undefined) store.plans.setStatus(plan.id, "started");
     hooks.onStart?.(move, index);

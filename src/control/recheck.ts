@@ -2,7 +2,7 @@ import { judge } from "../cluster/gate.js";
 import { moveMethod, type MoveMethod } from "../cluster/pins.js";
 import type { Relocation } from "../cluster/placement.js";
 import type { Move } from "../cluster/plan.js";
-import type { Snapshot } from "../cluster/snapshot.js";
+import type { Snapshot, Task } from "../cluster/snapshot.js";
 
 export type Recheck = { fault: string } | { serviceId: string; method: MoveMethod; settles: boolean };
 
@@ -26,6 +26,21 @@ export function undoneOnPaper(snapshot: Snapshot, done: readonly Move[]): { snap
   const sources = new Map(undone.map((move) => [move.task, move.from]));
   const tasks = snapshot.tasks.map((task) => ({ ...task, node: sources.get(task.id) ?? task.node }));
   return { snapshot: { ...snapshot, tasks }, undone };
+}
+
+/** Starting a task burns CPU, and in a short window of load a plan's first moves would so refuse its last. */
+export function withCpuOf(earlier: Snapshot, snapshot: Snapshot): Snapshot {
+  const keyOf = ({ service, slot, node }: Task): string => `${slot || node} ${service}`;
+  const ofTask = new Map(earlier.tasks.map((task) => [keyOf(task), task.cpu]));
+  const ofNode = new Map(earlier.nodes.map(({ id, outside }) => [id, outside.cpu]));
+  return {
+    ...snapshot,
+    tasks: snapshot.tasks.map((task) => ({ ...task, cpu: ofTask.get(keyOf(task)) ?? task.cpu })),
+    nodes: snapshot.nodes.map((node) => ({
+      ...node,
+      outside: { ...node.outside, cpu: ofNode.get(node.id) ?? node.outside.cpu },
+    })),
+  };
 }
 
 /**

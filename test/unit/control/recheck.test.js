@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { withMoves } from "../../../src/cluster/placement.js";
-import { recheck } from "../../../src/control/recheck.js";
+import { recheck, withCpuOf } from "../../../src/control/recheck.js";
 import { cluster, moveOf } from "../../support/snapshots.js";
 
 const renamed = (snapshot) => ({
@@ -29,4 +29,19 @@ test("a replica that has gone, or would now be down, is not moved", () => {
   const move = moveOf(snapshot, "web.1", 2);
   expect(recheck(snapshot, [], [{ ...move, from: "n3" }]).fault).toMatch(/no replica there/);
   expect(recheck(snapshot, [], [{ ...move, method: "overlap" }]).fault).toMatch(/would now move by restart/);
+});
+
+test("the CPU that a move burns does not refuse the next, though new memory does", () => {
+  const start = cluster({ services: { web: { on: [1, 1, 1, 1, 1], cpu: 0.7 } } });
+  const [first, second] = [moveOf(start, "web.1", 2), moveOf(start, "web.2", 2)];
+  const halfway = renamed(withMoves(start, [first]));
+  const burdened = (outside) => ({
+    ...halfway,
+    nodes: halfway.nodes.map((node) => (node.id === "n2" ? { ...node, outside } : node)),
+    tasks: halfway.tasks.map((task) => (task.node === "n2" ? { ...task, cpu: 3 } : task)),
+  });
+  const faultOf = (snapshot) => recheck(snapshot, [first], [second]).fault;
+  expect(faultOf(burdened({ cpu: 3, memory: 0 }))).toMatch(/n2 would .* CPU/);
+  expect(withCpuOf(start, burdened({ cpu: 3, memory: 0 }))).toEqual(halfway);
+  expect(faultOf(withCpuOf(start, burdened({ cpu: 0, memory: start.nodes[1].memory })))).toMatch(/n2 would .* memory/);
 });
