@@ -1,7 +1,7 @@
 import { judge } from "../cluster/gate.js";
 import type { Relocation } from "../cluster/placement.js";
 import type { Plan } from "../cluster/plan.js";
-import { goalName } from "../cluster/scores.js";
+import { gainOf, goalName } from "../cluster/scores.js";
 import type { Snapshot } from "../cluster/snapshot.js";
 import type { Settings } from "../config/settings.js";
 import { describePlan, optionsFor, type PlanSettings } from "../planners/make-plan.js";
@@ -47,6 +47,8 @@ export type Proposer = (snapshot: Snapshot, options: PlanOptions) => Proposal | 
 const LOPSIDED = 0.6;
 /** The plan must also remove this share over the remembered load, or it would even out a passing spike. */
 const LASTING = 0.5;
+/** The share of a plan's gain that a shorter one must keep, to take its place. */
+const NEARLY_ALL = 0.85;
 const NO_CAUSE = "The plan relieves no hot node and fills no empty one (policy.trigger).";
 
 export function objectionTo(
@@ -109,10 +111,7 @@ export class Round {
 
   async decide(propose: Proposer): Promise<Decision> {
     const proposal = await propose(this.snapshot, optionsFor(this.snapshot, this.settings.plan));
-    const moves = this.relief.allowedPart(proposal.moves);
-    const whole = this.describe(
-      moves.length === proposal.moves.length ? proposal : { ...proposal, moves, togetherGain: 0 },
-    );
+    const whole = this.describe(this.allowedPart(proposal));
     if (this.objection) return { plan: whole, objection: this.objection };
 
     const reason = this.whyNot(whole);
@@ -123,7 +122,27 @@ export class Round {
       if (reason === undefined && !this.isWorthEveningOut(whole, few.moves))
         return { plan: whole, objection: { reason: NO_CAUSE, alarming: false } };
     }
-    return reason === undefined ? { plan: whole } : { plan: whole, objection: { reason, alarming: false } };
+    if (reason !== undefined) return { plan: whole, objection: { reason, alarming: false } };
+    return { plan: this.relievesOnly ? await this.withoutFineTuning(whole, propose) : whole };
+  }
+
+  private allowedPart(proposal: Proposal): Proposal {
+    const moves = this.relief.allowedPart(proposal.moves);
+    return moves.length === proposal.moves.length ? proposal : { ...proposal, moves, togetherGain: 0 };
+  }
+
+  /** A few moves buy most of a lopsided swarm's gain, and the rest chase noise. Their mean becomes the least gain. */
+  private async withoutFineTuning(whole: Plan, propose: Proposer): Promise<Plan> {
+    const { relief, settings, snapshot } = this;
+    if (settings.plan.minGain !== undefined || whole.moves.length < 2) return whole;
+    const minGain = gainOf(settings.plan.goal, whole.before, whole.after) / whole.moves.length;
+    if (minGain <= optionsFor(snapshot, settings.plan).minGain) return whole;
+    const lean = this.describe(this.allowedPart(await propose(snapshot, { ...settings.plan, minGain })));
+    const doesAsWell =
+      this.whyNot(lean) === undefined &&
+      lean.gain >= NEARLY_ALL * whole.gain &&
+      relief.heatAfter(lean.moves) < relief.heatAfter(whole.moves) + settings.policy.minRelief;
+    return doesAsWell && lean.moves.length < whole.moves.length ? lean : whole;
   }
 
   private whyNot(plan: Plan): string | undefined {

@@ -7,8 +7,8 @@ import { cluster, settingsWith } from "../../support/snapshots.js";
 
 const NOW = 100 * HOUR;
 
-function decide(snapshot, { moves = [], recall = () => ({}), policy, ...more } = {}) {
-  const settings = settingsWith({ plan: { planner: "aco", iterations: 3 }, policy });
+function decide(snapshot, { moves = [], recall = () => ({}), policy, plan, ...more } = {}) {
+  const settings = settingsWith({ plan: { planner: "aco", iterations: 3, ...plan }, policy });
   return new Round({ snapshot, past: { moves, deployedAt: new Map() }, now: NOW, ...more }, recall, settings).decide(
     proposeNow,
   );
@@ -52,6 +52,20 @@ test("a lopsided swarm with a hot node is evened out in one plan, and then left 
   expect(objection).toBeUndefined();
   expect(plan.after.imbalance).toBeLessThan(0.3 * plan.before.imbalance);
   expect((await decide(withMoves(snapshot, plan.moves))).objection).toBeDefined();
+});
+
+test("an empty node is refilled without the moves that only fine-tune, unless a least gain is set", async () => {
+  const sizes = [0.9, 0.5, 0.3, 0.12, 0.07, 0.03];
+  const snapshot = cluster({
+    nodes: Array(4).fill({}),
+    services: Object.fromEntries(
+      sizes.map((cpu, at) => [`s${at}`, { on: [1, 2, 3], cpu, memory: `${40 + 30 * at}MiB` }]),
+    ),
+  });
+  const [lean, full] = [await decide(snapshot), await decide(snapshot, { plan: { minGain: 0.005 } })];
+  expect([lean.objection, full.objection]).toEqual([undefined, undefined]);
+  expect(lean.plan.moves.length).toBeLessThan(full.plan.moves.length);
+  expect(lean.plan.gain).toBeGreaterThan(0.85 * full.plan.gain);
 });
 
 test("a swarm that is lopsided only during a spike is cooled, and one that has long been so is evened out", async () => {
