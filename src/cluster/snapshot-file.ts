@@ -85,6 +85,8 @@ const service = record({
   inspected: flag.default(true),
   healthCheck: flag.optional(),
   stopGraceSeconds: amount.optional(),
+  stopSignal: z.string().optional(),
+  polledBy: z.string().optional(),
   holds: z.array(record({ reason: z.string(), remedy: z.string().optional() })).default([]),
   restartAllowed: flag.optional(),
   requestRate: amount.optional(),

@@ -81,6 +81,9 @@ export type Service = {
   inspected: boolean;
   healthCheck?: boolean;
   stopGraceSeconds?: number;
+  stopSignal?: string;
+  /** A proxy that learns of the service's tasks only by polling. */
+  polledBy?: string;
   holds: Hold[];
   /** Set by `--allow-restart`. */
   restartAllowed?: boolean;

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { STACK_LABEL } from "../cluster/labels.js";
+import { pollingProxyOf } from "../cluster/polling-proxy.js";
 import type { Labels, Load, Mount, Platform, Plugin } from "../cluster/snapshot.js";
 import { digest, MARK_LABEL, markOf, ownerSpec, PAUSED_LABEL, revisionOf, tagOf } from "../cluster/specs.js";
 import type { LiveNode, LiveService, LiveTask } from "../cluster/swarm.js";
@@ -162,6 +163,8 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
     addresses: service.Endpoint.VirtualIPs.map(({ NetworkID, Addr }) => addressOn(NetworkID, Addr)),
     hostNetwork: networkDrivers.includes("host"),
     stopGraceSeconds: (owned.TaskTemplate.ContainerSpec?.StopGracePeriod ?? 0) / 1e9 || undefined,
+    stopSignal: container.StopSignal || undefined,
+    polledBy: pollingProxyOf(spec.Labels),
     inexact: hasHugeNumber(owned),
     identity: identityOf(container),
     healthCheck: hasHealthCheck(container.Healthcheck),

@@ -91,6 +91,7 @@ export const specSchema = z.object({
       Env: list(z.string()),
       Mounts: list(mount),
       Healthcheck: healthcheck,
+      StopSignal: text,
     }),
     Resources: part({ Limits: resources, Reservations: resources }),
     LogDriver: part({ Name: text }),

@@ -1,9 +1,11 @@
 import { groupBy } from "../base/collections.js";
 import { nameList, percent, plural } from "../base/text.js";
 import { formatDuration, HOUR } from "../base/units.js";
+import { label } from "../cluster/labels.js";
 import { moveMethod } from "../cluster/pins.js";
 import { isOpen } from "../cluster/placement.js";
 import type { Plan } from "../cluster/plan.js";
+import { LINGERING, outrunsItsProxy } from "../cluster/polling-proxy.js";
 import { type GoalMix, goalName } from "../cluster/scores.js";
 import type { Hold, Service, Snapshot, Task } from "../cluster/snapshot.js";
 import type { Settings } from "../config/settings.js";
@@ -34,6 +36,8 @@ function* holdsFor(service: Service, tasks: readonly Task[], past: Past, policy:
     yield { reason: `deployed ${formatDuration(since(deployedAt))} ago`, remedy: "wait for policy.deployCooldown" };
   if (tasks.length === 1 && service.healthCheck === false && moveMethod(service, 1) === "overlap")
     yield { reason: "one replica and no health check, so it could be down unseen", remedy: "add a health check" };
+  if (outrunsItsProxy(service) && label(service, "move") === undefined)
+    yield { reason: `${service.polledBy} would call the old task until it next polls`, remedy: LINGERING };
 }
 
 export function withHolds(snapshot: Snapshot, holdsOf: (service: Service, tasks: Task[]) => Iterable<Hold>): Snapshot {

@@ -25,11 +25,13 @@ export const run: Run = ({ settings, format, text, has }) =>
     const verdict = recheck(snapshot, [], [wanted]);
     if ("fault" in verdict) throw new UserError(`Refused: ${verdict.fault}.`);
     const move: Move = { ...wanted, method: verdict.method };
-    warningsFor(new Placement(snapshot), [move]).forEach(progress);
+    const warnings = warningsFor(new Placement(snapshot), [move]);
     if (has("dry-run"))
-      return printResult(format, { move }, [
+      return printResult(format, { move, warnings }, [
         `${service} can move from ${from.hostname} to ${to.hostname}, by ${move.method}.`,
+        ...warnings,
       ]);
+    warnings.forEach(progress);
     const plan = { createdAt: new Date().toISOString(), moves: [move], allowRestart: settings.plan.allowRestart };
     await applyAndTell(controller, plan, { format });
   });

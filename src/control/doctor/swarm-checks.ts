@@ -3,6 +3,7 @@ import { nameList, plural } from "../../base/text.js";
 import { formatDuration, SECOND } from "../../base/units.js";
 import { labelFaults } from "../../cluster/label-faults.js";
 import { isOpen } from "../../cluster/placement.js";
+import { LINGERING, outrunsItsProxy } from "../../cluster/polling-proxy.js";
 import { idleRules } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import { type Exposure, exposures } from "../../planners/explain/survival.js";
@@ -135,6 +136,17 @@ const leftovers: Check = ({ observation: { state, ledger, paused, caution } }) =
   return orElse(findings, ok("leftovers", "No move is open, and nothing of one is left."));
 };
 
+const proxies: Check = ({ observation: { snapshot } }) => {
+  const exposed = snapshot.services.filter((service) => service.mode === "replicated" && outrunsItsProxy(service));
+  return [...groupBy(exposed, ({ polledBy }) => polledBy)].map(([proxy, services]) =>
+    warn(
+      "proxy",
+      `After a move or a deploy of ${nameList(services.map(({ name }) => name))}, ${proxy} calls the old task until it next polls.`,
+      `If it keeps no data, ${LINGERING}.`,
+    ),
+  );
+};
+
 const HARMS: Record<Exposure["harm"], [effect: string, fix: string]> = {
   stranded: [
     "would stay down, with nowhere else to run",
@@ -166,5 +178,7 @@ const survival: Check = ({ observation: { snapshot } }) => {
 
 /** What can be told from the swarm and the database alone. */
 export function checkSwarm(evidence: Evidence): Finding[] {
-  return [quorum, agents, cgroups, clocks, configuration, leftovers, survival].flatMap((check) => check(evidence));
+  return [quorum, agents, cgroups, clocks, configuration, leftovers, proxies, survival].flatMap((check) =>
+    check(evidence),
+  );
 }

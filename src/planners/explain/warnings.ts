@@ -4,6 +4,7 @@ import { labelFaults } from "../../cluster/label-faults.js";
 import { groupsOf } from "../../cluster/labels.js";
 import type { Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
+import { LINGERING, outrunsItsProxy } from "../../cluster/polling-proxy.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
 
 /** Where traffic could not be counted, and why. */
@@ -40,10 +41,15 @@ export function warningsFor(placement: Placement, moves: readonly Move[]): strin
   const unchecked = names(
     (move) => move.method === "overlap" && placement.services.get(move.service)!.healthCheck === false,
   );
+  const polled = names((move) => outrunsItsProxy(placement.services.get(move.service)!));
   const warnings = [...labelFaults(placement.snapshot), ...apartWarnings(placement)];
   if (down.length > 0) warnings.push(`Down briefly while it restarts on its new node: ${nameList(down)}.`);
   if (unchecked.length > 0)
-    warnings.push(`No health check, so the old task may stop before the new one can serve: ${nameList(unchecked)}.`);
+    warnings.push(
+      `No health check, so the old task may stop before the new one can serve: ${nameList(unchecked)}. Give it a \`healthcheck\`.`,
+    );
+  if (polled.length > 0)
+    warnings.push(`Requests to ${nameList(polled)} will fail until Traefik next polls Swarm: ${LINGERING}.`);
   if (moves.length > 0)
     warnings.push("After a move, `docker service rollback` does nothing for that service: use `swarmopt rollback`.");
   return warnings;
