@@ -1,6 +1,5 @@
 // The lab for the benchmark: the daemon and the load on node1; the shop, the hogs and an agent on node2.
-import { execFileSync } from "node:child_process";
-import { readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,6 +7,7 @@ import { mean, percentile, sum } from "../../dist/base/collections.js";
 import { Fleet } from "../../test/support/fleet.js";
 import { isUnified, kernelLimits, readGroupFile } from "../../test/support/lab-limits.js";
 import { IMAGE, startLab, waitFor } from "../../test/support/lab.js";
+import { nodeLibraries } from "../../test/support/node-libraries.js";
 import { roundsPerMillisecond } from "./spin.js";
 
 /** Milliseconds of computing a request. */
@@ -32,8 +32,7 @@ const SETTINGS = {
 
 /** The host's node and its libraries, which saves building an image. */
 function nodeMounts() {
-  const libraries = execFileSync("ldd", [process.execPath], { encoding: "utf8" }).match(/\/\S+/g);
-  const files = [...libraries.map((path) => [realpathSync(path), path]), [process.execPath, "/node"]];
+  const files = [...nodeLibraries(), [process.execPath, "/node"]];
   const code = [
     [import.meta.dirname, "/app/code"],
     [join(import.meta.dirname, "../../package.json"), "/app/package.json"],

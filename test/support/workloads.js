@@ -56,10 +56,10 @@ function usageOf(lab, n) {
 }
 
 /** Each node's utilisation and their imbalance, from the nodes' cgroups and by no code of the product. */
-export async function measureImbalance(lab, { cores, mebibytes }, seconds = 4) {
-  const first = lab.numbers.map((n) => usageOf(lab, n));
+export async function measureImbalance(lab, { cores, mebibytes }, seconds = 4, nodes = lab.numbers) {
+  const first = nodes.map((n) => usageOf(lab, n));
   await sleep(seconds * 1000);
-  const last = lab.numbers.map((n) => usageOf(lab, n));
+  const last = nodes.map((n) => usageOf(lab, n));
   const cpu = last.map((usage, index) => (usage.seconds - first[index].seconds) / seconds / cores);
   const memory = last.map((usage) => usage.bytes / 2 ** 20 / mebibytes);
   const mean = (values) => values.reduce((total, value) => total + value) / values.length;
