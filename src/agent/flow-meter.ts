@@ -8,7 +8,10 @@ import { readKernelFile } from "./kernel-files.js";
 /** A task on overlay networks. `process` is its /proc/PID, where that is in sight; each address is "NETWORK/ADDRESS". */
 export type FlowSource = { taskId: string; service: string; addresses: string[]; process?: string };
 
-type Watch = { readAt: number; counted?: Map<string, number>; switchedOn?: boolean; fault?: string };
+export type Accounting = "switched on" | "was on" | "refused";
+
+/** `counted` is each connection's bytes at the last turn, if known. */
+type Watch = { readAt: number; counted?: Map<string, number>; accounting?: Accounting; fault?: string };
 
 /** Each reading makes the kernel walk its whole table, so on a busy node the tasks take turns. */
 const MILLISECONDS_PER_SAMPLE = 15;
@@ -23,12 +26,12 @@ const FAULTS = {
 };
 
 /** The setting belongs to the namespace of whoever writes it, and holds for connections made from then on. */
-async function switchAccountingOn(process: string): Promise<boolean> {
+async function switchAccountingOn(process: string): Promise<Accounting> {
   const setting = `${process}/../sys/net/netfilter/nf_conntrack_acct`;
-  const command = [`--net=${process}/ns/net`, "sh", "-c", 'echo 1 > "$0"', setting];
+  const command = [`--net=${process}/ns/net`, "sh", "-c", 'read -r was < "$0"; echo 1 > "$0" && echo "$was"', setting];
   return promisify(execFile)("nsenter", command, { timeout: 5000 }).then(
-    () => true,
-    () => false,
+    ({ stdout }) => (stdout.trim() === "0" ? "switched on" : "was on"),
+    () => "refused",
   );
 }
 
@@ -37,7 +40,10 @@ export class FlowMeter {
   private watches = new Map<string, Watch>();
   private logged: string | undefined;
 
-  constructor(private readonly log: Log) {}
+  constructor(
+    private readonly log: Log,
+    private readonly switchOn: (process: string) => Promise<Accounting> = switchAccountingOn,
+  ) {}
 
   /** Why some of this node's traffic cannot be counted, if so. */
   get fault(): string | undefined {
@@ -48,8 +54,13 @@ export class FlowMeter {
   async measure(sources: readonly FlowSource[]): Promise<Flow[]> {
     this.watches = new Map(sources.map(({ taskId }) => [taskId, this.watches.get(taskId) ?? { readAt: 0 }]));
     const watchOf = (source: FlowSource): Watch => this.watches.get(source.taskId)!;
-    for (const source of sources)
-      if (source.process !== undefined) watchOf(source).switchedOn ??= await switchAccountingOn(source.process);
+    for (const source of sources) {
+      const watch = watchOf(source);
+      if (source.process === undefined || watch.accounting) continue;
+      watch.accounting = await this.switchOn(source.process);
+      // Every count starts now, so no turn is spent on a baseline: on a full node, the next is minutes away.
+      if (watch.accounting === "switched on") watch.counted = new Map();
+    }
 
     const flows: Flow[] = [];
     const deadline = performance.now() + MILLISECONDS_PER_SAMPLE;
@@ -88,7 +99,7 @@ export class FlowMeter {
     }
     const isFirst = watch.counted === undefined;
     watch.counted = counted;
-    watch.fault = uncounted && counted.size === 0 && !watch.switchedOn ? FAULTS.off : undefined;
+    watch.fault = uncounted && counted.size === 0 && watch.accounting === "refused" ? FAULTS.off : undefined;
     return isFirst ? [] : [...totals].flatMap(([peer, bytes]) => (bytes > 0 ? { service, peer, bytes } : []));
   }
 }

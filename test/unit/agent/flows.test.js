@@ -16,10 +16,10 @@ function line(caller, callee, port, bytes) {
   return `ipv4     2 tcp      6 431999 ESTABLISHED ${out}${count} ${back}${count} [ASSURED] mark=0 zone=0 use=2\n`;
 }
 
-function meterOn() {
+function meterOn(accounting = "refused") {
   const { folder, write } = scratch();
   mkdirSync(join(folder, "net"));
-  const meter = new FlowMeter(silentLog);
+  const meter = new FlowMeter(silentLog, async () => accounting);
   const read = (table) => {
     if (table !== undefined) write("net/nf_conntrack", table);
     return meter.measure([{ taskId: "t", service: "web", addresses: ["net/10.0.1.5"], process: folder }]);
@@ -28,13 +28,20 @@ function meterOn() {
 }
 
 test("only new bytes of outgoing overlay connections count", async () => {
-  const { read } = meterOn();
+  const { read } = meterOn("was on");
   const others = line("10.0.1.9", "10.0.1.5", 7, 999) + line("172.18.0.2", "192.0.2.1", 8, 999);
   const to = (port, bytes) => line("10.0.1.5", "10.0.1.2", port, bytes);
   expect(await read(to(1, 100) + to(2, 500))).toEqual([]);
   expect(await read(to(1, 150) + to(2, 7) + to(3, 20) + others)).toEqual([
     { service: "web", peer: "net/10.0.1.2", bytes: 154 },
   ]);
+});
+
+test("a task's first turn counts, if counting began with the agent", async () => {
+  const { read } = meterOn("switched on");
+  const table = line("10.0.1.5", "10.0.1.2", 1) + line("10.0.1.5", "10.0.1.2", 2, 30);
+  expect(await read(table)).toEqual([{ service: "web", peer: "net/10.0.1.2", bytes: 60 }]);
+  expect(await read(table)).toEqual([]);
 });
 
 test("it says why it cannot count", async () => {
