@@ -1,4 +1,3 @@
-import { groupBy, sum } from "../base/collections.js";
 import { codeOf } from "../base/errors.js";
 import { DAY, HOUR } from "../base/units.js";
 import { clockWentBack, restartSamples } from "./clock.js";
@@ -9,25 +8,32 @@ import { ROLLUP_PERIOD } from "./samples.js";
 /** Milliseconds to keep each kind of row. */
 export type Retention = { samples: number; rollups: number; history: number };
 
-/** A task that ran for part of the period counts for that part, so that a slot's shares on two nodes add up. */
-function meanOf(rows: SampleRow[], at: number): SampleRow {
-  const seconds = sum(rows.map((row) => row.seconds));
-  const usages = new Map<number, Usage>();
-  for (const row of rows)
-    for (const [series, usage] of unpack(row.tasks)) accumulate(usages, series, usage, row.seconds / seconds);
-  const nodeMean = (column: "cpu" | "memory"): number | null => {
-    const known = rows.filter((row) => row[column] !== null);
-    if (known.length === 0) return null;
-    return sum(known.map((row) => row[column]! * row.seconds)) / sum(known.map((row) => row.seconds));
-  };
-  return {
-    at,
-    node_id: rows[0]!.node_id,
-    seconds,
-    cpu: nodeMean("cpu"),
-    memory: nodeMean("memory"),
-    tasks: pack(usages),
-  };
+/** One node's samples of a period, each weighted by its seconds. */
+class NodeTotals {
+  private seconds = 0;
+  private readonly node = { cpu: { total: 0, seconds: 0 }, memory: { total: 0, seconds: 0 } };
+  private readonly tasks = new Map<number, Usage>();
+
+  add(row: SampleRow): void {
+    this.seconds += row.seconds;
+    for (const [series, usage] of unpack(row.tasks)) accumulate(this.tasks, series, usage, row.seconds);
+    for (const column of ["cpu", "memory"] as const) {
+      if (row[column] === null) continue;
+      this.node[column].total += row[column] * row.seconds;
+      this.node[column].seconds += row.seconds;
+    }
+  }
+
+  /** A task that ran for part of the period counts for that part, so that a slot's shares on two nodes add up. */
+  mean(): Omit<SampleRow, "at" | "node_id"> {
+    const usages = new Map<number, Usage>();
+    for (const [series, total] of this.tasks) accumulate(usages, series, total, 1 / this.seconds);
+    const nodeMean = (column: "cpu" | "memory"): number | null => {
+      const { total, seconds } = this.node[column];
+      return seconds > 0 ? total / seconds : null;
+    };
+    return { seconds: this.seconds, cpu: nodeMean("cpu"), memory: nodeMean("memory"), tasks: pack(usages) };
+  }
 }
 
 /** Rolls up every finished period that has new samples, a late backlog's included. */
@@ -39,8 +45,13 @@ export function rollUp(database: Database, now: number): void {
      WHERE @seconds > seconds`,
   );
   const rollUpPeriod = database.transaction((end: number) => {
-    for (const rows of groupBy(samples.all(end - ROLLUP_PERIOD, end), (row) => row.node_id).values())
-      save.run(meanOf(rows, end));
+    // A large swarm's period has tens of thousands of rows, so they are added up as they are read.
+    const nodes = new Map<string, NodeTotals>();
+    for (const row of samples.iterate(end - ROLLUP_PERIOD, end)) {
+      if (!nodes.has(row.node_id)) nodes.set(row.node_id, new NodeTotals());
+      nodes.get(row.node_id)!.add(row);
+    }
+    for (const [id, totals] of nodes) save.run({ at: end, node_id: id, ...totals.mean() });
     database.prepare("DELETE FROM pending_rollups WHERE at = ?").run(end);
   });
   const ends = database.prepare<[number], number>("SELECT at FROM pending_rollups WHERE at <= ?").pluck().all(now);
