@@ -1,45 +1,41 @@
-import { MINUTE } from "../base/units.js";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { collectGarbage } from "../base/heap.js";
 import { propose } from "../planners/propose.js";
-import { type Decision, objectionTo, Round, type RoundOptions } from "../policy/decision.js";
-import type { Recall } from "../policy/heat.js";
-import { readLoadHistory } from "../store/load-history.js";
-import { seriesKey } from "../store/samples.js";
+import { type Decision, objectionTo, Round, type RoundOptions, type Situation } from "../policy/decision.js";
 import type { Controller } from "./controller.js";
 import type { ExecutionHooks } from "./execute.js";
 import { LeaseHeldError, withLease } from "./moving/lease.js";
 import { readLedger } from "./moving/ledger.js";
 import { needsRecovery, recover } from "./moving/recover.js";
 import type { Observation } from "./observing/observer.js";
+import { recallFrom } from "./observing/recall.js";
 
 /** One unattended round, as the daemon and `rebalance` both run it. */
 
 export type { Decision, RoundOptions };
 
-/** The stretch of samples that stands for the present. */
-const LATELY = 5 * MINUTE;
+/** With fewer tasks, a stage leaves too little behind to be worth a collection. */
+const MANY_TASKS = 2000;
 
-/** A replica keeps its slot when it moves, and so its history. A global task has no slot, and counts as it is now. */
-function recallFrom(
-  { store, settings }: Pick<Controller, "store" | "settings">,
-  { snapshot, now }: Observation,
-): Recall {
-  const { window, percentile } = settings.load;
-  const nodeIds = new Set(snapshot.nodes.map((node) => node.id));
-  const latest = store.loadWindow({ from: now - Math.min(LATELY, window), to: now, percentile, nodeIds }).tasks;
-  const { replicas } = readLoadHistory(store.database, now - settings.policy.lookBack, now);
-  const earlier = new Map(replicas.map((replica) => [`${replica.slot} ${replica.service}`, replica]));
-  return ({ service, slot, node }) => ({
-    latest: latest.get(seriesKey(service, slot, node)),
-    earlier: slot ? earlier.get(`${slot} ${service}`) : undefined,
-  });
+/** Leaves out Swarm's own account of every task, which would otherwise be held for the whole search. */
+function situationOf({ state: _state, ledger: _ledger, ...situation }: Observation): Situation {
+  return situation;
 }
 
 /** Plans within the policy, and says why the plan should not be carried out, if it should not. It writes nothing. */
 export async function decide(controller: Controller, options: RoundOptions = {}): Promise<Decision> {
-  const { observer, settings, signal } = controller;
-  const observation = await observer.observe(settings);
-  const round = new Round(observation, recallFrom(controller, observation), settings, options);
-  return round.decide((snapshot, planOptions) => propose(snapshot, planOptions, { signal }));
+  const { observer, store, settings, signal } = controller;
+  const situation = await observer.observe(settings).then(situationOf);
+  const { snapshot, now } = situation;
+  // Waiting reports are taken between the stages, and a large swarm's peak is then that of one stage, not their sum.
+  const endStage = async (): Promise<void> => {
+    await nextTurn();
+    if (snapshot.tasks.length >= MANY_TASKS) collectGarbage();
+  };
+  await endStage();
+  const round = new Round(situation, recallFrom(store, settings, snapshot, now), settings, options);
+  await endStage();
+  return round.decide((held, planOptions) => propose(held, planOptions, { signal }));
 }
 
 /** Asks the policy again under the lease, since another actor may have moved while this one planned. */

@@ -90,6 +90,8 @@ export function openForWriting(path: string): Database {
     database.pragma("journal_mode = WAL");
     database.pragma("synchronous = NORMAL");
     database.pragma("journal_size_limit = 67108864");
+    // Writes append and reads scan, so a larger cache would only repeat the kernel's.
+    database.pragma("cache_size = -4000");
     return current ? database : migrate(database);
   });
 }

@@ -17,7 +17,13 @@ export type LoadWindow = {
   flows: Traffic[];
 };
 
-export type WindowQuery = { from: number; to: number; percentile: number; nodeIds: ReadonlySet<string> };
+export type WindowQuery = {
+  from: number;
+  to: number;
+  percentile: number;
+  nodeIds: ReadonlySet<string>;
+  withFlows?: boolean;
+};
 
 /** Half an hour of 3,400 tasks at the usual interval. */
 const BUDGET: Budget = { table: "samples", bytes: 20e6, leastSamples: 30 };
@@ -43,6 +49,9 @@ export function readLoadWindow(database: Database, query: WindowQuery): LoadWind
   return {
     tasks: ofTasks.summaries(query.percentile, (series) => keys.get(series) ?? ""),
     outside,
-    flows: readFlows(database, query.from, query.to, (nodeId) => outside.get(nodeId)?.seconds),
+    flows:
+      query.withFlows === false
+        ? []
+        : readFlows(database, query.from, query.to, (nodeId) => outside.get(nodeId)?.seconds),
   };
 }

@@ -1,5 +1,6 @@
 import { runAgent } from "../../agent/run.js";
 import { Trouble } from "../../agent/trouble.js";
+import { collectEarly, keepNurserySmall } from "../../base/heap.js";
 import type { Log } from "../../base/log.js";
 import { loadAgentTokens } from "../../config/secrets.js";
 import { feedWatchdog } from "../../control/systemd.js";
@@ -25,6 +26,8 @@ function currentTokens(secretsDir: string, log: Log): () => Token[] {
 }
 
 export const run: Run = async ({ settings }) => {
+  keepNurserySmall();
+  collectEarly();
   feedWatchdog();
   const log = createLog(settings.logLevel);
   const client = await connectDocker();

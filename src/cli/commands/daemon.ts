@@ -1,4 +1,5 @@
 import { sampleLocally } from "../../agent/run.js";
+import { collectEarly } from "../../base/heap.js";
 import type { Log } from "../../base/log.js";
 import { VERSION } from "../../base/version.js";
 import { loadServerSecrets } from "../../config/secrets.js";
@@ -35,6 +36,7 @@ async function listen(
 }
 
 export const run: Run = async ({ settings }) => {
+  collectEarly();
   const log = createLog(settings.logLevel);
   const swarm = await connectSwarm();
   const client = await connectDocker();

@@ -6,6 +6,7 @@ import { Intake } from "../../../src/control/intake.js";
 import { trafficOf } from "../../../src/control/observing/traffic.js";
 import { readLoadHistory } from "../../../src/store/load-history.js";
 import { unpack } from "../../../src/store/packing.js";
+import { readReplicaMeans } from "../../../src/store/replica-means.js";
 import { seriesKey } from "../../../src/store/samples.js";
 import { Store } from "../../../src/store/store.js";
 import { readUptime } from "../../../src/store/uptime.js";
@@ -125,6 +126,32 @@ test("rollups give a load trace, and each node's uptime", () => {
   ]);
   expect([...nodes[0].outside.cpu]).toEqual([3, 2, 1, 0]);
   expect(Object.fromEntries(readUptime(store.database, 0))).toEqual({ n1: 1, n2: 0.75 });
+});
+
+test("a replica's means add up its shares on two nodes, and a damaged row costs no other", () => {
+  const store = Store.inMemory();
+  add(store, 1, {
+    tasks: [
+      { cpu: 1, memory: 100 },
+      { service: "unasked", cpu: 9 },
+    ],
+  });
+  add(store, 61, { nodeId: "n0", tasks: [{ service: "damaged" }] });
+  add(store, 61, { tasks: [{ cpu: 2, memory: 200 }] });
+  add(store, 62, { tasks: [] });
+  add(store, 62, { nodeId: "n2", tasks: [{ cpu: 4, memory: 400 }] });
+  add(store, 91, { tasks: [] });
+  store.tidy({ samples: HOUR, rollups: DAY, history: DAY }, START + 20 * MINUTE);
+  store.database.exec("UPDATE rollups SET tasks = substr(tasks, 2) WHERE node_id = 'n0'");
+  const meansAfter = (from) =>
+    [...readReplicaMeans(store.database, new Set([WEB]), { from, to: START + HOUR })].map(([key, { cpu, memory }]) => [
+      key,
+      [...cpu],
+      [...memory],
+    ]);
+  expect(meansAfter(START)).toEqual([[WEB, [1, 5, 0], [100, 500, 0]]]);
+  expect(meansAfter(START + 5 * MINUTE)).toEqual([[WEB, [5, 0], [500, 0]]]);
+  expect(meansAfter(START + HOUR)).toEqual([[WEB, [], []]]);
 });
 
 test("a flow's peer is named as it arrives, or else by the swarm's addresses", () => {
