@@ -1,7 +1,7 @@
 import { judge } from "../cluster/gate.js";
 import type { Relocation } from "../cluster/placement.js";
 import type { Plan } from "../cluster/plan.js";
-import { gainOf, goalName } from "../cluster/scores.js";
+import { goalName } from "../cluster/scores.js";
 import type { Snapshot } from "../cluster/snapshot.js";
 import type { Settings } from "../config/settings.js";
 import { describePlan, optionsFor, type PlanSettings } from "../planners/make-plan.js";
@@ -131,18 +131,23 @@ export class Round {
     return moves.length === proposal.moves.length ? proposal : { ...proposal, moves, togetherGain: 0 };
   }
 
-  /** A few moves buy most of a lopsided swarm's gain, and the rest chase noise. Their mean becomes the least gain. */
+  /** A few moves buy most of a lopsided swarm's gain, and the rest chase noise. This bisects for those few. */
   private async withoutFineTuning(whole: Plan, propose: Proposer): Promise<Plan> {
     const { relief, settings, snapshot } = this;
-    if (settings.plan.minGain !== undefined || whole.moves.length < 2) return whole;
-    const minGain = gainOf(settings.plan.goal, whole.before, whole.after) / whole.moves.length;
-    if (minGain <= optionsFor(snapshot, settings.plan).minGain) return whole;
-    const lean = this.describe(this.allowedPart(await propose(snapshot, { ...settings.plan, minGain })));
-    const doesAsWell =
-      this.whyNot(lean) === undefined &&
-      lean.gain >= NEARLY_ALL * whole.gain &&
-      relief.heatAfter(lean.moves) < relief.heatAfter(whole.moves) + settings.policy.minRelief;
-    return doesAsWell && lean.moves.length < whole.moves.length ? lean : whole;
+    if (settings.plan.minGain !== undefined) return whole;
+    const doesAsWell = (plan: Plan): boolean =>
+      this.whyNot(plan) === undefined &&
+      plan.gain >= NEARLY_ALL * whole.gain &&
+      relief.heatAfter(plan.moves) < relief.heatAfter(whole.moves) + settings.policy.minRelief;
+    let [shortest, tooFew] = [whole, 0];
+    while (tooFew + 1 < shortest.moves.length) {
+      const maxMoves = Math.floor((tooFew + shortest.moves.length) / 2);
+      const options = optionsFor(snapshot, { ...settings.plan, maxMoves });
+      const plan = this.describe(this.allowedPart(await propose(snapshot, options)));
+      if (doesAsWell(plan)) shortest = plan;
+      else tooFew = maxMoves;
+    }
+    return shortest;
   }
 
   private whyNot(plan: Plan): string | undefined {
