@@ -5,6 +5,8 @@ export type Flag = {
   type: "string" | "boolean";
   alias?: string;
   choices?: string[];
+  /** What the shell completes to, for a flag that takes other values too. */
+  completions?: string[];
   required?: boolean;
   repeatable?: boolean;
   /** The setting that it overrides, such as `plan.maxMoves`. */

@@ -30,15 +30,21 @@ export const RESTART_FLAGS: Flags = {
   },
 };
 
+/** Spelled out, so that `--help` need not load the config's schemas. A test holds them to the real lists. */
+export const PLANNER_COMPLETIONS = ["auto", "aco", "rl", "ceas", "genetic"];
+export const GOAL_COMPLETIONS = ["balance", "traffic", "pack", "reliability", "cost"];
+
 export const PLAN_FLAGS: Flags = {
   planner: {
     type: "string",
     setting: "plan.planner",
+    completions: PLANNER_COMPLETIONS,
     describe: "auto, aco, rl, ceas, genetic, or several such as rl,aco [default: auto]",
   },
   goal: {
     type: "string",
     setting: "plan.goal",
+    completions: GOAL_COMPLETIONS,
     describe: "balance, traffic, pack, reliability, cost, or a mix such as balance=2,traffic=1 [default: balance]",
   },
   "max-moves": { type: "string", setting: "plan.maxMoves", describe: "The most moves in a plan [default: 10]" },

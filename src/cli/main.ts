@@ -8,13 +8,14 @@ import { GLOBAL_FLAGS } from "./flags.js";
 
 const nameOf = (command: Command): string => command.usage.split(" ")[0]!;
 
-function addFlags(parser: Argv, flags: Record<string, Flag>): Argv {
-  for (const [name, { type, describe, alias, choices, required }] of Object.entries(flags))
+function addFlags(parser: Argv, flags: Record<string, Flag>, completing = false): Argv {
+  for (const [name, { type, describe, alias, choices, completions, required }] of Object.entries(flags))
     parser.option(name, {
       type,
       describe,
       alias,
-      choices,
+      // yargs completes only choices, and would refuse any other value.
+      choices: choices ?? (completing ? completions : undefined),
       demandOption: required,
       requiresArg: type === "string",
       ...(choices && { coerce: (value: string | string[]) => [value].flat().at(-1)!.toLowerCase() }),
@@ -22,7 +23,7 @@ function addFlags(parser: Argv, flags: Record<string, Flag>): Argv {
   return parser;
 }
 
-function addCommand(parser: Argv, command: Command): void {
+function addCommand(parser: Argv, command: Command, completing: boolean): void {
   parser.command(
     command.usage,
     command.summary,
@@ -30,7 +31,7 @@ function addCommand(parser: Argv, command: Command): void {
       for (const [name, describe] of Object.entries(command.positionals ?? {}))
         own.positional(name, { type: "string", describe });
       for (const [line, effect] of command.examples) own.example(`$0 ${line}`, effect);
-      return addFlags(own, command.flags ?? {});
+      return addFlags(own, command.flags ?? {}, completing);
     },
     async (given) => {
       const { invocationOf } = await import("./invocation.js");
@@ -98,7 +99,7 @@ export async function main(words: string[]): Promise<void> {
       throw error && error.name !== "YError" ? error : usageError(message, words);
     });
   addFlags(parser, GLOBAL_FLAGS);
-  for (const command of COMMANDS) addCommand(parser, command);
+  for (const command of COMMANDS) addCommand(parser, command, words.includes("--get-yargs-completions"));
   try {
     await parser.parseAsync();
   } catch (error) {

@@ -1,5 +1,5 @@
 import type { Command } from "../command.js";
-import { FORMAT_FLAGS, PLAN_FLAGS } from "../flags.js";
+import { FORMAT_FLAGS, PLAN_FLAGS, PLANNER_COMPLETIONS } from "../flags.js";
 
 export const COMPARE_COMMANDS: Command[] = [
   {
@@ -7,7 +7,11 @@ export const COMPARE_COMMANDS: Command[] = [
     summary: "Replay load under each planner, and compare overload, imbalance and moves",
     positionals: { trace: "A CSV file of load, gzipped or not [default: the stored history]" },
     flags: {
-      planner: { type: "string", describe: "The planners to replay, with commas between [default: all]" },
+      planner: {
+        type: "string",
+        completions: PLANNER_COMPLETIONS,
+        describe: "The planners to replay, with commas between [default: all]",
+      },
       report: { type: "string", describe: "Where to write the HTML report, or none [default: swarmopt-compare.html]" },
       last: { type: "string", describe: "Replay only this much of the end, such as 2d [default: all]" },
       nodes: { type: "string", describe: "For a trace: how many nodes [default: one for 15 replicas, from 3 to 20]" },
