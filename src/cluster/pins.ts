@@ -1,13 +1,15 @@
-import { shellWord } from "../base/text.js";
+import { nameList, shellWord } from "../base/text.js";
 import { isOptedOut, label, labelList } from "./labels.js";
 import type { Mount, Service } from "./snapshot.js";
-import { statefulProgram } from "./stateful-images.js";
+import { whyStateful } from "./stateful-images.js";
 
 /** Why a service stays where it is. `remedy` never suggests anything that would lose data. */
 export type Pin = {
   kind: "mode" | "opted-out" | "data" | "uninspected" | "lone" | "stateful" | "identity" | "host-address" | "hold";
   reason: string;
   remedy?: string;
+  /** Set for a volume whose plugin may or may not give every node the same data. */
+  pluginVolume?: { driver: string; source: string };
 };
 
 export type MoveMethod = "overlap" | "restart";
@@ -34,7 +36,7 @@ function dataPin({ type, source, target, driver = "local", shared, readOnly }: M
     return {
       kind: "data",
       reason: `writable bind mount ${source ?? target ?? ""}`.trim(),
-      remedy: "put it on shared storage, and list it under sharedPaths",
+      remedy: "mount it :ro, or put it on shared storage and under sharedPaths",
     };
   if (!source)
     return {
@@ -42,22 +44,36 @@ function dataPin({ type, source, target, driver = "local", shared, readOnly }: M
       reason: `anonymous volume${target ? ` at ${target}` : ""}`,
       remedy: "mount shared storage there",
     };
-  return { kind: "data", reason: `${driver} volume ${source}`, remedy: `put ${source} on shared storage` };
+  const reason = `${driver} volume ${source}`;
+  if (driver === "local") return { kind: "data", reason, remedy: `put ${source} on shared storage` };
+  // Only the owner knows whether a plugin's volumes follow their task.
+  return { kind: "data", reason, pluginVolume: { driver, source } };
 }
 
 export function keepsData(service: Service): boolean {
   return bindingMounts(service).some((mount) => dataPin(mount) !== undefined);
 }
 
+function portsText({ hostPorts }: Service): string {
+  // Port 0 leaves the number to Docker.
+  const ports = [...new Set(hostPorts.flatMap(({ port }) => (port === 0 ? [] : String(port))))];
+  return ports.length === 0 ? "a port" : `${ports.length === 1 ? "port" : "ports"} ${nameList(ports)}`;
+}
+
 /** The pins that the owner lifts by saying, with `swarmopt.move`, how the service may move. */
 function* doubts(service: Service, replicas: number): Generator<Pin> {
-  const program = service.image === undefined ? undefined : statefulProgram(service.image);
-  if (program) yield { kind: "stateful", reason: `runs ${program}, which holds state or votes in a quorum` };
+  const stateful = whyStateful(service);
+  if (stateful)
+    yield {
+      kind: "stateful",
+      reason: stateful,
+      remedy: replicas > 1 ? "replace its members by hand, one at a time" : "move it by hand, with any data",
+    };
   if (service.identity.length > 0)
     yield { kind: "identity", reason: `takes its identity from ${service.identity.join(" and ")}` };
   if (service.hostNetwork) yield { kind: "host-address", reason: "uses the host's network" };
-  for (const { port } of service.hostPorts)
-    yield { kind: "host-address", reason: `publishes ${port === 0 ? "a port" : `port ${port}`} on its node` };
+  if (service.hostPorts.length > 0)
+    yield { kind: "host-address", reason: `publishes ${portsText(service)} on its node` };
   if (!service.inspected)
     yield {
       kind: "uninspected",
@@ -91,8 +107,11 @@ export function pinsOf(service: Service, replicas: number): Pin[] {
     slowStop === undefined
       ? service.holds
       : [...service.holds, { reason: slowStop, remedy: "shorten stop_grace_period" }];
+  const data = bindingMounts(service).flatMap((mount) => dataPin(mount) ?? []);
+  // On shared storage, the members of a cluster would write to the same files.
+  const isCluster = data.length > 0 && replicas > 1 && whyStateful(service) !== undefined;
   return [
-    ...bindingMounts(service).flatMap((mount) => dataPin(mount) ?? []),
+    ...(isCluster ? data.map(({ kind, reason }) => ({ kind, reason })) : data),
     ...(move === undefined ? doubts(service, replicas) : []),
     ...holds.map((hold): Pin => ({
       kind: "hold",

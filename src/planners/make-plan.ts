@@ -49,7 +49,7 @@ export function describePlan(snapshot: Snapshot, proposal: Proposal, settings: P
   const goalGain = gainOf(settings.goal, before, after);
   const moves = explainMoves(snapshot, proposal.moves, settings.goal, end);
   const pinned = pinnedServices(start);
-  const unlocks = rankUnlocks(start, afterwards, optionsFor(snapshot, settings), 1 - goalGain);
+  const unlocks = rankUnlocks(start, afterwards, { ...settings, ...optionsFor(snapshot, settings) }, 1 - goalGain);
   return {
     version: 1,
     swarmId: snapshot.swarmId,

@@ -1,71 +1,16 @@
 import { groupBy } from "../../base/collections.js";
-import { plural, shellWord } from "../../base/text.js";
-import { formatDuration } from "../../base/units.js";
-import type { Pin } from "../../cluster/pins.js";
-import type { Hold } from "../../cluster/snapshot.js";
 import { readSnapshot } from "../../cluster/snapshot-file.js";
 import { withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import type { Observation } from "../../control/observing/observer.js";
-import { type Explanation, explainService } from "../../planners/explain/service.js";
+import { explainService } from "../../planners/explain/service.js";
 import { withPolicyHolds } from "../../policy/policy.js";
-import { type MoveEntry, readHistory } from "../../store/history.js";
+import { readHistory } from "../../store/history.js";
 import type { Run } from "../command.js";
 import { findService } from "../lookup.js";
-import { paragraphs, table, wrap } from "../render/table.js";
+import { renderStory, type Story } from "../render/explain.js";
 import { withController } from "../session.js";
 import { printResult } from "../terminal.js";
-
-type Story = Explanation & { pending?: { tasks: number; reason: string }[]; unattended?: Hold[]; moves?: MoveEntry[] };
-
-/** `plan` suggests no override, but whoever asks about one service should learn what would free it, and the risk. */
-function wayOut({ kind, remedy }: Pin, service: string, pins: readonly Pin[]): string {
-  // swarmopt.move would lift the pin on a database too, and overlap would run two copies on one set of data.
-  const holdsState = pins.some((pin) => pin.kind === "data" || pin.kind === "stateful");
-  if (holdsState && ["lone", "identity", "host-address"].includes(kind))
-    return "nothing that is safe while it holds state";
-  const label = (value: string): string =>
-    `docker service update --label-add swarmopt.move=${value} ${shellWord(service)}`;
-  if (kind === "lone") return `${remedy} (brief downtime), or ${label("overlap")}`;
-  if (kind === "identity") return `if a new task may take that identity over: ${label("restart")}`;
-  if (kind === "host-address") return `if no client depends on its node's address: ${label("overlap")}`;
-  if (kind === "opted-out") return remedy ?? "remove that label, or its rule in the config";
-  return remedy ?? "nothing that is safe";
-}
-
-function render({
-  service,
-  replicas,
-  pins,
-  method,
-  nodes,
-  pending = [],
-  unattended = [],
-  moves = [],
-}: Story): string[] {
-  const verdict = method === undefined ? "is pinned" : `can move, by ${method}`;
-  const nodeRows = nodes.map(({ hostname, replicas: here, canRun, refusals }) => [
-    hostname,
-    String(here),
-    canRun ? "yes" : "no",
-    refusals.map(({ rule, reason }) => `${rule}: ${reason}`).join("; "),
-  ]);
-  const pinRows = pins.map((pin) => [pin.reason, wayOut(pin, service, pins)]);
-  return paragraphs(
-    wrap(`${service} has ${plural(replicas, "placed replica")}, and ${verdict}.`),
-    pending.flatMap(({ tasks, reason }) => wrap(`Pending, ${plural(tasks, "task")}: ${reason}`)),
-    pins.length > 0 ? table(["PINNED BECAUSE", "WHAT WOULD FREE IT"], pinRows, ["PINNED BECAUSE"]) : [],
-    unattended.flatMap(({ reason, remedy }) =>
-      wrap(`Unattended runs leave it alone: ${reason}${remedy ? ` (${remedy})` : ""}.`),
-    ),
-    table(["NODE", "REPLICAS", "SWARM ALLOWS ONE MORE", "RULES AGAINST ONE MOVE THERE"], nodeRows, [
-      "RULES AGAINST ONE MOVE THERE",
-    ]),
-    moves.flatMap(({ at, message, reason }) =>
-      wrap(`${formatDuration(Date.now() - at)} ago: ${message}${reason ? ` Why: ${reason}.` : ""}`),
-    ),
-  );
-}
 
 function liveStory({ snapshot, state, past, caution, now }: Observation, settings: Settings, name: string): Story {
   const service = findService(snapshot.services, name);
@@ -98,5 +43,5 @@ export const run: Run = async ({ settings, format, text }) => {
           return { ...live, moves: moves.filter((move) => move.service === live.service).slice(-5) };
         })
       : fromFile(file);
-  printResult(format, story, render(story));
+  printResult(format, story, renderStory(story));
 };

@@ -1,13 +1,16 @@
+import { shellWord } from "../../base/text.js";
 import type { Plan } from "../../cluster/plan.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
 import { readSnapshot } from "../../cluster/snapshot-file.js";
 import { idleRules, withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import { makePlan } from "../../planners/make-plan.js";
-import type { Run } from "../command.js";
+import type { Invocation, Run } from "../command.js";
 import { renderPlan } from "../render/plan.js";
 import { paragraphs, wrap } from "../render/table.js";
 import { printResult, progress } from "../terminal.js";
+
+const REPEATED_FLAGS = ["config", "snapshot", "goal", "planner", "max-moves"];
 
 async function planFor(snapshot: Snapshot, settings: Settings): Promise<Plan> {
   const { maxMoves, timeLimit } = settings.plan;
@@ -49,10 +52,24 @@ function nextSteps(plan: Plan, live: boolean): string[] {
   return lines.flatMap((line) => wrap(line));
 }
 
-export const run: Run = async ({ settings, format, text, has }) => {
+/** An unlock's command, pasted, must plan for the same thing as this run did. */
+function withOwnFlags(plan: Plan, { text, has }: Invocation): Plan {
+  const repeated = (command: string): string => {
+    const flags = REPEATED_FLAGS.flatMap((name) => {
+      const value = text(name);
+      return value === undefined || command.includes(` --${name} `) ? [] : ` --${name} ${shellWord(value)}`;
+    });
+    return command.replace(/^swarmopt plan/, (start) => start + (has("dry-run") ? " --dry-run" : "") + flags.join(""));
+  };
+  return { ...plan, unlocks: plan.unlocks.map((unlock) => ({ ...unlock, command: repeated(unlock.command) })) };
+}
+
+export const run: Run = async (invocation) => {
+  const { settings, format, text, has } = invocation;
   const file = text("snapshot");
   const dryRun = has("dry-run");
-  const plan = await (file === undefined ? planForSwarm(settings, dryRun) : planForFile(file, settings, dryRun));
+  const made = await (file === undefined ? planForSwarm(settings, dryRun) : planForFile(file, settings, dryRun));
+  const plan = withOwnFlags(made, invocation);
   printResult(format, plan, paragraphs(renderPlan(plan), nextSteps(plan, file === undefined)));
   return has("detailed-exitcode") && plan.moves.length > 0 ? 2 : 0;
 };

@@ -1,12 +1,13 @@
 import { UserError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
+import { verdictLine } from "../../cluster/plan-words.js";
 import { judgePastPlans } from "../../control/outcomes.js";
 import { decide, type Decision, policyGuard, repairIfNeeded } from "../../control/round.js";
 import { noteNodeStates } from "../../store/node-states.js";
 import { applyAndTell } from "../applying.js";
 import { collectBacklog } from "../collect.js";
 import type { Invocation, Run } from "../command.js";
-import { renderPlan, verdictLine } from "../render/plan.js";
+import { renderPlan } from "../render/plan.js";
 import { paragraphs, wrap } from "../render/table.js";
 import { withController } from "../session.js";
 import { confirm, isAttended, note, print, printResult } from "../terminal.js";

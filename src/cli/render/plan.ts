@@ -1,61 +1,14 @@
-import { nameList, percent, plural } from "../../base/text.js";
+import { groupBy, sum } from "../../base/collections.js";
+import { nameList, percent } from "../../base/text.js";
 import { formatDuration, SECOND } from "../../base/units.js";
-import type { Move, NodeOutlook, Plan } from "../../cluster/plan.js";
-import { GOALS, SCORE_OF_GOAL, type Scores } from "../../cluster/scores.js";
-import type { DataQuality } from "../../cluster/snapshot.js";
+import type { Move, NodeOutlook, Plan, Skipped } from "../../cluster/plan.js";
+import { DATA_WORDS, replicaName, verdictLine } from "../../cluster/plan-words.js";
 import { terminalWidth } from "../terminal.js";
 import { bar, paragraphs, table, wrap } from "./table.js";
 
 const MOST_SKIPPED = 25;
-
-const SCORE_WORDS: Record<keyof Scores, [name: string, format: (score: number) => string]> = {
-  imbalance: ["imbalance", (score) => score.toFixed(score < 0.01 ? 4 : 3)],
-  peak: ["peak", percent],
-  crossTraffic: ["traffic between nodes", percent],
-  nodesUsed: ["nodes in use", String],
-  failureRisk: ["failure risk", (score) => `${(score * 100).toFixed(2)}%`],
-  dissatisfaction: ["dissatisfaction", (score) => score.toFixed(3)],
-};
-
-export const DATA_WORDS: Record<DataQuality, string> = {
-  measured: "measured",
-  thin: "measured briefly",
-  stale: "stale (agent silent)",
-  estimated: "estimated (no agent)",
-};
-
-const IDLE_CAUSES: Record<string, string> = {
-  traffic: "No service can get closer to its peers without bunching up or making a node hot.",
-  pack: "No node can be emptied without moving a pinned task, bunching replicas up or making a node hot.",
-  reliability: "No node with a lower failure rate can take a task.",
-};
-
-function scoresText({ goal, before, after, moves }: Plan): string {
-  const scores = GOALS.filter((name) => goal.includes(name)).map((name) => SCORE_OF_GOAL[name]);
-  const texts = [...scores, "peak" as const].map((score) => {
-    const [name, format] = SCORE_WORDS[score];
-    return `${name} ${format(before[score])}${moves.length > 0 ? ` → ${format(after[score])}` : ""}`;
-  });
-  return texts.join(", ");
-}
-
-export function verdictLine(plan: Plan): string {
-  const scores = scoresText(plan);
-  switch (plan.verdict) {
-    case "moves":
-      return `${plural(plan.moves.length, "move")}: ${scores}.`;
-    case "balanced":
-      return plan.goal === "balance"
-        ? `Balanced: no move is worth a restart (${scores}).`
-        : `Nothing to do for the goal ${plan.goal} (${scores}). ${IDLE_CAUSES[plan.goal] ?? "No allowed move gains enough."}`;
-    case "blocked":
-      return `Blocked: no allowed move helps enough (${scores}).`;
-    case "no-data":
-      return plan.goal === "traffic" && plan.before.crossTraffic === 0
-        ? "No data: no traffic between services is known."
-        : `No data: too little load is measured to find a move (${scores}).`;
-  }
-}
+/** In a pipe nothing else bounds a row of several names. */
+const WIDEST = 160;
 
 function basisLine({ goal, planner, window, pinnedShare }: Plan): string {
   const load = window ? ` Load: p${window.percentile} over up to ${formatDuration(window.seconds * SECOND)}.` : "";
@@ -87,10 +40,6 @@ function nodeTable({ nodes, moves }: Plan): string[] {
   return table(["NODE", ...loads, "DATA"], nodes.map(row), ["DATA"]);
 }
 
-export function replicaName({ service, slot }: Pick<Move, "service" | "slot">): string {
-  return slot ? `${service}.${slot}` : service;
-}
-
 export function moveTable({
   moves,
   nodes,
@@ -109,17 +58,33 @@ export function moveTable({
   return rows.length === 0 ? [] : table(["#", "MOVE", "FROM", "TO", "WHY"], rows, ["WHY"]);
 }
 
+/** The gravest reason is enough here; the JSON has them all. Services with the same one share a row. */
+function skippedRows(skipped: readonly Skipped[]): { services: string[]; why: string; remedy: string }[] {
+  const gravest = ({ reason }: Skipped): string => reason.replace(/; .*/, "");
+  const alike = groupBy(skipped, (entry) => `${gravest(entry)}\n${entry.remedy}`);
+  return [...alike.values()].map((entries) => ({
+    services: entries.map(({ service }) => service),
+    why: gravest(entries[0]!) + (entries.some((entry) => entry.reason !== gravest(entry)) ? ", and more" : ""),
+    remedy: entries[0]!.remedy ?? "",
+  }));
+}
+
 function skippedTable({ skipped }: Plan): string[] {
-  const isGlobal = ({ reason }: { reason: string }): boolean => reason === "global service";
+  const isGlobal = ({ reason }: Skipped): boolean => reason === "global service";
   const globals = skipped.filter(isGlobal).map(({ service }) => service);
-  const others = skipped.filter((entry) => !isGlobal(entry));
-  // The gravest reason is enough here; the JSON has them all.
-  const rows = others
-    .slice(0, MOST_SKIPPED)
-    .map(({ service, reason, remedy }) => [service, reason.replace(/; .*/, ", and more"), remedy ?? ""]);
+  const groups = skippedRows(skipped.filter((entry) => !isGlobal(entry)));
+  const rows = groups.slice(0, MOST_SKIPPED).map(({ services, why, remedy }) => [nameList(services), why, remedy]);
+  const hidden = sum(groups.slice(MOST_SKIPPED).map(({ services }) => services.length));
   return [
-    ...(rows.length > 0 ? table(["LEFT ALONE", "WHY", "TO ALLOW IT"], rows, ["WHY", "TO ALLOW IT"]) : []),
-    ...(others.length > rows.length ? [`And ${others.length - rows.length} lighter ones: see --format json.`] : []),
+    ...(rows.length > 0
+      ? table(
+          ["LEFT ALONE", "WHY", "TO ALLOW IT"],
+          rows,
+          ["LEFT ALONE", "WHY", "TO ALLOW IT"],
+          Math.min(terminalWidth(), WIDEST),
+        )
+      : []),
+    ...(hidden > 0 ? [`And ${hidden} lighter ones: see --format json.`] : []),
     ...(globals.length > 0 ? wrap(`Global services never move: ${nameList(globals)}.`) : []),
   ];
 }

@@ -1,9 +1,9 @@
+import { sum } from "../../base/collections.js";
 import { percent } from "../../base/text.js";
 import { formatBytes } from "../../base/units.js";
 import { Placement } from "../../cluster/placement.js";
-import { sum } from "../../base/collections.js";
+import { DATA_WORDS } from "../../cluster/plan-words.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
-import { DATA_WORDS } from "./plan.js";
 import { table } from "./table.js";
 
 export function renderSnapshot(snapshot: Snapshot): string[] {

@@ -2,25 +2,49 @@ import { groupBy, mean, sum } from "../../base/collections.js";
 import { plural } from "../../base/text.js";
 import { HOT, type Refusal } from "../../cluster/eligibility.js";
 import { endRefusals, sourceRefusals, targetRefusals } from "../../cluster/gate.js";
-import { pinsOf } from "../../cluster/pins.js";
+import { type Pin, pinsOf } from "../../cluster/pins.js";
 import { isOpen, Placement } from "../../cluster/placement.js";
 import type { Skipped } from "../../cluster/plan.js";
 import { type Node, RESOURCES, type Snapshot, type Task } from "../../cluster/snapshot.js";
+import { confinementFinder } from "./confinement.js";
 
 /** Asking every node about every task would outlast the search on a large swarm, where each answer costs more too. */
 const MOST_QUESTIONS_TIMES_NODES = 400_000;
 const TASKS_PER_HOT_NODE = 3;
 
-/** Each pinned service, the heaviest first, with all that holds it. */
+const CONDITIONS: Partial<Record<Pin["kind"], string>> = {
+  identity: "nothing relies on that identity",
+  "host-address": "no client relies on its node's address",
+};
+
+/** Pins that only the owner can judge. `explain` gives the command that lifts each, with its risk. */
+function ownersCall({ kind, pluginVolume }: Pin): string | undefined {
+  const condition = pluginVolume ? `${pluginVolume.driver} gives every node the same data` : CONDITIONS[kind];
+  return condition && `only if ${condition}: see swarmopt explain`;
+}
+
+/** Being a database leads, since neither shared storage nor a restart would free one. */
+function account(service: string, pins: readonly Pin[]): Skipped {
+  const lead = pins.find((pin) => pin.kind === "stateful") ?? pins[0]!;
+  const reasons = [lead, ...pins.filter((pin) => pin !== lead)].map((pin) => pin.reason);
+  return { service, reason: reasons.join("; "), remedy: lead.remedy ?? ownersCall(lead) };
+}
+
+/** Each service that is pinned or has nowhere to go, the heaviest first, with all that holds it. */
 export function pinnedServices(placement: Placement): Skipped[] {
   const tasks = groupBy(placement.tasks.values(), (task) => task.service);
   const weights = new Map([...tasks].map(([name, own]) => [name, sum(own.map((task) => heft(placement, task)))]));
+  const confinementOf = confinementFinder(placement);
   return [...tasks.keys()]
     .sort((a, b) => weights.get(b)! - weights.get(a)!)
     .flatMap((service) => {
       const pins = pinsOf(placement.services.get(service)!, placement.replicas(service));
-      if (pins.length === 0) return [];
-      return { service, reason: pins.map((pin) => pin.reason).join("; "), remedy: pins[0]!.remedy };
+      const confined = confinementOf(placement.services.get(service)!);
+      const reasons = pins.map((pin) => pin.reason);
+      // Allowing a restart would change nothing while there is no node to go to.
+      if (confined && pins.every(({ kind }) => kind === "lone" || kind === "uninspected" || kind === "hold"))
+        return { service, reason: [confined.reason, ...reasons].join("; "), remedy: confined.remedy };
+      return pins.length === 0 ? [] : account(service, pins);
     });
 }
 

@@ -1,9 +1,11 @@
 import { mean } from "../../base/collections.js";
 import type { Refusal } from "../../cluster/eligibility.js";
 import { targetRefusals } from "../../cluster/gate.js";
+import { groupsOf } from "../../cluster/labels.js";
 import { moveMethod, type MoveMethod, type Pin, pinsOf } from "../../cluster/pins.js";
 import { Placement } from "../../cluster/placement.js";
-import type { Snapshot, Task } from "../../cluster/snapshot.js";
+import type { Service, Snapshot, Task } from "../../cluster/snapshot.js";
+import { type Confinement, confinementFinder } from "./confinement.js";
 import { whyNotMoved } from "./left-alone.js";
 
 export type NodeVerdict = {
@@ -16,9 +18,29 @@ export type NodeVerdict = {
   refusals: Refusal[];
 };
 
-export type Explanation = { service: string; replicas: number; pins: Pin[]; method?: MoveMethod; nodes: NodeVerdict[] };
+/** A `together` group: its other services, and the nodes that run any of them. */
+export type Group = { group: string; services: string[]; hostnames: string[] };
+
+export type Explanation = {
+  service: string;
+  replicas: number;
+  pins: Pin[];
+  method?: MoveMethod;
+  confined?: Confinement;
+  together: Group[];
+  nodes: NodeVerdict[];
+};
 
 const SWARMS_RULES = new Set(["constraint", "platform", "plugin", "max-replicas", "host-port", "reservation"]);
+
+function togetherGroups(placement: Placement, service: Service): Group[] {
+  const { nodes, services } = placement.snapshot;
+  return [...new Set(groupsOf(service, "together"))].map((group) => {
+    const mates = services.filter((other) => other !== service && groupsOf(other, "together").includes(group));
+    const hosts = nodes.filter((node) => mates.some((mate) => placement.count(mate.name, node.id) > 0));
+    return { group, services: mates.map((mate) => mate.name), hostnames: hosts.map((node) => node.hostname) };
+  });
+}
 
 export function explainService(snapshot: Snapshot, name: string): Explanation {
   const [now, scratch] = [new Placement(snapshot), new Placement(snapshot)];
@@ -45,6 +67,8 @@ export function explainService(snapshot: Snapshot, name: string): Explanation {
     replicas: tasks.length,
     pins,
     method: pins.length === 0 ? moveMethod(service, tasks.length) : undefined,
+    confined: confinementFinder(now)(service),
+    together: togetherGroups(now, service),
     nodes,
   };
 }

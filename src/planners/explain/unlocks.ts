@@ -2,9 +2,12 @@ import { shellWord } from "../../base/text.js";
 import { type Pin, pinsOf } from "../../cluster/pins.js";
 import type { Placement } from "../../cluster/placement.js";
 import type { Unlock } from "../../cluster/plan.js";
+import { goalName } from "../../cluster/scores.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
 import type { PlanOptions } from "../planner.js";
 import { unlockGains } from "../unlock-gains.js";
+
+type UnlockOptions = PlanOptions & { allowRestart: string[] };
 
 const MOST_UNLOCKS = 10;
 const LEAST_GAIN = 0.005;
@@ -12,18 +15,25 @@ const LEAST_GAIN = 0.005;
 /** The pins that can be lifted with no risk to data. */
 const isSafeToLift = ({ kind }: Pin): boolean => kind === "lone" || kind === "uninspected";
 
-function wayToLift(service: string, pins: Pin[]): Pick<Unlock, "command" | "alternative"> {
+/** `plan` with the goal and the restarts that the gains were worked out under. */
+function planCommand({ goal, allowRestart }: UnlockOptions): string {
+  const goalFlag = goalName(goal) === "balance" ? [] : ["--goal", goalName(goal)];
+  const restartFlags = allowRestart.flatMap((pattern) => ["--allow-restart", pattern]);
+  return ["swarmopt", "plan", ...goalFlag, ...restartFlags].map(shellWord).join(" ");
+}
+
+function wayToLift(service: string, pins: Pin[], plan: string): Pick<Unlock, "command" | "alternative"> {
   if (pins.some((pin) => pin.kind === "uninspected"))
     return { command: "swarmopt agent", alternative: `run it on the nodes of ${service}, to look for volumes` };
   const name = shellWord(service);
   return {
-    command: `swarmopt plan --allow-restart ${name}`,
+    command: `${plan} --allow-restart ${name}`,
     alternative: `docker service update --label-add swarmopt.move=overlap ${name}`,
   };
 }
 
 /** The safe unlocks, best first. `after` is the swarm once the plan has run, and `left` its share of the objective. */
-export function rankUnlocks(placement: Placement, after: Snapshot, options: PlanOptions, left: number): Unlock[] {
+export function rankUnlocks(placement: Placement, after: Snapshot, options: UnlockOptions, left: number): Unlock[] {
   const candidates = new Map<string, Pin[]>();
   for (const service of after.services) {
     const replicas = placement.replicas(service.name);
@@ -38,6 +48,11 @@ export function rankUnlocks(placement: Placement, after: Snapshot, options: Plan
     .slice(0, MOST_UNLOCKS)
     .map(({ service, gain }) => {
       const pins = candidates.get(service)!;
-      return { service, reason: pins.map((pin) => pin.reason).join("; "), gain, ...wayToLift(service, pins) };
+      return {
+        service,
+        reason: pins.map((pin) => pin.reason).join("; "),
+        gain,
+        ...wayToLift(service, pins, planCommand(options)),
+      };
     });
 }

@@ -1,11 +1,11 @@
 import { groupBy, indexBy } from "../../base/collections.js";
 import { formatDuration, SECOND } from "../../base/units.js";
-import { DATA_WORDS, replicaName, verdictLine } from "../../cli/render/plan.js";
 import { formatLimit } from "../../cluster/limits.js";
 import { whyClosed } from "../../cluster/eligibility.js";
 import { STACK_LABEL } from "../../cluster/labels.js";
 import { pinsOf } from "../../cluster/pins.js";
 import { Placement } from "../../cluster/placement.js";
+import { DATA_WORDS, replicaName, verdictLine } from "../../cluster/plan-words.js";
 import { crossingBytes, scoresOf } from "../../cluster/scores.js";
 import type { Controller } from "../../control/controller.js";
 import { limitRows } from "../../control/limits/overview.js";

@@ -21,7 +21,7 @@ test("the example gets a legal plan that explains itself", () => {
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   expect(stdout).toMatch(/^\d moves: imbalance/);
   expect(stdout).toMatch(/node1 +█+░* +\d+% +█+░+ +\d+%/);
-  expect(stdout).toMatch(/shop_db +local volume db-data/);
+  expect(stdout).toMatch(/shop_db +runs postgres, .* +move it by hand/);
 });
 
 test("only a plan that is no dry run is stored", () => {
@@ -53,7 +53,9 @@ describe("an empty plan says why", () => {
     const plan = planOf(snapshot);
     expect(plan).toMatchObject({ verdict: "blocked", pinnedShare: 1 });
     expect(plan.unlocks.map((unlock) => unlock.command)).toEqual(
-      ["big", "small"].map((name) => `swarmopt plan --allow-restart ${name}`),
+      ["big", "small"].map((name) =>
+        expect.stringMatching(`^swarmopt plan --dry-run --snapshot \\S+s.json --allow-restart ${name}$`),
+      ),
     );
     const unlocked = planOf(snapshot, "--allow-restart", "big");
     expect(unlocked.moves).toMatchObject([{ service: "big", method: "restart" }]);

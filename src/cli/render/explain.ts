@@ -1,0 +1,72 @@
+import { nameList, plural, shellWord } from "../../base/text.js";
+import { formatDuration } from "../../base/units.js";
+import type { Pin } from "../../cluster/pins.js";
+import type { Hold } from "../../cluster/snapshot.js";
+import type { Explanation, Group } from "../../planners/explain/service.js";
+import type { MoveEntry } from "../../store/history.js";
+import { paragraphs, table, wrap } from "./table.js";
+
+export type Story = Explanation & {
+  pending?: { tasks: number; reason: string }[];
+  unattended?: Hold[];
+  moves?: MoveEntry[];
+};
+
+/** `plan` suggests no override, but whoever asks about one service should learn what would free it, and the risk. */
+function wayOut({ kind, remedy, pluginVolume }: Pin, service: string, pins: readonly Pin[]): string {
+  // swarmopt.move would lift the pin on a database too, and overlap would run two copies on one set of data.
+  const holdsState = pins.some((pin) => pin.kind === "data" || pin.kind === "stateful");
+  if (holdsState && ["lone", "identity", "host-address"].includes(kind))
+    return "nothing that is safe while it holds state";
+  const add = (label: string): string => `docker service update --label-add ${shellWord(label)} ${shellWord(service)}`;
+  const label = (value: string): string => add(`swarmopt.move=${value}`);
+  if (pluginVolume && !pins.some((pin) => pin.kind === "stateful")) {
+    // One label has to name them all.
+    const sources = pins.flatMap((pin) => pin.pluginVolume?.source ?? []);
+    return `if ${pluginVolume.driver} gives every node the same data: ${add(`swarmopt.ignore-mounts=${sources.join()}`)}`;
+  }
+  if (kind === "lone") return `${remedy} (brief downtime), or ${label("overlap")}`;
+  if (kind === "identity") return `if a new task may take that identity over: ${label("restart")}`;
+  if (kind === "host-address") return `if no client depends on its node's address: ${label("overlap")}`;
+  if (kind === "opted-out") return remedy ?? "remove that label, or its rule in the config";
+  return remedy ?? "nothing that is safe";
+}
+
+function verdictOf({ method, replicas, nodes }: Explanation): string {
+  if (method === undefined) return "is pinned";
+  const hasTarget = nodes.some((node) => node.replicas < replicas && node.refusals.length === 0);
+  return hasTarget || replicas === 0 ? `can move, by ${method}` : "is not pinned, but no other node may take one now";
+}
+
+function groupLine({ group, services, hostnames }: Group): string {
+  if (services.length === 0) return `No other service is in its together group ${group}.`;
+  const place = hostnames.length > 0 ? `on ${nameList(hostnames)}` : "with no placed replica";
+  return `Plans draw it towards its together group ${group}: ${nameList(services)}, ${place}.`;
+}
+
+export function renderStory(story: Story): string[] {
+  const { service, replicas, pins, confined, together, nodes, pending = [], unattended = [], moves = [] } = story;
+  const nodeRows = nodes.map(({ hostname, replicas: here, canRun, refusals }) => [
+    hostname,
+    String(here),
+    canRun ? "yes" : "no",
+    refusals.map(({ rule, reason }) => `${rule}: ${reason}`).join("; "),
+  ]);
+  const pinRows = pins.map((pin) => [pin.reason, wayOut(pin, service, pins)]);
+  return paragraphs(
+    wrap(`${service} has ${plural(replicas, "placed replica")}, and ${verdictOf(story)}.`),
+    pending.flatMap(({ tasks, reason }) => wrap(`Pending, ${plural(tasks, "task")}: ${reason}`)),
+    pins.length > 0 ? table(["PINNED BECAUSE", "WHAT WOULD FREE IT"], pinRows, ["PINNED BECAUSE"]) : [],
+    confined ? wrap(`It has nowhere to go: ${confined.reason}.`) : [],
+    together.flatMap((group) => wrap(groupLine(group))),
+    unattended.flatMap(({ reason, remedy }) =>
+      wrap(`Unattended runs leave it alone: ${reason}${remedy ? ` (${remedy})` : ""}.`),
+    ),
+    table(["NODE", "REPLICAS", "SWARM ALLOWS ONE MORE", "RULES AGAINST ONE MOVE THERE"], nodeRows, [
+      "RULES AGAINST ONE MOVE THERE",
+    ]),
+    moves.flatMap(({ at, message, reason }) =>
+      wrap(`${formatDuration(Date.now() - at)} ago: ${message}${reason ? ` Why: ${reason}.` : ""}`),
+    ),
+  );
+}
