@@ -13,7 +13,7 @@ const [TASKS, INTERVAL, WORKER] = [100, 10, 2];
 /** The agent asks the engine about its node once a minute, so nothing shorter would show all that it does. */
 const [AGENT_SECONDS, IDLE_SECONDS, POLLS] = [60, 20, 3];
 const CALLER = `echo ok >/tmp/index.html; httpd -h /tmp
-  while sleep ${INTERVAL}; do wget -T 2 -q -O /dev/null http://10.88.0.$((20 + SLOT % 50))/; done`;
+  while sleep ${INTERVAL}; do timeout 2 wget -q -O /dev/null http://10.88.0.$((20 + SLOT % 50))/; done`;
 
 async function startTasks(lab) {
   await lab.docker(1, "network", "create", "--driver=overlay", "--internal", "--subnet=10.88.0.0/24", "mesh");
@@ -60,6 +60,7 @@ async function measureAgent(lab, fleet) {
     if (taken.length < AGENT_SECONDS / INTERVAL - 1 || taken.some(({ tasks }) => tasks.length !== TASKS))
       throw new Error("The agent did not measure every task at every interval");
     const flows = taken.flatMap((sample) => sample.flows ?? []).length;
+    if (flows === 0) throw new Error("The agent counted no traffic");
     return { ...cost, rounds: taken.length, flows, memory: memoryOf(pid) };
   } finally {
     for (const child of [agent, sink]) child.stop("SIGKILL");
