@@ -1,5 +1,7 @@
+import { availableParallelism } from "node:os";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { collectGarbage } from "../base/heap.js";
+import { threadsFor } from "../planners/portfolio/crew.js";
 import { propose } from "../planners/propose.js";
 import { type Decision, objectionTo, Round, type RoundOptions, type Situation } from "../policy/decision.js";
 import type { Controller } from "./controller.js";
@@ -16,6 +18,8 @@ export type { Decision, RoundOptions };
 
 /** With fewer tasks, a stage leaves too little behind to be worth a collection. */
 const MANY_TASKS = 2000;
+/** In bytes, for all planner threads. It is less than `plan` takes, since a round shares its process with the agents' reports. */
+const THREAD_MEMORY = 150e6;
 
 /** Leaves out Swarm's own account of every task, which would otherwise be held for the whole search. */
 function situationOf({ state: _state, ledger: _ledger, ...situation }: Observation): Situation {
@@ -35,7 +39,8 @@ export async function decide(controller: Controller, options: RoundOptions = {})
   await endStage();
   const round = new Round(situation, recallFrom(store, settings, snapshot, now), settings, options);
   await endStage();
-  return round.decide((held, planOptions) => propose(held, planOptions, { signal }));
+  const threads = threadsFor(snapshot, availableParallelism(), THREAD_MEMORY);
+  return round.decide((held, planOptions) => propose(held, planOptions, { signal, threads }));
 }
 
 /** Asks the policy again under the lease, since another actor may have moved while this one planned. */

@@ -111,6 +111,7 @@ test("threads are bounded by the cores, by the size of the swarm and by memory",
   expect([1, 2, 64].map((cores) => threadsFor(sized(100, 400, 2000), cores))).toEqual([1, 2, 4]);
   expect(threadsFor(sized(3, 5, 12), 64)).toBe(1);
   expect(threadsFor(sized(1000, 4000, 20_000), 64)).toBe(2);
+  expect(threadsFor(sized(1000, 1000, 20_000), 64, 150e6)).toBe(1);
 });
 
 test("the planner setting takes auto, a name or a list of names", () => {
