@@ -131,6 +131,11 @@ function subgroups(tree: string, group: string): string[] {
   }
 }
 
+/** The ids of the containers whose groups are directly under `parent`. */
+export function containersUnder({ tree }: Cgroups, parent: string): string[] {
+  return subgroups(tree, parent).flatMap((group) => /([\da-f]{64})(?:\.scope)?$/.exec(group)?.[1] ?? []);
+}
+
 const SEARCH_DEPTH = 6;
 
 /** Finds a container under a custom cgroup parent. /proc/PID/cgroup cannot: it is relative to the reader's namespace. */

@@ -1,9 +1,10 @@
 import type { Log } from "../base/log.js";
 import { SECOND } from "../base/units.js";
 import type { DockerClient } from "../docker/client.js";
-import { inspectContainer, listRunningContainers, type LocalContainer } from "../docker/local-containers.js";
+import { inspectContainer, type LocalContainer } from "../docker/local-containers.js";
 import { readStats } from "../docker/local-stats.js";
 import { type ContainerFacts, REPORT_LIMITS, type TaskSample } from "../protocol/report.js";
+import { ContainerList } from "./container-list.js";
 import { type Counters, rounded, usageBetween } from "./counters.js";
 import type { FlowSource } from "./flow-meter.js";
 import type { Machine, Whereabouts } from "./machine.js";
@@ -24,6 +25,7 @@ export class TaskMeter {
   /** The services whose waiting time is worth a read for each thread, where the cgroup does not count it. */
   watchedClosely: ReadonlySet<string> = new Set();
   private readonly watched = new Map<string, Watched>();
+  private readonly list: ContainerList;
   private readonly trouble: Trouble;
 
   constructor(
@@ -32,6 +34,7 @@ export class TaskMeter {
     private readonly useCgroups: boolean,
     log: Log,
   ) {
+    this.list = new ContainerList(client, machine.cgroups);
     this.trouble = new Trouble(log, {
       failed: "Cannot measure some containers",
       recovered: "Measuring every container again",
@@ -61,7 +64,7 @@ export class TaskMeter {
 
   /** Each task's usage since the last call. One container's failure does not cost the others their sample. */
   async measure(): Promise<TaskSample[]> {
-    const running = new Set(await listRunningContainers(this.client));
+    const running = await this.list.current((id) => this.watched.get(id)?.whereabouts?.group);
     this.containerCount = running.size;
     for (const id of this.watched.keys()) if (!running.has(id)) this.watched.delete(id);
     const samples: TaskSample[] = [];

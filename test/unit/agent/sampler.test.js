@@ -81,6 +81,30 @@ test("a counter reset, and then a stop, give no sample of the task", async () =>
   expect((await sampler.sample()).tasks).toEqual([]);
 });
 
+test("the engine is asked for its containers only when their cgroups have changed", async () => {
+  const [other, containers] = ["d".repeat(64), { [ID]: taskContainer() }];
+  const [root, engine] = [host(group(`docker/${ID}`, 1, 4096)), fakeEngine(containers)];
+  const sampler = await NodeSampler.create(engine, settingsFor(root), silentLog);
+  const look = async () => {
+    await sampler.sample();
+    const lists = engine.calls.filter((call) => call.includes("/containers/json"));
+    return { lists: lists.length, tasks: (await sampler.report([], [])).containers.length };
+  };
+  await look();
+  expect(await look()).toEqual({ lists: 1, tasks: 1 });
+
+  // A container has its group before the engine lists it.
+  writeFiles(root, group(`docker/${other}`, 1, 4096));
+  expect(await look()).toEqual({ lists: 2, tasks: 1 });
+  containers[other] = taskContainer();
+  expect(await look()).toEqual({ lists: 3, tasks: 2 });
+  expect(await look()).toEqual({ lists: 3, tasks: 2 });
+
+  rmSync(join(root, CGROUPS, "docker", ID), { recursive: true });
+  delete containers[ID];
+  expect(await look()).toEqual({ lists: 4, tasks: 1 });
+});
+
 test("a volume is shared by its own options, and one from the image is anonymous", async () => {
   const names = ["nfs", "cifs", "plain", "fromImage"];
   const container = taskContainer({
