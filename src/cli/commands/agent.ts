@@ -26,9 +26,9 @@ function currentTokens(secretsDir: string, log: Log): () => Token[] {
 }
 
 export const run: Run = async ({ settings }) => {
-  keepNurserySmall();
-  collectEarly();
   feedWatchdog();
+  collectEarly();
+  await keepNurserySmall();
   const log = createLog(settings.logLevel);
   const client = await connectDocker();
   const tokens = currentTokens(settings.secretsDir, log);
