@@ -40,6 +40,8 @@ export type Overview = {
   mode: string;
   basis: string;
   alerts: string[];
+  /** The service that this daemon is moving now. */
+  moving?: string;
   imbalance: number;
   peak: number;
   nodes: NodeView[];

@@ -26,9 +26,10 @@ const VIEWS = new Map<string, View>([
 const anchorOf = (name: string): string => `#${name.toLowerCase()}`;
 const currentView = (): string => [...VIEWS.keys()].find((name) => anchorOf(name) === location.hash) ?? "Map";
 
-function summary({ nodes, services, imbalance, peak, mode }: Overview): string {
+function summary({ nodes, services, imbalance, peak, mode, moving }: Overview): string {
   const size = `${plural(nodes.length, "node")}, ${plural(services.length, "service")}`;
-  return `${size} · peak ${percent(peak)} · imbalance ${imbalance.toFixed(3)} · mode: ${mode}`;
+  const work = moving === undefined ? "" : ` · moving ${moving}`;
+  return `${size} · peak ${percent(peak)} · imbalance ${imbalance.toFixed(3)} · mode: ${mode}${work}`;
 }
 
 function App(): VNode {

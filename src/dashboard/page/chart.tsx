@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import { percent } from "../../base/text.js";
+import { clock } from "./parts.js";
 
 export type Line = { label: string; values: (number | null)[] };
 type ChartProps = { title: string; times: number[]; lines: Line[]; marks: number[] };
@@ -29,9 +30,19 @@ function drawMarks(plot: uPlot, marks: number[]): void {
   ctx.restore();
 }
 
+/** With no pointer on the chart, as on a phone, the legend gives the latest figure. */
+function legendValue(plot: uPlot, pointed: number | null, series: number, step: number | null): string {
+  const share = step === null ? plot.data[series]?.at(-1) : pointed;
+  return typeof share === "number" ? percent(share) : "–";
+}
+
 /** Utilisation over time, with a dashed line at each mark. */
 export function Chart({ title, times, lines, marks }: ChartProps): VNode {
   const frame = useRef<HTMLDivElement>(null);
+  const drawn = useRef<uPlot>(undefined);
+  const latestMarks = useRef(marks);
+  latestMarks.current = marks;
+  const data: uPlot.AlignedData = [times, ...lines.map((line) => line.values)];
   useEffect(() => {
     const holder = frame.current!;
     const axis = { stroke: themed("--faint"), grid: { stroke: themed("--line"), width: 1 }, ticks: { show: false } };
@@ -39,7 +50,7 @@ export function Chart({ title, times, lines, marks }: ChartProps): VNode {
       label,
       stroke: COLOURS[index % COLOURS.length],
       width: 1.5,
-      value: (_: uPlot, share: number | null) => (share === null ? "–" : percent(share)),
+      value: legendValue,
     }));
     const options: uPlot.Options = {
       width: holder.clientWidth,
@@ -47,17 +58,22 @@ export function Chart({ title, times, lines, marks }: ChartProps): VNode {
       ms: 1,
       scales: { y: { range: (_, _least, most) => [0, Math.max(1, most)] } },
       axes: [axis, { ...axis, values: (_, ticks) => ticks.map(percent) }],
-      series: [{}, ...series],
-      hooks: { draw: [(plot) => drawMarks(plot, marks)] },
+      series: [{ value: (_, at, _series, step) => (step === null ? "latest" : clock(at)) }, ...series],
+      // The next refresh would undo a zoom.
+      cursor: { drag: { x: false, y: false } },
+      hooks: { draw: [(plot) => drawMarks(plot, latestMarks.current)] },
     };
-    const plot = new uPlot(options, [times, ...lines.map((line) => line.values)], holder);
+    const plot = new uPlot(options, data, holder);
+    drawn.current = plot;
     const resizing = new ResizeObserver(() => plot.setSize({ width: holder.clientWidth, height: HEIGHT }));
     resizing.observe(holder);
     return () => {
       resizing.disconnect();
       plot.destroy();
     };
-  }, [times, lines.map((line) => line.label).join()]);
+  }, [lines.map((line) => line.label).join()]);
+  // A new plot at each refresh would bring back the lines that the reader has hidden.
+  useEffect(() => drawn.current?.setData(data), [times]);
   return (
     <>
       <h2>{title}</h2>

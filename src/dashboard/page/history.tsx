@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import type { EventView } from "../api.js";
-import { clock, Empty, Loaded, Table } from "./parts.js";
+import { clock, Empty, Loaded } from "./parts.js";
 import { usePolled } from "./polling.js";
+import { Table } from "./table.js";
 
 function show(events: EventView[]): VNode {
   if (events.length === 0) return <Empty>Nothing has been moved or limited in the last week.</Empty>;

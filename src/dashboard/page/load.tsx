@@ -3,8 +3,9 @@ import { useState } from "preact/hooks";
 import { mean } from "../../base/collections.js";
 import type { LoadView, Share } from "../api.js";
 import { Chart, type Line } from "./chart.js";
-import { clock, Empty, Loaded, Table } from "./parts.js";
+import { clock, Empty, Loaded } from "./parts.js";
 import { usePolled } from "./polling.js";
+import { Table } from "./table.js";
 
 const RANGES = { "15m": "15 minutes", "1h": "hour", "6h": "6 hours", "1d": "day", "7d": "week" };
 const MOST_LINES = 8;

@@ -4,7 +4,8 @@ import { indexBy } from "../../base/collections.js";
 import { plural } from "../../base/text.js";
 import { formatBytes } from "../../base/units.js";
 import type { NodeView, Overview, ServiceView, Share, TaskView } from "../api.js";
-import { Empty, Gauge, Table } from "./parts.js";
+import { Empty, Gauge } from "./parts.js";
+import { Table } from "./table.js";
 
 type CardProps = {
   node: NodeView;
@@ -19,12 +20,12 @@ function NodeCard({ node, services, resource, isSought }: CardProps): VNode {
   const [open, setOpen] = useState(false);
   const tasks = node.tasks.toSorted((a, b) => b[resource] - a[resource]);
   const row = ({ name, service, cpu, memory }: TaskView): string[] => {
-    const { pin = "can move", labels = {} } = services.get(service) ?? {};
+    const { pin, labels = {} } = services.get(service) ?? {};
     return [
       name,
       cpu.toFixed(2),
       formatBytes(memory),
-      pin,
+      pin === undefined ? "no" : `yes: ${pin}`,
       Object.entries(labels)
         .map((pair) => pair.join("="))
         .join(", "),
@@ -52,14 +53,15 @@ function NodeCard({ node, services, resource, isSought }: CardProps): VNode {
       </summary>
       {open && (
         <p class="faint">
-          A {node.role} with {Number(node.size.cpu.toFixed(2))} cores and {formatBytes(node.size.memory)}.
+          A {node.role} with {Number(node.size.cpu.toFixed(2))} cores and {formatBytes(node.size.memory)}: {node.status}
+          .
         </p>
       )}
       {open && (
         <Table
           untitled
           title={`Tasks on ${node.hostname}`}
-          columns={["Task", "Cores", "Memory", "Pinned by", "Labels"]}
+          columns={["Task", "Cores", "Memory", "Pinned", "Labels"]}
           rows={tasks.map(row)}
         />
       )}

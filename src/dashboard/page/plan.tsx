@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { percent } from "../../base/text.js";
 import type { Overview } from "../api.js";
-import { clock, Empty, Gauge, Table } from "./parts.js";
+import { clock, Empty, Gauge, Prose } from "./parts.js";
+import { Table } from "./table.js";
 
 export function PendingPlan({ overview: { plan } }: { overview: Overview }): VNode {
   if (!plan)
@@ -22,6 +23,11 @@ export function PendingPlan({ overview: { plan } }: { overview: Overview }): VNo
           To carry it out: <code>{plan.command}</code>
         </p>
       )}
+      {plan.warnings.map((warning) => (
+        <p class="faint">
+          <Prose text={warning} />
+        </p>
+      ))}
       <Table
         title="Moves"
         columns={["Replica", "From", "To", "Why"]}
@@ -38,16 +44,16 @@ export function PendingPlan({ overview: { plan } }: { overview: Overview }): VNo
       <Table
         title="Safe unlocks"
         columns={["Further gain", "Command"]}
-        rows={plan.unlocks.map(({ gain, command }) => [percent(gain), <code>{command}</code>])}
+        rows={plan.unlocks.map(({ gain, command }) => [`+${percent(gain)}`, <code>{command}</code>])}
       />
+      {plan.unlocks.some(({ command }) => command.includes("--allow-restart")) && (
+        <p class="faint">Allowing a restart means a brief downtime for that service.</p>
+      )}
       <Table
         title="Left alone"
         columns={["Service", "Why", "To allow it"]}
         rows={plan.skipped.map(({ service, reason, remedy }) => [service, reason, remedy])}
       />
-      {plan.warnings.map((warning) => (
-        <p class="faint">{warning}</p>
-      ))}
     </>
   );
 }

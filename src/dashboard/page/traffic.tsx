@@ -3,16 +3,19 @@ import { sum } from "../../base/collections.js";
 import { percent } from "../../base/text.js";
 import { formatBytes } from "../../base/units.js";
 import type { EdgeView, Overview } from "../api.js";
-import { Empty, Table } from "./parts.js";
+import { Empty } from "./parts.js";
+import { Table } from "./table.js";
 
-const MOST_DRAWN = 24;
-const RADIUS = 190;
-const LONGEST_NAME = 22;
+/** `reach` is from the centre to the end of the longest name. Beyond `mostLevel` names, they turn to fit. */
+type Ring = { edges: number; radius: number; reach: number; longestName: number; mostLevel: number };
+
+const WIDE: Ring = { edges: 24, radius: 190, reach: 370, longestName: 22, mostLevel: 12 };
+const NARROW: Ring = { edges: 8, radius: 70, reach: 195, longestName: 15, mostLevel: 4 };
 
 /** Services on a ring, in the order of their busiest edge, with a chord for each edge. */
-function Graph({ edges }: { edges: EdgeView[] }): VNode {
+function Graph({ edges, ring }: { edges: EdgeView[]; ring: Ring }): VNode {
   const names = [...new Set(edges.flatMap(({ from, to }) => [from, to]))];
-  const place = (name: string, radius = RADIUS): [number, number] => {
+  const place = (name: string, radius = ring.radius): [number, number] => {
     const angle = (2 * Math.PI * (names.indexOf(name) + 0.5)) / names.length;
     return [radius * Math.sin(angle), -radius * Math.cos(angle)];
   };
@@ -31,22 +34,22 @@ function Graph({ edges }: { edges: EdgeView[] }): VNode {
     );
   };
   const vertex = (name: string): VNode => {
-    const [[cx, cy], [x, y]] = [place(name), place(name, RADIUS + 12)];
-    const turn = names.length > 12 ? (Math.atan(y / x) * 180) / Math.PI : 0;
+    const [[cx, cy], [x, y]] = [place(name), place(name, ring.radius + 12)];
+    const turn = names.length > ring.mostLevel ? (Math.atan(y / x) * 180) / Math.PI : 0;
     return (
       <g>
         <circle cx={cx} cy={cy} r={5} />
         <text transform={`translate(${x} ${y}) rotate(${turn})`} dy="0.35em" text-anchor={x < 0 ? "end" : "start"}>
-          {name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name}
+          {name.length > ring.longestName ? `…${name.slice(1 - ring.longestName)}` : name}
         </text>
       </g>
     );
   };
-  const height = names.length > 12 ? 660 : 460;
+  const height = 2 * (names.length > ring.mostLevel ? ring.reach : ring.radius + 40);
   return (
     <svg
       class="graph"
-      viewBox={`-370 ${-height / 2} 740 ${height}`}
+      viewBox={`${-ring.reach} ${-height / 2} ${2 * ring.reach} ${height}`}
       role="img"
       aria-label="The busiest edges, also in the table below"
     >
@@ -64,6 +67,7 @@ export function TrafficView({ overview: { traffic } }: { overview: Overview }): 
         <code>swarmopt doctor</code> says where they cannot.
       </Empty>
     );
+  const ring = matchMedia("(max-width: 40rem)").matches ? NARROW : WIDE;
   const total = sum(traffic.map((edge) => edge.bytesPerSecond));
   const crossing = sum(traffic.map((edge) => edge.bytesPerSecond * edge.crossing));
   return (
@@ -72,9 +76,12 @@ export function TrafficView({ overview: { traffic } }: { overview: Overview }): 
         {percent(crossing / (total || 1))} of {formatBytes(total)}/s crosses nodes.
       </p>
       <div class="card">
-        <Graph edges={traffic.slice(0, MOST_DRAWN)} />
+        <Graph edges={traffic.slice(0, ring.edges)} ring={ring} />
       </div>
-      <p class="faint">The busiest edges. Amber ones mostly cross nodes.</p>
+      <p class="faint">
+        {traffic.length > ring.edges ? `The ${ring.edges} busiest of ${traffic.length} edges` : "Every edge"}. Amber
+        ones mostly cross nodes.
+      </p>
       <Table
         title="Edges"
         columns={["Caller", "Callee", "Rate", "Crosses nodes"]}

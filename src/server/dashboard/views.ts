@@ -1,3 +1,4 @@
+import { hostname as ownHostname } from "node:os";
 import { groupBy, indexBy } from "../../base/collections.js";
 import { formatDuration, SECOND } from "../../base/units.js";
 import { formatLimit } from "../../cluster/limits.js";
@@ -52,17 +53,25 @@ function planView({ store, settings, simulated }: Source, now: number): PlanView
   };
 }
 
+/** An open move of this very process is at work, and needs no recovery. */
+function ownMove({ ledger: { journal, holder } }: Observation): string | undefined {
+  return holder?.pid === process.pid && holder.hostname === ownHostname() ? journal?.service : undefined;
+}
+
 export function overviewOf(source: Source, observation: Observation): Overview {
   const { snapshot, now } = observation;
   const { load, daemon } = source.settings;
   const placement = new Placement(snapshot);
   const tasksOn = groupBy(snapshot.tasks, (task) => task.node);
   const { imbalance, peak } = scoresOf(placement);
+  const moving = ownMove(observation);
+  const alerts = alertsOf(observation).filter((alert) => moving === undefined || !alert.includes("swarmopt recover"));
   return {
     at: now,
     mode: source.simulated ? `${daemon.mode}, on a simulated swarm` : daemon.mode,
     basis: `Load is the p${load.percentile} over ${formatDuration(load.window)}.`,
-    alerts: alertsOf(observation).concat(whyDataIsUnfit(snapshot) ?? []),
+    alerts: alerts.concat(whyDataIsUnfit(snapshot) ?? []),
+    moving,
     imbalance,
     peak,
     nodes: snapshot.nodes.map((node) => ({

@@ -39,6 +39,14 @@ test("it takes no writes, and no range that it does not know", async () => {
   expect((await ask("/api/load?range=99y")).status).toBe(400);
 });
 
+test("the daemon's own move is shown as work, and raises no alert", async () => {
+  const { alerts } = await waitFor("a move under way", async () => {
+    const overview = JSON.parse((await ask("/api/overview")).body);
+    return overview.moving && overview;
+  });
+  expect(alerts).toEqual([]);
+});
+
 test("the demo's daemon refills the empty node through the real mover", async () => {
   const overview = async () => JSON.parse((await ask("/api/overview")).body);
   await waitFor(
