@@ -14,9 +14,11 @@ export type Story = Explanation & {
 
 /** `plan` suggests no override, but whoever asks about one service should learn what would free it, and the risk. */
 function wayOut({ kind, remedy, pluginVolume }: Pin, service: string, pins: readonly Pin[]): string {
+  const holding = pins.filter((pin) => pin.kind === "data" || pin.kind === "stateful");
+  if (kind === "lone" && holding.length > 0 && holding.every((pin) => pin.pluginVolume))
+    return `after that, ${remedy} (brief downtime)`;
   // swarmopt.move would lift the pin on a database too, and overlap would run two copies on one set of data.
-  const holdsState = pins.some((pin) => pin.kind === "data" || pin.kind === "stateful");
-  if (holdsState && ["lone", "identity", "host-address"].includes(kind))
+  if (holding.length > 0 && ["lone", "identity", "host-address"].includes(kind))
     return "nothing that is safe while it holds state";
   const add = (label: string): string => `docker service update --label-add ${shellWord(label)} ${shellWord(service)}`;
   const label = (value: string): string => add(`swarmopt.move=${value}`);
@@ -28,6 +30,7 @@ function wayOut({ kind, remedy, pluginVolume }: Pin, service: string, pins: read
   if (kind === "lone") return `${remedy} (brief downtime), or ${label("overlap")}`;
   if (kind === "identity") return `if a new task may take that identity over: ${label("restart")}`;
   if (kind === "host-address") return `if no client depends on its node's address: ${label("overlap")}`;
+  if (kind === "mode") return "nothing: only replicated services move";
   if (kind === "opted-out") return remedy ?? "remove that label, or its rule in the config";
   return remedy ?? "nothing that is safe";
 }
@@ -52,6 +55,7 @@ export function renderStory(story: Story): string[] {
     canRun ? "yes" : "no",
     refusals.map(({ rule, reason }) => `${rule}: ${reason}`).join("; "),
   ]);
+  const allowed = pins[0]?.kind === "mode" ? "SWARM ALLOWS IT" : "SWARM ALLOWS ONE MORE";
   const pinRows = pins.map((pin) => [pin.reason, wayOut(pin, service, pins)]);
   return paragraphs(
     wrap(`${service} has ${plural(replicas, "placed replica")}, and ${verdictOf(story)}.`),
@@ -62,9 +66,7 @@ export function renderStory(story: Story): string[] {
     unattended.flatMap(({ reason, remedy }) =>
       wrap(`Unattended runs leave it alone: ${reason}${remedy ? ` (${remedy})` : ""}.`),
     ),
-    table(["NODE", "REPLICAS", "SWARM ALLOWS ONE MORE", "RULES AGAINST ONE MOVE THERE"], nodeRows, [
-      "RULES AGAINST ONE MOVE THERE",
-    ]),
+    table(["NODE", "REPLICAS", allowed, "RULES AGAINST ONE MOVE THERE"], nodeRows, ["RULES AGAINST ONE MOVE THERE"]),
     moves.flatMap(({ at, message, reason }) =>
       wrap(`${formatDuration(Date.now() - at)} ago: ${message}${reason ? ` Why: ${reason}.` : ""}`),
     ),

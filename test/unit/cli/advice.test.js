@@ -54,10 +54,18 @@ describe("explain", () => {
     expect(on(snapshot, "explain", "a")).toContain("together group g: b, on n2, n3.");
   });
 
+  test("says when a host port and a constraint leave no node", () => {
+    const proxy = { on: [1, 2], constraints: ["node.id != n3"], hostPorts: [{ port: 80, protocol: "tcp" }] };
+    expect(on(cluster({ services: { proxy } }), "explain", "proxy")).toContain(
+      "nowhere to go: no open node but n1, n2",
+    );
+  });
+
   test("offers to trust a plugin's volume, but not a database's", () => {
-    const kept = { on: [1], mounts: [{ source: "data", driver: "pxd" }] };
+    const kept = { ...lone, mounts: [{ source: "data", driver: "pxd" }] };
     const snapshot = cluster({ services: { wiki: kept, store: { ...kept, image: "mysql" } } });
     expect(on(snapshot, "explain", "wiki")).toMatch(/if pxd gives every node the same data: .*ignore-mounts=data wiki/);
-    expect(on(snapshot, "explain", "store")).not.toContain("ignore-mounts");
+    expect(on(snapshot, "explain", "wiki")).toContain("after that, --allow-restart wiki");
+    expect(on(snapshot, "explain", "store")).not.toMatch(/ignore-mounts|allow-restart/);
   });
 });
