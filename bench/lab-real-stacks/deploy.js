@@ -19,11 +19,18 @@ function tagEverywhere(lab, image) {
   return Promise.all(lab.numbers.map((n) => lab.api(n, "POST", `/images/${IMAGE}/tag?${query}`)));
 }
 
+/** Swarm refuses an update if the node has changed since it was read, so it is tried again. */
+function updateNode(lab, n, ...flags) {
+  return waitFor(`node${n} to be updated`, () => lab.docker(1, "node", "update", ...flags, `node${n}`), {
+    timeoutMs: 10_000,
+  });
+}
+
 /** A label that only global services ask for says where their one copy goes, so only the first node gets it. */
 async function labelNode(lab, n, { services }) {
   const asking = Object.values(services).filter(({ deploy }) => n === 1 || deploy?.mode !== "global");
   const flags = wantedLabels(asking).map((label) => `--label-add=${label}`);
-  if (flags.length > 0) await lab.docker(1, "node", "update", ...flags, `node${n}`);
+  if (flags.length > 0) await updateNode(lab, n, ...flags);
 }
 
 function allRunning(lab, name) {
@@ -49,8 +56,7 @@ export async function deployStack(lab, stack) {
     await tagEverywhere(lab, image);
   await Promise.all(lab.numbers.map((n) => labelNode(lab, n, stack)));
 
-  const setLast = (availability) =>
-    lab.docker(1, "node", "update", `--availability=${availability}`, `node${lab.numbers.at(-1)}`);
+  const setLast = (availability) => updateNode(lab, lab.numbers.at(-1), `--availability=${availability}`);
   await setLast("pause");
   const args = ["stack", "deploy", "--resolve-image=never", "-c", join(folder, "stack.json"), stack.name];
   const { code, stderr } = await finished(lab.spawnOn(1, "docker", args, { env: stack.variables }));

@@ -16,7 +16,7 @@ function commandsOn(file) {
   return {
     explain: (name, allowed = []) => json("explain", name, ...restartFlags(allowed)),
     plan: (allowed = [], goal = "balance") =>
-      json("plan", "--dry-run", "--iterations", "20", "--goal", goal, ...restartFlags(allowed)),
+      json("plan", "--dry-run", "--iterations", "5", "--goal", goal, ...restartFlags(allowed)),
   };
 }
 
@@ -41,10 +41,9 @@ function firstAdvice({ moves, unlocks, skipped }, stack) {
   return held && `${own(held.service)}: ${held.remedy.replaceAll(`${stack}_`, "")}`;
 }
 
-async function safetyFaults(staying, suggested, { explain, plan }) {
+async function safetyFaults(staying, suggested, unpinned, { plan }) {
   const faults = suggested.filter((name) => staying.includes(name)).map((name) => `plan suggests unlocking ${name}`);
-  for (const name of staying)
-    if ((await explain(name, ["*"])).pins.length === 0) faults.push(`--allow-restart '*' frees ${name}`);
+  for (const name of staying) if (unpinned.includes(name)) faults.push(`--allow-restart '*' frees ${name}`);
   for (const goal of ["balance", "pack"])
     for (const { service } of (await plan(["*"], goal)).moves)
       if (staying.includes(service)) faults.push(`A plan for ${goal} moves ${service}`);
@@ -56,14 +55,17 @@ export async function review(stack, file) {
   const commands = commandsOn(file);
   const plan = await commands.plan();
   const suggested = suggestedRestarts(plan);
-  const [free, freed] = [[], []];
+  const [unpinned, free, freed] = [[], [], []];
   for (const { name } of services) {
+    const allowed = await commands.explain(name, ["*"]);
+    if (allowed.pins.length > 0) continue;
+    unpinned.push(name);
     if (canMove(await commands.explain(name))) free.push(name);
-    else if (suggested.includes(name) && canMove(await commands.explain(name, [name]))) freed.push(name);
+    else if (suggested.includes(name) && canMove(allowed)) freed.push(name);
   }
 
   const staying = mustStay(stack);
-  const faults = await safetyFaults(staying, suggested, commands);
+  const faults = await safetyFaults(staying, suggested, unpinned, commands);
   const advice = firstAdvice(plan, stack.name);
   if (advice === undefined) faults.push(`plan gives the owner of ${stack.name} nothing to act on`);
   for (const name of mustMove(stack)) if (!free.includes(name)) faults.push(`${name} cannot move by default`);

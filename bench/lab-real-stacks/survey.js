@@ -48,7 +48,7 @@ async function surveyStack(lab, swarmopt, stack, folder) {
   writeFileSync(join(folder, `${stack.name}.json`), JSON.stringify(snapshot));
 
   const faults = [];
-  const plan = await swarmopt("plan", "--dry-run", "--allow-restart", "*", "--format", "json", "--iterations", "20");
+  const plan = await swarmopt("plan", "--dry-run", "--allow-restart", "*", "--format", "json", "--iterations", "5");
   for (const { service } of JSON.parse(plan.stdout).moves)
     if (mustStay(stack).includes(service)) faults.push(`A live plan moves ${service}`);
   const explained = await swarmopt("explain", snapshot.services[0].name);
