@@ -10,8 +10,8 @@ import { cpuSecondsOf, memoryOf } from "./scale/usage.js";
 
 const SINK = join(import.meta.dirname, "../test/support/report-sink.js");
 const [TASKS, INTERVAL, WORKER] = [100, 10, 2];
-/** The agent asks the engine about its node once a minute, so nothing shorter would show all that it does. */
-const [AGENT_SECONDS, IDLE_SECONDS, POLLS] = [60, 20, 3];
+/** Go collects garbage every two minutes in each idle shim, so only stretches of that length can be subtracted. */
+const [AGENT_SECONDS, IDLE_SECONDS, POLLS] = [120, 120, 6];
 const CALLER = `echo ok >/tmp/index.html; httpd -h /tmp
   while sleep ${INTERVAL}; do timeout 2 wget -q -O /dev/null http://10.88.0.$((20 + SLOT % 50))/; done`;
 
