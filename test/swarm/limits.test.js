@@ -98,6 +98,15 @@ test("a write limit holds a direct writer, and follows the task to its replaceme
   expect(Math.abs((await writeRate(lab, 2, replacement, 20)) / RATE - 1)).toBeLessThan(0.1);
 });
 
+test("a pause lifts learned limits, and leaves fixed ones", async () => {
+  await waitFor("a learned limit", async () => (await limitsOf(2, "learner")).weight > 100);
+  await fleet.run(1, "pause");
+  await waitFor("its lifting", async () => (await limitsOf(2, "learner")).weight === 100);
+
+  expect(await isLimited(2, "far")).toBe(true);
+  expect((await fleet.run(1, "resume")).code).toBe(0);
+});
+
 test("learned limits lapse when the daemon falls silent, and fixed ones stay", async () => {
   await waitFor("a learned limit", async () => (await limitsOf(2, "learner")).weight > 100);
   expect((await limits()).notes.join(" ")).toContain("No traces");
