@@ -62,11 +62,15 @@ function limitMet(record, gone, move) {
 export function lossesOf(record) {
   const moves = movesOf(record);
   const excused = new Set();
+  // Two tasks that leave one slot at once are one replica.
+  const isFirstOfSlot = ({ name, task, at }, index, all) =>
+    index === all.findIndex((other) => other.name === name && other.task.slot === task.slot && other.at === at);
   return [...departures(record)]
     .filter(
       ({ task, serving, intent }) =>
         serving.length < intent.replicas && !serving.some(({ slot }) => slot === task.slot),
     )
+    .filter(isFirstOfSlot)
     .map((gone) => {
       const move = moves.findLast(
         ({ service, at, end = Infinity }) => service === gone.name && overlaps({ at, end: end + LAG }, gone),

@@ -11,7 +11,9 @@ import { awaitStopped, isRedeployed } from "./watch.js";
 
 const WITHDRAWAL = { attempts: 3, waitMs: 3 * SECOND };
 
-type Move = Pick<Run, "swarm" | "writer"> & { journal: Pick<Run["journal"], "id" | "serviceId"> & { to?: string } };
+type Move = Pick<Run, "swarm" | "writer" | "setback"> & {
+  journal: Pick<Run["journal"], "id" | "serviceId"> & { to?: string };
+};
 
 const tasksOf = ({ swarm, journal }: Move): Promise<LiveTask[]> =>
   persist(() => swarm.tasks("service", journal.serviceId));
@@ -25,6 +27,8 @@ export async function withdraw(move: Move): Promise<boolean> {
     const rivals = rivalsOf(journal.id, tasks);
     const service = await persist(() => swarm.service(journal.serviceId));
     if (rivals.length === 0 || markOf(service?.spec)?.move !== journal.id) break;
+    // After a deploy both tasks may be outdated, so no spec of ours could choose. Either will do, since both serve.
+    if (move.setback?.kind === "overtaken" && rivals.every(isServing)) break;
     // A rival that has no node yet may be given the target before our write arrives.
     const nodes = rivals.flatMap((task) => task.nodeId ?? journal.to ?? []);
     const bystanders = hostsOf(tasks.filter((task) => !rivals.includes(task)));
