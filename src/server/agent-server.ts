@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { fastify, type FastifyError, type FastifyReply } from "fastify";
 import { messageOf } from "../base/errors.js";
 import type { Log } from "../base/log.js";
@@ -80,7 +81,10 @@ export async function startAgentServer(options: AgentServerOptions): Promise<Age
     const parsed = reportSchema.safeParse(request.body);
     if (!parsed.success) {
       const fault = issueText(parsed.error.issues[0]!);
-      if (warnings.allows(`report ${request.ip}`)) log.warn({ from: request.ip, fault }, "Refused a malformed report");
+      // `doctor` tries the token with an empty report.
+      const isTrial = isDeepStrictEqual(request.body, {});
+      if (!isTrial && warnings.allows(`report ${request.ip}`))
+        log.warn({ from: request.ip, fault }, "Refused a malformed report");
       return refuse(reply, 400, `The report is malformed: ${fault}.`);
     }
     if (!reports.allows(parsed.data.nodeId)) return refuse(reply, 429, "This node reports too often.");
