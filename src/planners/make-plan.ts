@@ -18,7 +18,7 @@ export function optionsFor(snapshot: Snapshot, settings: PlanSettings): PlanOpti
 }
 
 /** An imbalance of five points of utilisation is not worth anyone's attention. */
-const EVEN_ENOUGH = 0.05;
+export const EVEN_ENOUGH = 0.05;
 
 function outlook(node: Node, before: Placement, after: Placement): NodeOutlook {
   const load = (placement: Placement): Load => ({

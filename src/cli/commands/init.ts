@@ -17,13 +17,14 @@ export const run: Run = async ({ settings, configPath, format }) => {
 
   const files = [config, ...Object.values(secrets)];
   const flag = configPath === DEFAULT_CONFIG ? "" : ` --config ${shellWord(configPath)}`;
+  const forAgents = flag === "" ? agentToken.path : `${configPath} and ${agentToken.path}`;
   printResult(format, { config, ...secrets, port: agent.port, spanPort: spans.port }, [
     ...files.map(({ path, created }) => `${created ? "Wrote" : "Kept "} ${path}`),
     "",
     "Next:",
     `  1. Open TCP port ${agent.port} on each manager to the swarm's nodes.`,
     `  2. Here, run: swarmopt daemon${flag}   Its dashboard is http://localhost:${settings.dashboard.port}/`,
-    `  3. Copy ${agentToken.path} to the same place on every other node, and there run: swarmopt agent${flag}`,
+    `  3. Copy ${forAgents} to the same place on every other node, and there run: swarmopt agent${flag}`,
     `  4. For a daemon on another manager, copy all of ${secretsDir} there instead of running init again.`,
     `  5. For response times, have services send spans to port ${spans.port} with ${spanToken.path}: see swarmopt traces${flag}`,
   ]);

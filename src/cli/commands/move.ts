@@ -1,6 +1,7 @@
 import { UserError } from "../../base/errors.js";
 import { Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
+import { alertsOf } from "../../control/observing/observer.js";
 import { recheck } from "../../control/recheck.js";
 import { repairIfNeeded } from "../../control/round.js";
 import { warningsFor } from "../../planners/explain/warnings.js";
@@ -13,7 +14,8 @@ import { note, printResult, progress } from "../terminal.js";
 export const run: Run = ({ settings, format, text, has }) =>
   withController(settings, { actor: "move", access: has("dry-run") ? "read" : "write" }, async (controller) => {
     if (!has("dry-run")) (await repairIfNeeded(controller)).forEach(note);
-    const { snapshot } = await controller.observer.observe(settings);
+    const observation = await controller.observer.observe(settings);
+    const { snapshot } = observation;
     const service = findService(snapshot.services, text("service")!).name;
     const from = findNode(snapshot.nodes, text("from")!);
     const to = findNode(snapshot.nodes, text("to")!);
@@ -26,8 +28,10 @@ export const run: Run = ({ settings, format, text, has }) =>
     if ("fault" in verdict) throw new UserError(`Refused: ${verdict.fault}.`);
     const move: Move = { ...wanted, method: verdict.method };
     const warnings = warningsFor(new Placement(snapshot), [move]);
+    const alerts = alertsOf(observation);
     if (has("dry-run"))
-      return printResult(format, { move, warnings }, [
+      return printResult(format, { move, alerts, warnings }, [
+        ...alerts,
         `${service} can move from ${from.hostname} to ${to.hostname}, by ${move.method}.`,
         ...warnings,
       ]);

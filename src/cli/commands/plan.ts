@@ -1,10 +1,11 @@
 import { shellWord } from "../../base/text.js";
+import { HOT } from "../../cluster/eligibility.js";
 import type { Plan } from "../../cluster/plan.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
 import { readSnapshot } from "../../cluster/snapshot-file.js";
 import { idleRules, withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
-import { makePlan } from "../../planners/make-plan.js";
+import { EVEN_ENOUGH, makePlan } from "../../planners/make-plan.js";
 import type { Invocation, Run } from "../command.js";
 import { renderPlan } from "../render/plan.js";
 import { paragraphs, wrap } from "../render/table.js";
@@ -38,6 +39,11 @@ async function planForSwarm(settings: Settings, dryRun: boolean): Promise<Plan> 
   });
 }
 
+function isNeedless({ moves, goal, before, nodes }: Plan): boolean {
+  const isIdle = before.imbalance < EVEN_ENOUGH && before.peak < HOT;
+  return moves.length > 0 && goal === "balance" && isIdle && !nodes.some(({ data }) => data === "estimated");
+}
+
 function nextSteps(plan: Plan, live: boolean): string[] {
   const lines = [plan.id === undefined ? "Dry run: nothing was changed or stored." : `Stored as plan ${plan.id}.`];
   if (live && plan.nodes.some((node) => node.closed === undefined && node.data === "estimated"))
@@ -46,6 +52,7 @@ function nextSteps(plan: Plan, live: boolean): string[] {
     lines.push("Some services are held only for now. Plan again once they have settled.");
   if (plan.skipped.some(({ reason }) => reason.includes("; ")))
     lines.push("For all that pins a service: swarmopt explain SERVICE");
+  if (isNeedless(plan)) lines.push("No node is hot and the load is nearly even, so this may not be worth a restart.");
   if (!live) lines.push("Next, on a manager of your swarm: swarmopt plan --dry-run");
   else if (plan.moves.length > 0)
     lines.push(plan.id === undefined ? "Next: swarmopt plan, then swarmopt apply" : `Next: swarmopt apply ${plan.id}`);

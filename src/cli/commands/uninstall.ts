@@ -120,7 +120,7 @@ export const run: Run = async ({ settings, format, has }) => {
     const warnings = warningsOf(found.daemons, left);
     const verdict = `No label, pause, lease or config of swarmopt's is in the swarm.`;
     const next = `Next: stop any agent, timer or cron job, and delete ${settings.dataDir} and ${settings.secretsDir} on each node`;
-    const lines = paragraphs([verdict], actions, warnings, keptLabels(found.kept), [next]);
+    const lines = paragraphs(actions, [verdict], warnings, keptLabels(found.kept), [next]);
     printResult(format, { actions, warnings, kept: found.kept }, lines);
   });
 };

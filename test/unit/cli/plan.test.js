@@ -36,6 +36,12 @@ test("only a plan that is no dry run is stored", () => {
   });
 });
 
+test("a plan for an idle swarm says that it may not be worth a restart", () => {
+  const clumped = (cpu) => dryRun(cluster({ services: { web: { on: [1, 1, 1], cpu, mem: 2 ** 20 } } })).stdout;
+  expect(clumped(0.1)).toMatch(/^\d moves?:[^]*not be worth a restart/);
+  expect(clumped(1)).not.toContain("not be worth a restart");
+});
+
 describe("an empty plan says why", () => {
   test("balanced", () => {
     expect(planOf(cluster({ services: { web: { on: [1, 2, 3] } } })).verdict).toBe("balanced");
