@@ -10,6 +10,8 @@ const MIB = 1024 ** 2;
 const CORES = availableParallelism();
 const AUTO = { "swarmopt.limits": "auto" };
 const HIGH_WEIGHT = 10_000;
+/** The p95 of one round swings by more than the 5% that is to be told apart. */
+const ALONE_ROUNDS = 6;
 const LOADS = {
   usual: { perSecond: 25, bytes: 64 * 1024 },
   light: { perSecond: 10, bytes: 64 * 1024 },
@@ -20,6 +22,7 @@ const LOADS = {
 const total = ({ use }, services, counter) => sum(Object.keys(services).map((name) => use[name]?.[counter] ?? 0));
 const percent = (share) => `${(100 * share).toFixed(0)}%`;
 const ms = (milliseconds) => milliseconds.toFixed(1);
+const spread = (runs) => [Math.min, Math.max].map((end) => ms(end(...runs.map(({ p95 }) => p95)))).join(" to ");
 
 async function relabel(stage, shop, hogs, isInForce) {
   await stage.label(shop, hogs);
@@ -41,7 +44,7 @@ async function runAlone(stage, seconds) {
   await stage.measure(LOADS.usual, seconds(5));
   const light = await stage.measure(LOADS.light, seconds(8));
   const turns = { none: [], learned: [] };
-  for (const side of ["none", "learned", "learned", "none"]) {
+  for (const side of Array.from({ length: ALONE_ROUNDS }, () => ["none", "learned", "learned", "none"]).flat()) {
     await (side === "none" ? lift : learn)(stage);
     turns[side].push(await stage.measure(LOADS.usual, seconds(12)));
   }
@@ -54,7 +57,7 @@ async function runAlone(stage, seconds) {
   );
   const oneCore = await stage.measure(LOADS.usual, seconds(12));
   await stage.label({});
-  return { light, oneCore, none: joined(turns.none), learned: joined(turns.learned) };
+  return { light, oneCore, turns, none: joined(turns.none), learned: joined(turns.learned) };
 }
 
 async function runCrowded(stage, seconds) {
@@ -110,6 +113,7 @@ function responseTable(alone, crowded) {
     ],
     notes: [
       `The hogs' figures are shares of what the shop leaves unused of ${CORES} cores, and of the ${(diskSpeed / MIB).toFixed(0)} MiB/s that the disk gave with no CPU hogs.`,
+      `Alone, the p95 of single turns was ${spread(alone.turns.none)} ms with no limits, and ${spread(alone.turns.learned)} with AlphaR.`,
       "Other cores went to neither: swarmopt, Docker, the load generator, the rest of the machine, and stolen time.",
     ],
   };
