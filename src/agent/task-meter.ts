@@ -64,7 +64,10 @@ export class TaskMeter {
 
   /** Each task's usage since the last call. One container's failure does not cost the others their sample. */
   async measure(): Promise<TaskSample[]> {
-    const running = await this.list.current((id) => this.watched.get(id)?.whereabouts?.group);
+    const running = await this.list.current((id) => {
+      const container = this.watched.get(id);
+      return { group: container?.whereabouts?.group, isTask: container?.task !== undefined };
+    });
     this.containerCount = running.size;
     for (const id of this.watched.keys()) if (!running.has(id)) this.watched.delete(id);
     const samples: TaskSample[] = [];

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { totalmem } from "node:os";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { runAgent, sampleLocally } from "../../../src/agent/run.js";
 import { measureOnce, NodeSampler } from "../../../src/agent/sampler.js";
 import { silentLog } from "../../../src/base/log.js";
@@ -103,6 +103,23 @@ test("the engine is asked for its containers only when their cgroups have change
   rmSync(join(root, CGROUPS, "docker", ID), { recursive: true });
   delete containers[ID];
   expect(await look()).toEqual({ lists: 4, tasks: 1 });
+});
+
+test.each([
+  ["a task", taskContainer(), [1, 1, 2]],
+  ["no task", taskContainer({ Config: { Labels: {} } }), [1, 2, 3]],
+])("beside %s, unchanged cgroups are trusted only for a while", async (_, container, expected) => {
+  const engine = fakeEngine({ [ID]: container });
+  const sampler = await NodeSampler.create(engine, settingsFor(host(group(`docker/${ID}`, 1, 4096))), silentLog);
+  const clock = vi.spyOn(performance, "now");
+  onTestFinished(() => clock.mockRestore());
+  const lists = [];
+  for (const minutes of [0, 2, 11]) {
+    clock.mockReturnValue(minutes * 60_000);
+    await sampler.sample();
+    lists.push(engine.calls.filter((call) => call.includes("/containers/json")).length);
+  }
+  expect(lists).toEqual(expected);
 });
 
 test("a volume is shared by its own options, and one from the image is anonymous", async () => {
