@@ -12,6 +12,8 @@ const SINK = join(import.meta.dirname, "../test/support/report-sink.js");
 const [TASKS, INTERVAL, WORKER] = [100, 10, 2];
 /** Go collects garbage every two minutes in each idle shim, so only stretches of that length can be subtracted. */
 const [AGENT_SECONDS, IDLE_SECONDS, POLLS] = [120, 120, 6];
+/** The agent lists the containers this rarely, so the watch sees no list and is charged its share of one. */
+const SECONDS_BETWEEN_LISTS = 600;
 const CALLER = `echo ok >/tmp/index.html; httpd -h /tmp
   while sleep ${INTERVAL}; do timeout 2 wget -q -O /dev/null http://10.88.0.$((20 + SLOT % 50))/; done`;
 
@@ -107,6 +109,8 @@ export async function run({ log }) {
     const agent = await measureAgent(lab, fleet);
     const idle = await spent(lab, process.pid, () => sleep(IDLE_SECONDS * 1000));
     const command = () => execFileSync("docker", ["-H", lab.dockerHost(WORKER), "stats", "--no-stream"]);
+    const lists = await measurePolling(lab, () => lab.api(WORKER, "GET", "/containers/json"));
+    for (const part of ["engine", "own"]) agent[part] += (lists[part] / POLLS) * (agent.wall / SECONDS_BETWEEN_LISTS);
     const costs = {
       agent,
       "docker stats --no-stream": await measurePolling(lab, command),
