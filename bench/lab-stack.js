@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { Fleet } from "../test/support/fleet.js";
 import { finished, startLab, waitFor } from "../test/support/lab.js";
 import { footprint } from "../test/support/lab-footprint.js";
 import { kernelLimits, taskContainer } from "../test/support/lab-limits.js";
@@ -32,12 +33,16 @@ async function deployWork(lab) {
   for (const n of [2, 3]) await lab.cap(n, 1, 1024);
 }
 
+async function deployFile(lab, file, etc) {
+  const args = ["stack", "deploy", "--resolve-image=never", "-c", join(ROOT, "deploy", file), "swarmopt"];
+  const { code, stderr } = await finished(lab.spawnOn(1, "docker", args, { env: { SWARMOPT_ETC: etc } }));
+  if (code !== 0) throw new Error(stderr);
+}
+
 async function deployStack(lab, etc) {
   await lab.docker(1, "run", "--rm", "--volume", `${etc}:/etc/swarmopt`, "swarmopt", "init");
   writeFileSync(join(etc, "config.yaml"), JSON.stringify(SETTINGS));
-  const args = ["stack", "deploy", "--resolve-image=never", "-c", join(ROOT, "deploy/stack.yml"), "swarmopt"];
-  const { code, stderr } = await finished(lab.spawnOn(1, "docker", args, { env: { SWARMOPT_ETC: etc } }));
-  if (code !== 0) throw new Error(stderr);
+  await deployFile(lab, "stack.yml", etc);
 }
 
 async function checkRunning(lab, check) {
@@ -89,6 +94,27 @@ async function leave(lab, swarmopt, check) {
   check("uninstall, after docker stack rm", second.split("\n")[0], second.includes("Removed the config"));
 }
 
+/** The daemon runs on the manager itself, as it does under systemd. */
+async function checkAgentsAlone(lab, folder, check) {
+  const fleet = new Fleet(lab);
+  const dataDir = ["--data-dir", mkdtempSync(join(folder, "data-"))];
+  try {
+    // The agents read this config too, and keep their data where the image says.
+    await fleet.configure({ agent: SETTINGS.agent, load: SETTINGS.load, dataDir: undefined });
+    fleet.start(1, "daemon", ...dataDir);
+    await deployFile(lab, "agents.yml", fleet.folder);
+    let data;
+    const allMeasured = async () => {
+      data = JSON.parse((await fleet.run(1, "snapshot", ...dataDir)).stdout).nodes.map((node) => node.data);
+      return data.every((each) => each === "measured");
+    };
+    const holds = await waitFor("every node's load", allMeasured, PATIENT).catch(() => false);
+    check("Each node's load, with agents.yml beside a daemon on the host", data?.join(" "), holds);
+  } finally {
+    await fleet.stop();
+  }
+}
+
 /** `folder` holds image.tar. */
 export async function checkStack(lab, folder, log) {
   const rows = [];
@@ -101,6 +127,7 @@ export async function checkStack(lab, folder, log) {
   const after = await footprint(lab);
   const changed = Object.keys(before).filter((part) => !isDeepStrictEqual(before[part], after[part]));
   check("Changed: specs, nodes, configs, secrets or cgroups", changed.join(" ") || "none", changed.length === 0);
+  await checkAgentsAlone(lab, folder, check);
   return rows;
 }
 
