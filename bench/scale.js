@@ -13,7 +13,9 @@ import { serveManager } from "./scale/manager.js";
 import { fill, record, simulate } from "./scale/world.js";
 
 const SETTINGS = settingsSchema.parse({});
-const FULL = { nodes: 1000, past: DAY, intervals: 15, interval: 10_000, schedule: "* * * * *" };
+/** A slow leak shows only in a long run. */
+const MINUTES = Number(process.env.SCALE_MINUTES ?? 2.5);
+const FULL = { nodes: 1000, past: DAY, intervals: 6 * MINUTES, interval: 10_000, schedule: "* * * * *" };
 const SHORT = { nodes: 20, past: HOUR, intervals: 3, interval: 500, schedule: "0 0 1 1 *" };
 
 /** Runs `work` on a simulated swarm that has been measured for `past`. */
