@@ -60,7 +60,9 @@ test("while a daemon runs, it resets limits and removes nothing", async () => {
 });
 
 test("a dry run, or a run that cannot ask, changes nothing", async () => {
-  await Promise.all([crashInMove("web"), fleet.run(1, "pause")]);
+  // In this order: no move begins under a pause.
+  await crashInMove("web");
+  await fleet.run(1, "pause");
   const [names, [dry, unasked]] = [await configs(), await Promise.all([uninstall("--dry-run"), uninstall()])];
 
   expect(dry.stdout).toMatch(/limits of batch.*open move.*swarmopt-pause.*swarmopt-previous-.*swarmopt-lease/s);
