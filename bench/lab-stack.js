@@ -24,6 +24,9 @@ const SETTINGS = {
   services: [{ name: "batch", "cpu-weight": 500, "io.write-bps": "5MB" }],
 };
 
+const dataByNode = ({ stdout }) => JSON.parse(stdout).nodes.map((node) => node.data);
+const allMeasured = (data) => data.every((each) => each === "measured");
+
 async function deployWork(lab) {
   await lab.docker(1, "network", "create", "--driver=overlay", "shop");
   await Promise.all([
@@ -65,12 +68,8 @@ async function checkRunning(lab, check) {
     `${was.join(" ")} → ${is.join(" ")}`,
     Math.max(...is) < Math.max(...was),
   );
-  const data = JSON.parse((await swarmopt("snapshot")).stdout).nodes.map((node) => node.data);
-  check(
-    "Each node's load",
-    data.join(" "),
-    data.every((each) => each === "measured"),
-  );
+  const data = dataByNode(await swarmopt("snapshot"));
+  check("Each node's load", data.join(" "), allMeasured(data));
   const batch = await taskContainer(lab, 3, "batch");
   const { weight } = kernelLimits(lab, 3, batch);
   check("CPU weight that an agent set", weight, weight === 500);
@@ -104,11 +103,11 @@ async function checkAgentsAlone(lab, folder, check) {
     fleet.start(1, "daemon", ...dataDir);
     await deployFile(lab, "agents.yml", fleet.folder);
     let data;
-    const allMeasured = async () => {
-      data = JSON.parse((await fleet.run(1, "snapshot", ...dataDir)).stdout).nodes.map((node) => node.data);
-      return data.every((each) => each === "measured");
+    const reported = async () => {
+      data = dataByNode(await fleet.run(1, "snapshot", ...dataDir));
+      return allMeasured(data);
     };
-    const holds = await waitFor("every node's load", allMeasured, PATIENT).catch(() => false);
+    const holds = await waitFor("every node's load", reported, PATIENT).catch(() => false);
     check("Each node's load, with agents.yml beside a daemon on the host", data?.join(" "), holds);
   } finally {
     await fleet.stop();

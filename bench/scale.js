@@ -10,12 +10,18 @@ import { connectSwarm } from "../dist/docker/swarm.js";
 import { Store } from "../dist/store/store.js";
 import { loadDaemon } from "./scale/daemon.js";
 import { serveManager } from "./scale/manager.js";
-import { fill, record, simulate } from "./scale/world.js";
+import { fill, INTERVAL, record, simulate } from "./scale/world.js";
 
 const SETTINGS = settingsSchema.parse({});
 /** A slow leak shows only in a long run. */
 const MINUTES = Number(process.env.SCALE_MINUTES ?? 2.5);
-const FULL = { nodes: 1000, past: DAY, intervals: 6 * MINUTES, interval: 10_000, schedule: "* * * * *" };
+const FULL = {
+  nodes: 1000,
+  past: DAY,
+  intervals: (MINUTES * MINUTE) / INTERVAL,
+  interval: INTERVAL,
+  schedule: "* * * * *",
+};
 const SHORT = { nodes: 20, past: HOUR, intervals: 3, interval: 500, schedule: "0 0 1 1 *" };
 
 /** Runs `work` on a simulated swarm that has been measured for `past`. */
