@@ -12,6 +12,8 @@ export type DataQuality = (typeof DATA_QUALITIES)[number];
 export type Platform = { os: string; architecture: string };
 export type Plugin = { type: string; name: string };
 export type HostPort = { port: number; protocol: string };
+/** A GPU or the like: an amount of one kind, or a single named unit of it. */
+export type GenericResource = { kind: string; amount: number; name?: string };
 
 /** The four factors of the genetic algorithm's eq. 1. All but speed are shares from 0 to 1. */
 export type Credibility = { speed: number; idleness: number; uptime: number; success: number };
@@ -28,6 +30,7 @@ export type Node = Load & {
   platform?: Platform;
   /** Absent when unknown, and then taken to be complete. */
   plugins?: Plugin[];
+  genericResources?: GenericResource[];
   /** Load that belongs to no task. */
   outside: Load;
   data: DataQuality;
@@ -57,17 +60,33 @@ export type Mount = {
 /** A reason to leave a service alone that no label overrides: a deploy in progress, a cool-down, an engine bug. */
 export type Hold = { reason: string; remedy?: string };
 
+/** What a node would run for a service, beside what its replicas run now. */
+export const IMAGE_VERDICTS = ["same", "other", "missing", "unknown"] as const;
+export type ImageVerdict = (typeof IMAGE_VERDICTS)[number];
+/** `nodes` holds the exceptions to `usual`, by node id. `cause` says what makes a verdict `unknown`. */
+export type ImageCheck = { usual: ImageVerdict; nodes: Record<string, ImageVerdict>; cause?: string };
+
+export const RESTART_CONDITIONS = ["any", "on-failure", "none"] as const;
+
 export type Service = {
   name: string;
   id?: string;
   mode: "replicated" | "global" | "replicated-job" | "global-job" | "job";
   image?: string;
+  /** Only for an image without a digest, whose tag may stand for other code on another node. */
+  imageCheck?: ImageCheck;
+  /** Absent means `any`. */
+  restartCondition?: (typeof RESTART_CONDITIONS)[number];
+  /** Absent means no limit. */
+  restartMaxAttempts?: number;
   updateOrder: "stop-first" | "start-first";
   constraints: string[];
   preferences: string[];
   /** 0 is no limit. */
   maxReplicasPerNode: number;
   reservations: Load;
+  /** What each task reserves. */
+  genericResources?: GenericResource[];
   labels: Labels;
   mounts: Mount[];
   /** Empty means any. */

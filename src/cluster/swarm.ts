@@ -1,6 +1,6 @@
 import { UserError } from "../base/errors.js";
 import type { NodeSpec, ServiceSpec } from "./specs.js";
-import type { Labels, Load, Mount, Node, Service } from "./snapshot.js";
+import type { GenericResource, Labels, Load, Mount, Node, Service } from "./snapshot.js";
 
 /** What a manager knows of the swarm, without any load. Times are milliseconds since the epoch. */
 
@@ -17,6 +17,7 @@ export type LiveNode = Pick<
   | "address"
   | "platform"
   | "plugins"
+  | "genericResources"
   | "cpu"
   | "memory"
 > & {
@@ -30,7 +31,10 @@ export type LiveNode = Pick<
  * `mounts` are those of the spec, with NFS and CIFS volumes marked shared.
  * `healthCheck` is undefined when the spec leaves it to the image.
  */
-export type LiveService = Omit<Service, "id" | "inspected" | "holds" | "restartAllowed" | "requestRate"> & {
+export type LiveService = Omit<
+  Service,
+  "id" | "imageCheck" | "inspected" | "holds" | "restartAllowed" | "requestRate"
+> & {
   id: string;
   /** The wanted count, for a replicated service. */
   replicas?: number;
@@ -64,6 +68,10 @@ export type LiveTask = {
   /** Each as "NETWORK/ADDRESS". */
   addresses?: string[];
   error?: string;
+  /** From the task's own spec, which may be older than its service's. Absent for none. */
+  reservations?: Load;
+  /** What the scheduler assigned to it. */
+  genericResources?: GenericResource[];
   /** The tag of the temporary placement under which it was created, if any. */
   tag?: string;
   createdAt: number;

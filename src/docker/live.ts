@@ -1,10 +1,17 @@
 import type { z } from "zod";
 import { STACK_LABEL } from "../cluster/labels.js";
 import { pollingProxyOf } from "../cluster/polling-proxy.js";
-import type { Labels, Load, Mount, Platform, Plugin } from "../cluster/snapshot.js";
+import type { GenericResource, Labels, Load, Mount, Platform, Plugin } from "../cluster/snapshot.js";
 import { digest, MARK_LABEL, markOf, ownerSpec, PAUSED_LABEL, revisionOf, tagOf } from "../cluster/specs.js";
 import type { LiveNode, LiveService, LiveTask } from "../cluster/swarm.js";
-import { type nodeSchema, parse, type serviceSchema, specSchema, type taskSchema } from "./schemas.js";
+import {
+  type genericResources,
+  type nodeSchema,
+  parse,
+  type serviceSchema,
+  specSchema,
+  type taskSchema,
+} from "./schemas.js";
 
 /** From the Engine API's objects to ours. Nothing that may be secret gets through. */
 
@@ -15,6 +22,13 @@ const NETWORK_FILE_SYSTEM = /^(nfs4?|cifs|smb3)$/i;
 
 function loadOf({ NanoCPUs, MemoryBytes }: { NanoCPUs: number; MemoryBytes: number }): Load {
   return { cpu: NanoCPUs / 1e9, memory: MemoryBytes };
+}
+
+function genericResourcesOf(entries: z.infer<typeof genericResources>): GenericResource[] | undefined {
+  if (entries.length === 0) return undefined;
+  return entries.map(({ NamedResourceSpec: named, DiscreteResourceSpec: discrete }) =>
+    named ? { kind: named.Kind, amount: 1, name: named.Value } : { kind: discrete.Kind, amount: discrete.Value },
+  );
 }
 
 function platformOf({ OS, Architecture }: { OS: string; Architecture: string }): Platform {
@@ -45,6 +59,7 @@ export function liveNode({
     plugins:
       Engine.Plugins.length > 0 ? Engine.Plugins.map(({ Type, Name }) => ({ type: Type, name: Name })) : undefined,
     ...loadOf(Description.Resources),
+    genericResources: genericResourcesOf(Description.Resources.GenericResources),
     engineVersion: Engine.EngineVersion,
     updatedAt: UpdatedAt,
     manager: ManagerStatus
@@ -58,6 +73,7 @@ export function liveNode({
 }
 
 export function liveTask(task: z.infer<typeof taskSchema>): LiveTask {
+  const { Reservations } = task.Spec.Resources;
   return {
     id: task.ID,
     serviceId: task.ServiceID,
@@ -69,6 +85,8 @@ export function liveTask(task: z.infer<typeof taskSchema>): LiveTask {
       Addresses.map((cidr) => addressOn(Network.ID, cidr)),
     ),
     error: task.Status.Err || undefined,
+    reservations: Reservations.NanoCPUs || Reservations.MemoryBytes ? loadOf(Reservations) : undefined,
+    genericResources: genericResourcesOf(task.GenericResources),
     tag: tagOf(task.Spec.Placement.Constraints),
     createdAt: task.CreatedAt,
     changedAt: task.Status.Timestamp,
@@ -138,6 +156,7 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
   const previous = service.PreviousSpec ?? undefined;
   const spec = parse(specSchema, owned, `service ${service.ID}`);
   const { ContainerSpec: container, Placement: placement, Resources: resources } = spec.TaskTemplate;
+  const { Condition, MaxAttempts } = spec.TaskTemplate.RestartPolicy;
   const mounts = container.Mounts.map(mountOf);
   return {
     id: service.ID,
@@ -145,6 +164,8 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
     mode: modeOf(spec),
     replicas: spec.Mode.Replicated?.Replicas,
     image: container.Image,
+    restartCondition: Condition === "none" || Condition === "on-failure" ? Condition : undefined,
+    restartMaxAttempts: MaxAttempts || undefined,
     updateOrder: spec.UpdateConfig.Order === "start-first" ? "start-first" : "stop-first",
     constraints: placement.Constraints,
     preferences: placement.Preferences.map(({ Spread }) => Spread.SpreadDescriptor),
@@ -152,6 +173,7 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
     platforms: placement.Platforms.map(platformOf),
     hasPlacement: Boolean(owned.TaskTemplate.Placement),
     reservations: loadOf(resources.Reservations),
+    genericResources: genericResourcesOf(resources.Reservations.GenericResources),
     limits: loadOf(resources.Limits),
     labels: ourLabels(spec.Labels),
     mounts,

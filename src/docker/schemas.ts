@@ -19,7 +19,13 @@ const labels = z
   .record(z.string(), z.string())
   .nullish()
   .transform((found) => found ?? {});
-const resources = part({ NanoCPUs: count, MemoryBytes: count });
+export const genericResources = list(
+  z.object({
+    NamedResourceSpec: z.object({ Kind: text, Value: text }).nullish(),
+    DiscreteResourceSpec: part({ Kind: text, Value: count }),
+  }),
+);
+const resources = part({ NanoCPUs: count, MemoryBytes: count, GenericResources: genericResources });
 const platform = z.object({ OS: text, Architecture: text });
 const healthcheck = part({ Test: list(z.string()) });
 const stored = { ID: z.string(), Version: part({ Index: count }), CreatedAt: time, UpdatedAt: time };
@@ -94,6 +100,7 @@ export const specSchema = z.object({
       StopSignal: text,
     }),
     Resources: part({ Limits: resources, Reservations: resources }),
+    RestartPolicy: part({ Condition: text, MaxAttempts: count }),
     LogDriver: part({ Name: text }),
     Placement: part({
       Constraints: list(z.string()),
@@ -111,7 +118,8 @@ export const taskSchema = z.object({
   Slot: z.number().optional(),
   DesiredState: text,
   Status: part({ State: text, Err: text, Timestamp: time }),
-  Spec: part({ Placement: part({ Constraints: list(z.string()) }) }),
+  Spec: part({ Placement: part({ Constraints: list(z.string()) }), Resources: part({ Reservations: resources }) }),
+  GenericResources: genericResources,
   NetworksAttachments: list(
     z.object({ Network: part({ ID: text, DriverState: part({ Name: text }) }), Addresses: list(z.string()) }),
   ),
