@@ -36,6 +36,8 @@ export type LiveService = Omit<
   "id" | "imageCheck" | "inspected" | "holds" | "restartAllowed" | "requestRate"
 > & {
   id: string;
+  /** The labels of its spec, where `labels` also holds what `swarmopt set` stored. */
+  specLabels?: Labels;
   /** The wanted count, for a replicated service. */
   replicas?: number;
   /** 0 is no limit. */

@@ -85,6 +85,7 @@ function serviceOf(live: LiveService, mounts: MountEvidence, holds: Hold[]): Ser
     marked: _m,
     inexact: _i,
     addresses: _a,
+    specLabels: _o,
     ...spec
   } = live;
   const { sightings } = mounts;
