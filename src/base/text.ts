@@ -1,11 +1,35 @@
+import { distance } from "fastest-levenshtein";
+import { isMatch } from "matcher";
+import { quote } from "shlex";
+
+/** Controls, line separators, direction marks and invisible spaces. The joiners stay, since scripts and emoji need them. */
+const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029\u200b\u2060\ufeff]/gu;
+
 /** Replaces control and direction characters, so that a name from a cluster cannot drive the terminal. */
 export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+  return text.replace(UNSAFE, "\ufffd");
+}
+
+/** JSON that is safe to show, and parses to the same value. `JSON.stringify` escapes only the C0 controls. */
+export function safeJson(value: unknown, indent?: number): string {
+  return escapeInJson(JSON.stringify(value, undefined, indent) ?? "null");
+}
+
+/** `safeJson` for text that is JSON already, such as a line of the log. */
+export function escapeInJson(json: string): string {
+  return json.replace(UNSAFE, (character) =>
+    character < " " ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }
 
 /** One shell word, for commands that the user is invited to paste. */
 export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+  return quote(text);
+}
+
+/** What `maxMoves`, `max-moves` and `MAX_MOVES` have in common. */
+export function folded(key: string): string {
+  return key.replace(/[-_.\s]/g, "").toLowerCase();
 }
 
 export function plural(count: number, noun: string): string {
@@ -18,39 +42,22 @@ export function percent(share: number): string {
 
 /** Whether `text` fits a pattern in which `*` stands for any run of characters. Case is ignored, as Swarm does. */
 export function matchesPattern(pattern: string, text: string): boolean {
-  const [first = "", ...rest] = pattern.toLowerCase().split("*");
-  const subject = text.toLowerCase();
-  const last = rest.pop();
-  if (last === undefined) return subject === first;
-  if (!subject.startsWith(first)) return false;
-  let position = first.length;
-  for (const part of rest) {
-    const found = subject.indexOf(part, position);
-    if (found < 0) return false;
-    position = found + part.length;
-  }
-  return subject.length - last.length >= position && subject.endsWith(last);
+  // To the library, a leading "!" negates and a backslash escapes.
+  return isMatch(text.normalize(), pattern.normalize().replace(/^!|\\/g, "\\$&"));
 }
 
-function editDistance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, index) => index);
-  for (let i = 1; i <= a.length; i++) {
-    const next = [i];
-    for (let j = 1; j <= b.length; j++)
-      next.push(Math.min(row[j]! + 1, next[j - 1]! + 1, row[j - 1]! + (a[i - 1] === b[j - 1] ? 0 : 1)));
-    row = next;
-  }
-  return row[b.length]!;
-}
-
-/** The candidate that `word` is most likely a misspelling of. */
-export function closest(word: string, candidates: Iterable<string>): string | undefined {
+/** The candidate that `word` is most likely a misspelling of, within `edits` changes. */
+export function closest(
+  word: string,
+  candidates: Iterable<string>,
+  edits = Math.min(3, Math.floor(word.length / 4) + 1),
+): string | undefined {
   let best: string | undefined;
-  let least = Math.min(3, Math.floor(word.length / 4) + 1) + 1;
+  let least = edits + 1;
   for (const candidate of candidates) {
     if (Math.abs(candidate.length - word.length) >= least) continue;
-    const distance = editDistance(word.toLowerCase(), candidate.toLowerCase());
-    if (distance < least) [best, least] = [candidate, distance];
+    const changes = distance(word.toLowerCase(), candidate.toLowerCase());
+    if (changes < least) [best, least] = [candidate, changes];
   }
   return best;
 }

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import { UserError } from "../base/errors.js";
-import { printable } from "../base/text.js";
+import { printable, safeJson } from "../base/text.js";
 
 /** Data goes to stdout, and everything else to stderr. Names from a cluster are made harmless here, on the way out. */
 
@@ -9,12 +9,7 @@ export function print(lines: readonly string[], stream: NodeJS.WriteStream = pro
 }
 
 export function printJson(data: unknown): void {
-  // JSON escapes C0 controls by itself, but not DEL or C1, which terminals obey too.
-  const escaped = JSON.stringify(data, null, 2).replace(
-    /[\u007f-\u009f]/g,
-    (character) => `\\u00${character.charCodeAt(0).toString(16)}`,
-  );
-  process.stdout.write(`${escaped}\n`);
+  process.stdout.write(`${safeJson(data, 2)}\n`);
 }
 
 export function printResult(format: "table" | "json", data: unknown, lines: readonly string[]): void {

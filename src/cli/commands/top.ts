@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { measureOnce } from "../../agent/sampler.js";
 import { UserError } from "../../base/errors.js";
-import { nameList, suggestion } from "../../base/text.js";
+import { nameList, safeJson, suggestion } from "../../base/text.js";
 import { SECOND } from "../../base/units.js";
 import type { Controller } from "../../control/controller.js";
 import { type UsageViews, usageViews } from "../../control/observing/usage.js";
@@ -55,7 +55,7 @@ export const run: Run = ({ settings, format, text, has }) => {
     const signal = stopSignal();
     while (!signal.aborted && process.stdout.writable) {
       const rows = selectRows((await look(controller))[view], selection);
-      if (format === "json") print([JSON.stringify({ at: new Date(), [view]: rows })]);
+      if (format === "json") print([safeJson({ at: new Date(), [view]: rows })]);
       else if (process.stdout.isTTY) {
         process.stdout.write(CLEAR_SCREEN);
         print(renderTop(view, rows).slice(0, (process.stdout.rows || Infinity) - 1));
