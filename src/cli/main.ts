@@ -1,6 +1,7 @@
 import yargs, { type Argv } from "yargs";
 import { codeOf, messageOf, UserError } from "../base/errors.js";
 import { printable, suggestion } from "../base/text.js";
+import { parseSwitch } from "../base/units.js";
 import { VERSION } from "../base/version.js";
 import { COMMANDS } from "./catalog.js";
 import type { Command, Flag } from "./command.js";
@@ -18,12 +19,13 @@ function addFlags(parser: Argv, flags: Record<string, Flag>, completing = false)
       choices: choices ?? (completing ? completions : undefined),
       demandOption: required,
       requiresArg: type === "string",
-      ...(choices && { coerce: (value: string | string[]) => [value].flat().at(-1)!.toLowerCase() }),
+      ...(choices && { coerce: (value: string | string[]) => String([value].flat().at(-1)).toLowerCase() }),
     });
   return parser;
 }
 
-function addCommand(parser: Argv, command: Command, completing: boolean): void {
+function addCommand(parser: Argv, command: Command, words: string[]): void {
+  const completing = words.includes("--get-yargs-completions");
   parser.command(
     command.usage,
     command.summary,
@@ -35,11 +37,11 @@ function addCommand(parser: Argv, command: Command, completing: boolean): void {
     },
     async (given) => {
       const { invocationOf } = await import("./invocation.js");
-      const invocation = invocationOf(command, given);
+      const invocation = invocationOf(command, given, words);
       const { run } = await command.load();
       if (!command.reloads) return void (process.exitCode = (await run(invocation)) ?? 0);
       const { runReloading } = await import("./reloading.js");
-      await runReloading(run, () => invocationOf(command, given));
+      await runReloading(run, () => invocationOf(command, given, words));
     },
   );
 }
@@ -61,6 +63,9 @@ function usageError(message: string, words: string[]): UserError {
         `Unknown command ${word}.${suggestion(word, ["completion", ...COMMANDS.map(nameOf)])} ${help}`,
       );
   }
+  const stray = words.findIndex((word, index) => word === unknown && words[index - 1]?.startsWith("--"));
+  if (command?.flags?.[words[stray - 1]?.slice(2) ?? ""]?.type === "boolean" && parseSwitch(unknown) !== undefined)
+    return new UserError(`"${words[stray - 1]} ${unknown}" is unclear. Write ${words[stray - 1]}=${unknown}.`);
   if (!isFlag)
     return new UserError(
       `Unexpected argument ${unknown}.${command?.flags?.snapshot ? " A snapshot file goes after --snapshot." : ""} ${help}`,
@@ -72,7 +77,9 @@ function usageError(message: string, words: string[]): UserError {
 function report(error: unknown): void {
   const advice = error instanceof UserError ? "" : " (unexpected: run again with SWARMOPT_DEBUG=1 and report it)";
   process.stderr.write(`swarmopt: ${printable(messageOf(error).replace(/\s*\n\s*/g, " "))}${advice}\n`);
-  if (process.env.SWARMOPT_DEBUG && error instanceof Error) process.stderr.write(`${error.stack}\n`);
+  const debugging = parseSwitch(process.env.SWARMOPT_DEBUG || "off") ?? true;
+  if (debugging && error instanceof Error)
+    process.stderr.write(`${String(error.stack).split("\n").map(printable).join("\n")}\n`);
   process.exitCode = 1;
 }
 
@@ -99,7 +106,7 @@ export async function main(words: string[]): Promise<void> {
       throw error && error.name !== "YError" ? error : usageError(message, words);
     });
   addFlags(parser, GLOBAL_FLAGS);
-  for (const command of COMMANDS) addCommand(parser, command, words.includes("--get-yargs-completions"));
+  for (const command of COMMANDS) addCommand(parser, command, words);
   try {
     await parser.parseAsync();
   } catch (error) {

@@ -1,11 +1,12 @@
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import { isNode, LineCounter, parseDocument } from "yaml";
 import type { z } from "zod";
 import { messageOf, UserError } from "../base/errors.js";
 import { readText } from "../base/files.js";
-import { suggestion } from "../base/text.js";
+import { folded, suggestion } from "../base/text.js";
 import { pathText } from "../base/validate.js";
 import { entryOf, sectionOf, SETTING_KEYS } from "./keys.js";
+import { userPath } from "./paths.js";
 import { settingsSchema } from "./settings.js";
 
 const MOST_BYTES = 1024 ** 2;
@@ -23,8 +24,6 @@ export type ConfigFile = {
 function isTree(value: unknown): value is Tree {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
-
-const folded = (key: string): string => key.replace(/[-_ ]/g, "").toLowerCase();
 
 function keyAdvice(key: string, shape: z.ZodRawShape): string {
   const elsewhere = SETTING_KEYS.find((known) => folded(known.split(".").at(-1)!) === folded(key));
@@ -84,6 +83,6 @@ export function readConfigFile(file: string): ConfigFile {
   }
   const values = tidy(written, settingsSchema, [], []) as Tree;
   for (const key of ["dataDir", "secretsDir"])
-    if (typeof values[key] === "string") values[key] = resolve(dirname(file), values[key]);
+    if (typeof values[key] === "string") values[key] = userPath(values[key], dirname(file));
   return { values, locate: (path) => at(lines.get(pathText(path))) };
 }

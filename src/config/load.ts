@@ -1,11 +1,13 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { UserError } from "../base/errors.js";
 import { issueText } from "../base/validate.js";
 import { readConfigFile, type Tree } from "./config-file.js";
-import { SETTING_KEYS, variableName } from "./keys.js";
+import { SETTING_KEYS } from "./keys.js";
+import { userPath } from "./paths.js";
 import { type Settings, settingsSchema } from "./settings.js";
+import { variableFor } from "./variables.js";
 
 export const DEFAULT_CONFIG = "/etc/swarmopt/config.yaml";
 const SYSTEM_DATA_DIR = "/var/lib/swarmopt";
@@ -38,8 +40,8 @@ function defaultDataDir(environment: NodeJS.ProcessEnv): string {
 
 function fromEnvironment(environment: NodeJS.ProcessEnv): Override[] {
   return SETTING_KEYS.flatMap((key) => {
-    const origin = variableName(key);
-    return environment[origin] ? [{ key, value: environment[origin], origin }] : [];
+    const variable = variableFor(key, environment);
+    return variable ? [{ key, ...variable }] : [];
   });
 }
 
@@ -66,6 +68,6 @@ export function loadSettings({ configPath, configRequired, environment, override
     throw new UserError(`In ${file?.locate(issue.path) ?? configPath}: ${issueText(issue)}. Correct it.`);
   }
   const { dataDir = defaultDataDir(environment), secretsDir = join(dirname(configPath), "secrets") } = result.data;
-  const plan = { ...result.data.plan, modelDir: resolve(dataDir, "models") };
-  return { ...result.data, plan, dataDir: resolve(dataDir), secretsDir: resolve(secretsDir) };
+  const plan = { ...result.data.plan, modelDir: join(userPath(dataDir), "models") };
+  return { ...result.data, plan, dataDir: userPath(dataDir), secretsDir: userPath(secretsDir) };
 }
