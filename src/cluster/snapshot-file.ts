@@ -3,7 +3,7 @@ import { readJson } from "../base/files.js";
 import { parseBytes, parseSwitch } from "../base/units.js";
 import { byteCount, parseNumber, spelled, validate, word } from "../base/validate.js";
 import { parseConstraint } from "./constraints.js";
-import { DATA_QUALITIES, type Snapshot } from "./snapshot.js";
+import { DATA_QUALITIES, IMAGE_VERDICTS, RESTART_CONDITIONS, type Snapshot } from "./snapshot.js";
 
 export const SNAPSHOT_LIMITS = { bytes: 256 * 1024 ** 2, nodes: 5000, services: 20_000, tasks: 200_000 };
 const CURE = "Correct it, or save a new one with `swarmopt snapshot`.";
@@ -28,6 +28,12 @@ const load = record({ cpu: amount.default(0), memory: byteCount.default(0) }).de
 const platform = record({ os: z.string().default(""), architecture: z.string().default("") });
 const plugin = record({ type: z.string(), name: z.string() });
 const data = word(DATA_QUALITIES).default("measured");
+const genericResources = z.array(record({ kind: name, amount: amount.default(1), name: name.optional() })).optional();
+const imageCheck = record({
+  usual: word(IMAGE_VERDICTS),
+  nodes: z.record(z.string(), word(IMAGE_VERDICTS)).default({}),
+  cause: z.string().optional(),
+});
 
 const node = record({
   id: name,
@@ -42,6 +48,7 @@ const node = record({
   address: z.string().optional(),
   platform: platform.optional(),
   plugins: z.array(plugin).optional(),
+  genericResources,
   outside: load,
   data,
   failureRate: share.default(0.01),
@@ -70,11 +77,15 @@ const service = record({
   id: z.string().optional(),
   mode: word(["replicated", "global", "replicated-job", "global-job", "job"]).default("replicated"),
   image: z.string().optional(),
+  imageCheck: imageCheck.optional(),
+  restartCondition: word(RESTART_CONDITIONS).optional(),
+  restartMaxAttempts: whole.optional(),
   updateOrder: word(["stop-first", "start-first"]).default("stop-first"),
   constraints: z.array(constraint).default([]),
   preferences: z.array(z.string().trim()).default([]),
   maxReplicasPerNode: whole.default(0),
   reservations: load,
+  genericResources,
   labels,
   mounts: z.array(mount).default([]),
   platforms: z.array(platform).default([]),
