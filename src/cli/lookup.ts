@@ -1,9 +1,15 @@
 import { UserError } from "../base/errors.js";
 import { nameList, suggestion } from "../base/text.js";
+import { ownHostname } from "../cluster/node-names.js";
 import type { Node, Service } from "../cluster/snapshot.js";
 
-export function findNode<T extends Pick<Node, "id" | "hostname" | "state">>(nodes: readonly T[], name: string): T {
-  const named = nodes.filter((node) => node.id === name || node.hostname.toLowerCase() === name.toLowerCase());
+export function findNode<T extends Pick<Node, "id" | "hostname" | "sharedHostname" | "state">>(
+  nodes: readonly T[],
+  name: string,
+): T {
+  const isNamed = (node: T): boolean =>
+    [node.hostname, ownHostname(node)].some((hostname) => hostname.toLowerCase() === name.toLowerCase());
+  const named = nodes.filter((node) => node.id === name || isNamed(node));
   // A machine that left and joined again is listed twice, and only one of the two is up.
   const ready = named.filter((node) => node.state === "ready");
   const found = ready.length > 0 ? ready : named;

@@ -1,5 +1,6 @@
 import { BlockList, isIP } from "node:net";
 import { own } from "../base/collections.js";
+import { ownHostname } from "./node-names.js";
 import type { Node } from "./snapshot.js";
 
 /** Swarm's constraint grammar, as swarmkit's `manager/constraint` reads it. */
@@ -29,7 +30,7 @@ function attribute(node: Node, key: string): string | undefined {
     case "node.id":
       return node.id;
     case "node.hostname":
-      return node.hostname;
+      return ownHostname(node);
     case "node.role":
       return node.role;
     case "node.platform.os":

@@ -1,8 +1,9 @@
 import { sum } from "../base/collections.js";
+import { shellWord } from "../base/text.js";
 import { constraintChecker } from "./constraints.js";
 import { bindingMounts } from "./pins.js";
 import { isOpen } from "./placement.js";
-import type { Node, Platform, Plugin, Service } from "./snapshot.js";
+import type { GenericResource, Mount, Node, Platform, Plugin, Service } from "./snapshot.js";
 
 /** The rules that depend only on a service and a node, not on what else runs there. */
 
@@ -36,6 +37,14 @@ export function fairShare(eligible: readonly Node[], replicas: number): (node: N
 const architectureOf = ({ architecture }: Platform): string =>
   architecture.replace("x86_64", "amd64").replace("aarch64", "arm64");
 
+export function platformName(platform: Platform): string {
+  return `${platform.os}/${architectureOf(platform)}`;
+}
+
+export function amountOf(resources: readonly GenericResource[] | undefined, kind: string): number {
+  return sum((resources ?? []).flatMap((resource) => (resource.kind === kind ? resource.amount : [])));
+}
+
 function runsOn(wanted: Platform, actual: Platform): boolean {
   return (
     (wanted.os === "" || wanted.os === actual.os) &&
@@ -50,21 +59,31 @@ function hasPlugin(installed: readonly Plugin[], wanted: Plugin): boolean {
   return ofType.some(({ name }) => name === wanted.name || name === `${wanted.name}:latest`);
 }
 
-/** A test that says why a node lacks the platform, a plugin or a mounted path that the service needs. */
+function unconfirmed({ type, source }: Mount, hostname: string): Refusal {
+  if (type === "volume")
+    return {
+      rule: "path",
+      reason: `the volume ${source} is not confirmed to be the same storage on ${hostname}`,
+      remedy: `run swarmopt agent on ${hostname}, and compare docker volume inspect ${shellWord(source ?? "")} on each node`,
+    };
+  return {
+    rule: "path",
+    reason: `${source} is not confirmed on ${hostname}`,
+    remedy: `provide it on ${hostname}, and run swarmopt agent there`,
+  };
+}
+
+/** A test that says why a node lacks the platform, a plugin, a generic resource or a mounted path that the service needs. */
 export function equipmentChecker(service: Service): (node: Node) => Refusal | undefined {
   const paths = bindingMounts(service).filter((mount) => mount.availableOn !== undefined);
-  return ({ id, hostname, platform, plugins }) => {
+  return ({ id, hostname, platform, plugins, genericResources }) => {
     if (platform && service.platforms.length > 0 && !service.platforms.some((wanted) => runsOn(wanted, platform)))
       return { rule: "platform", reason: `its image is not built for ${platform.os}/${platform.architecture}` };
     const plugin = plugins && service.plugins.find((wanted) => !hasPlugin(plugins, wanted));
     if (plugin) return { rule: "plugin", reason: `${hostname} lacks the plugin ${plugin.name}` };
+    const generic = service.genericResources?.find(({ kind, amount }) => amountOf(genericResources, kind) < amount);
+    if (generic) return { rule: "reservation", reason: `${hostname} does not have ${generic.kind}=${generic.amount}` };
     const path = paths.find((mount) => !mount.availableOn!.includes(id));
-    return (
-      path && {
-        rule: "path",
-        reason: `${path.source} is not confirmed on ${hostname}`,
-        remedy: `provide it on ${hostname}, and run swarmopt agent there`,
-      }
-    );
+    return path && unconfirmed(path, hostname);
   };
 }

@@ -1,6 +1,8 @@
+import { sum } from "../base/collections.js";
 import { percent, plural } from "../base/text.js";
 import { constraintChecker, labelValue } from "./constraints.js";
 import {
+  amountOf,
   eligibleNodes,
   equipmentChecker,
   fairShare,
@@ -11,6 +13,7 @@ import {
   whyClosed,
 } from "./eligibility.js";
 import { groupsOf } from "./labels.js";
+import { likenessChecker } from "./likeness.js";
 import { pinsOf } from "./pins.js";
 import { Placement, type Relocation } from "./placement.js";
 import { type Node, RESOURCES, type Service, type Snapshot, type Task } from "./snapshot.js";
@@ -35,6 +38,9 @@ const meetsConstraints: TargetRule = ({ service, target }) => {
 };
 
 const isEquipped: TargetRule = ({ service, target }) => equipmentChecker(service)(target);
+
+const runsTheSame: TargetRule = ({ before, service, target }) =>
+  likenessChecker(service, before.hostNodes(service.name))(target);
 
 const hasReplicaPlace: TargetRule = ({ now, service, target }) => {
   const most = service.maxReplicasPerNode;
@@ -65,8 +71,31 @@ const hasReservationRoom: TargetRule = ({ now, service: { reservations }, target
   return short && { rule: "reservation", reason: `${target.hostname} cannot reserve its ${RESOURCE_NAMES[short]}` };
 };
 
-const canBeSteered: TargetRule = ({ now, service, target }) => {
+/** How many more tasks of a service a node's free generic resources would serve. */
+export function genericRoom(placement: Placement, { genericResources = [] }: Service, node: Node): number {
+  const free = (kind: string): number =>
+    amountOf(node.genericResources, kind) -
+    sum(
+      [...placement.guests(node.id)].map(
+        ([name, count]) => count * amountOf(placement.services.get(name)!.genericResources, kind),
+      ),
+    );
+  const wanted = genericResources.filter(({ amount }) => amount > 0);
+  return Math.max(0, Math.min(...wanted.map(({ kind, amount }) => Math.floor(free(kind) / amount))));
+}
+
+const hasGenericRoom: TargetRule = ({ now, service, target }) => {
+  if (genericRoom(now, service, target) > 0 || !target.genericResources) return undefined;
+  const kinds = service.genericResources!.map(({ kind }) => kind).join(" or ");
+  return { rule: "reservation", reason: `${target.hostname} has too little free ${kinds}` };
+};
+
+/** A move shuts out the source and every node without a replica, so only the other hosts compete with the target. */
+const canBeSteered: TargetRule = ({ now, service, task, target }) => {
   if (2 * now.count(service.name, target.id) < now.replicas(service.name)) return undefined;
+  const competes = ({ id, state, availability }: Node): boolean =>
+    id !== task.node && id !== target.id && state === "ready" && availability === "active";
+  if (!now.hostNodes(service.name).some(competes)) return undefined;
   return { rule: "steering", reason: `${target.hostname} has half of the replicas, so Swarm cannot be steered to it` };
 };
 
@@ -94,9 +123,11 @@ const TARGET_RULES = [
   targetIsOpen,
   meetsConstraints,
   isEquipped,
+  runsTheSame,
   hasReplicaPlace,
   hasHostPorts,
   hasReservationRoom,
+  hasGenericRoom,
   canBeSteered,
   staysApart,
   bearsTheLoad,

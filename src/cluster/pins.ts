@@ -5,7 +5,17 @@ import { whyStateful } from "./stateful-images.js";
 
 /** Why a service stays where it is. `remedy` never suggests anything that would lose data. */
 export type Pin = {
-  kind: "mode" | "opted-out" | "data" | "uninspected" | "lone" | "stateful" | "identity" | "host-address" | "hold";
+  kind:
+    | "mode"
+    | "opted-out"
+    | "data"
+    | "uninspected"
+    | "lone"
+    | "one-shot"
+    | "stateful"
+    | "identity"
+    | "host-address"
+    | "hold";
   reason: string;
   remedy?: string;
   /** Set for a volume whose plugin may or may not give every node the same data. */
@@ -16,17 +26,33 @@ export type MoveMethod = "overlap" | "restart";
 
 const NOT_DATA = new Set(["/var/run/docker.sock", "/run/docker.sock", "/etc/localtime", "/etc/timezone"]);
 
+/** The socket, rootless or not, a folder that holds it, or the pipe of Windows. */
+const DOCKER_SOCKET = /\/docker\.sock$|^\/(var|run|var\/run)?$|pipe[\\/]docker_engine$/;
+
+/** In seconds. Swarm's minute also has to cover the node's 2 s before the signal, and the kill at the end. */
+const LONGEST_STOP = 55;
+
 const withoutTrailingSlash = (path: string): string => path.replace(/(?<=.)\/$/, "");
+
+function heededMounts(service: Service): Mount[] {
+  const ignored = new Set(labelList(service, "ignore-mounts").map(withoutTrailingSlash));
+  return service.mounts.filter(
+    ({ source = "", target = "" }) =>
+      !ignored.has(withoutTrailingSlash(target)) && !ignored.has(withoutTrailingSlash(source)),
+  );
+}
 
 /** The mounts that can tie a service to a node. */
 export function bindingMounts(service: Service): Mount[] {
-  const ignored = new Set(labelList(service, "ignore-mounts").map(withoutTrailingSlash));
-  return service.mounts.filter(
-    ({ type, source = "", target = "" }) =>
-      ["volume", "bind", "cluster"].includes(type) &&
-      !(type === "bind" && NOT_DATA.has(source)) &&
-      !ignored.has(withoutTrailingSlash(target)) &&
-      !ignored.has(withoutTrailingSlash(source)),
+  return heededMounts(service).filter(
+    ({ type, source = "" }) =>
+      ["volume", "bind", "cluster"].includes(type) && !(type === "bind" && NOT_DATA.has(source)),
+  );
+}
+
+export function usesDockerSocket(service: Service): boolean {
+  return heededMounts(service).some(
+    ({ type, source = "" }) => type !== "volume" && DOCKER_SOCKET.test(withoutTrailingSlash(source)),
   );
 }
 
@@ -37,6 +63,13 @@ function dataPin({ type, source, target, driver = "local", shared, readOnly }: M
       kind: "data",
       reason: `writable bind mount ${source ?? target ?? ""}`.trim(),
       remedy: "mount it :ro, or put it on shared storage and under sharedPaths",
+    };
+  // Its plugin may let only one node attach it, and then the new task would wait for the old one for ever.
+  if (type === "cluster")
+    return {
+      kind: "data",
+      reason: `cluster volume ${source}`,
+      pluginVolume: { driver: "cluster", source: source ?? "" },
     };
   if (!source)
     return {
@@ -60,8 +93,25 @@ function portsText({ hostPorts }: Service): string {
   return ports.length === 0 ? "a port" : `${ports.length === 1 ? "port" : "ports"} ${nameList(ports)}`;
 }
 
+/** A batch that restarts on failure looks like a server that does, unless the server shows that it serves. */
+export function whyOneShot(service: Service): string | undefined {
+  const { restartCondition, healthCheck, publishesPorts, polledBy } = service;
+  if (restartCondition === "none") return "runs once (restart condition none), and a move would run it again";
+  return restartCondition === "on-failure" && !healthCheck && !publishesPorts && polledBy === undefined
+    ? "may be a batch (restart condition on-failure, no health check or port), and a move would run it again"
+    : undefined;
+}
+
 /** The pins that the owner lifts by saying, with `swarmopt.move`, how the service may move. */
 function* doubts(service: Service, replicas: number): Generator<Pin> {
+  const allow = (method: MoveMethod): string => `swarmopt set ${shellWord(service.name)} move=${method}`;
+  const oneShot = whyOneShot(service);
+  if (oneShot)
+    yield {
+      kind: "one-shot",
+      reason: oneShot,
+      remedy: `if it may start again: ${allow(moveMethod(service, replicas))}`,
+    };
   const stateful = whyStateful(service);
   if (stateful)
     yield {
@@ -81,13 +131,13 @@ function* doubts(service: Service, replicas: number): Generator<Pin> {
       remedy: "run swarmopt agent on its node",
     };
   if (replicas === 1 && service.updateOrder === "stop-first" && !service.restartAllowed)
-    yield { kind: "lone", reason: "one replica, stop-first", remedy: `--allow-restart ${shellWord(service.name)}` };
+    yield { kind: "lone", reason: "one replica, stop-first", remedy: allow("restart") };
 }
 
 /** Swarm waits a minute for the old task to stop, and then starts the new one regardless. */
 export function whyNoRestart({ stopGraceSeconds = 0 }: Pick<Service, "stopGraceSeconds">): string | undefined {
-  return stopGraceSeconds > 60
-    ? "its stop grace period is over a minute, after which Swarm would run two copies"
+  return stopGraceSeconds > LONGEST_STOP
+    ? `its stop grace period is over ${LONGEST_STOP} s, and after a minute Swarm would run two copies`
     : undefined;
 }
 

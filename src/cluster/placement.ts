@@ -67,6 +67,10 @@ export class Placement {
     return this.hostsByService.get(service)!;
   }
 
+  hostNodes(service: string): Node[] {
+    return Array.from(this.hosts(service).keys(), (id) => this.nodes.get(id)!);
+  }
+
   /** A node's replica count of each service that it runs. */
   guests(node: string): ReadonlyMap<string, number> {
     return this.books.get(node)!.guests;

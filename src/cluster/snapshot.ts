@@ -20,7 +20,10 @@ export type Credibility = { speed: number; idleness: number; uptime: number; suc
 
 export type Node = Load & {
   id: string;
+  /** Unique within the swarm: see `withDistinctNames`. */
   hostname: string;
+  /** Its real hostname, where another node has that too. */
+  sharedHostname?: string;
   role: "manager" | "worker";
   availability: "active" | "pause" | "drain";
   state: "ready" | "down" | "disconnected" | "unknown";
@@ -93,6 +96,8 @@ export type Service = {
   platforms: Platform[];
   plugins: Plugin[];
   hostPorts: HostPort[];
+  /** Whether it publishes any port, in either mode. */
+  publishesPorts?: boolean;
   hostNetwork: boolean;
   /** The templates that tie a task to its slot or node, such as `{{.Task.Slot}}`. */
   identity: string[];

@@ -9,6 +9,7 @@ export type LiveNode = Pick<
   Node,
   | "id"
   | "hostname"
+  | "sharedHostname"
   | "role"
   | "availability"
   | "state"

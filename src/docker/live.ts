@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { STACK_LABEL } from "../cluster/labels.js";
+import { withDistinctNames } from "../cluster/node-names.js";
 import { pollingProxyOf } from "../cluster/polling-proxy.js";
 import type { GenericResource, Labels, Load, Mount, Platform, Plugin } from "../cluster/snapshot.js";
 import { digest, MARK_LABEL, markOf, ownerSpec, PAUSED_LABEL, revisionOf, tagOf } from "../cluster/specs.js";
@@ -70,6 +71,10 @@ export function liveNode({
         }
       : undefined,
   };
+}
+
+export function liveNodes(nodes: readonly z.infer<typeof nodeSchema>[]): LiveNode[] {
+  return withDistinctNames(nodes.map(liveNode));
 }
 
 export function liveTask(task: z.infer<typeof taskSchema>): LiveTask {
@@ -182,6 +187,7 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
       port: port.PublishedPort,
       protocol: port.Protocol || "tcp",
     })),
+    publishesPorts: spec.EndpointSpec.Ports.length > 0 || undefined,
     addresses: service.Endpoint.VirtualIPs.map(({ NetworkID, Addr }) => addressOn(NetworkID, Addr)),
     hostNetwork: networkDrivers.includes("host"),
     stopGraceSeconds: (owned.TaskTemplate.ContainerSpec?.StopGracePeriod ?? 0) / 1e9 || undefined,

@@ -1,7 +1,8 @@
 import { groupBy } from "../base/collections.js";
-import { nameList, percent, plural } from "../base/text.js";
+import { nameList, percent, plural, shellWord } from "../base/text.js";
 import { formatDuration, HOUR } from "../base/units.js";
 import { label } from "../cluster/labels.js";
+import { BY_DIGEST, imageVerdict, whyImageIsUnknown } from "../cluster/likeness.js";
 import { moveMethod } from "../cluster/pins.js";
 import { isOpen } from "../cluster/placement.js";
 import type { Plan } from "../cluster/plan.js";
@@ -36,8 +37,19 @@ function* holdsFor(service: Service, tasks: readonly Task[], past: Past, policy:
     yield { reason: `deployed ${formatDuration(since(deployedAt))} ago`, remedy: "wait for policy.deployCooldown" };
   if (tasks.length === 1 && service.healthCheck === false && moveMethod(service, 1) === "overlap")
     yield { reason: "one replica and no health check, so it could be down unseen", remedy: "add a health check" };
+  if (tasks.length > 1 && service.healthCheck === false && label(service, "move") === undefined)
+    yield {
+      reason: "no health check, so nothing would show that its new task serves",
+      remedy: `add a health check, or: swarmopt set ${shellWord(service.name)} move=overlap`,
+    };
   if (outrunsItsProxy(service) && label(service, "move") === undefined)
     yield { reason: `${service.polledBy} would call the old task until it next polls`, remedy: LINGERING };
+}
+
+/** Holds a service whose tag might be other code on one of the nodes. */
+export function unknownImageHold(service: Service, nodeIds: readonly string[]): Hold | undefined {
+  if (!service.imageCheck || !nodeIds.some((id) => imageVerdict(service, id) === "unknown")) return undefined;
+  return { reason: whyImageIsUnknown(service), remedy: BY_DIGEST };
 }
 
 export function withHolds(snapshot: Snapshot, holdsOf: (service: Service, tasks: Task[]) => Iterable<Hold>): Snapshot {
@@ -51,7 +63,11 @@ export function withHolds(snapshot: Snapshot, holdsOf: (service: Service, tasks:
 
 /** Holds the services that only a person should move just now. */
 export function withPolicyHolds(snapshot: Snapshot, past: Past, policy: Policy, now: number): Snapshot {
-  return withHolds(snapshot, (service, tasks) => holdsFor(service, tasks, past, policy, now));
+  const open = snapshot.nodes.filter(isOpen).map(({ id }) => id);
+  return withHolds(snapshot, (service, tasks) => [
+    ...holdsFor(service, tasks, past, policy, now),
+    ...[unknownImageHold(service, open) ?? []].flat(),
+  ]);
 }
 
 /** Holds the services of which a task is too new to be known, so that one such task does not stop all work. */
@@ -65,7 +81,10 @@ export function withUnmeasuredHeld(snapshot: Snapshot): Snapshot {
 }
 
 const DATA_FAULTS = {
-  estimated: ["only estimated", "Run swarmopt agent there, or give the node the label swarmopt.enable=false"],
+  estimated: [
+    "only estimated",
+    "Run swarmopt agent there (in a container, with agent.hostRoot), or give the node the label swarmopt.enable=false",
+  ],
   stale: ["stale", "Check swarmopt agent there, and its way to this manager"],
   thin: ["measured too briefly", "Wait until load.minHistory has passed"],
 } as const;

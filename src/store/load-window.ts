@@ -11,7 +11,7 @@ export type { Measured };
 export type LoadWindow = {
   /** By series key. */
   tasks: Map<string, Measured>;
-  /** By node id: the load that belongs to no task. */
+  /** By node id: the load that belongs to no task, where the whole node was measured. */
   outside: Map<string, Measured>;
   /** Mean rates. `to` may be an address. */
   flows: Traffic[];
@@ -33,6 +33,7 @@ export function readLoadWindow(database: Database, query: WindowQuery): LoadWind
   const nodeIndex = new Map(nodeIds.map((id, index) => [id, index]));
   const lastSeries = database.prepare<[], number | null>("SELECT max(id) FROM series").pluck().get() ?? 0;
   const [ofTasks, ofNodes] = [new Readings(lastSeries + 1), new Readings(nodeIds.length)];
+  const covered = new Float64Array(nodeIds.length);
   const rows = database
     .prepare<[number, number], RawRow>(`SELECT ${RAW_COLUMNS} FROM samples WHERE at > ? AND at <= ? ORDER BY at`)
     .raw();
@@ -42,7 +43,10 @@ export function readLoadWindow(database: Database, query: WindowQuery): LoadWind
       if (node === undefined) continue;
       const span = weight * seconds;
       const used = forEachLoad(packed, (series, cpu, memory) => ofTasks.add(series, cpu, memory, span, at));
-      ofNodes.add(node, Math.max(0, (nodeCpu ?? 0) - used.cpu), Math.max(0, (nodeMemory ?? 0) - used.memory), span, at);
+      covered[node]! += span;
+      // An agent that sees only its tasks knows nothing of what else runs there.
+      if (nodeCpu === null || nodeMemory === null) continue;
+      ofNodes.add(node, Math.max(0, nodeCpu - used.cpu), Math.max(0, nodeMemory - used.memory), span, at);
     }
   const keys = readSeriesKeys(database);
   const outside = ofNodes.summaries(query.percentile, (node) => nodeIds[node]!);
@@ -52,6 +56,6 @@ export function readLoadWindow(database: Database, query: WindowQuery): LoadWind
     flows:
       query.withFlows === false
         ? []
-        : readFlows(database, query.from, query.to, (nodeId) => outside.get(nodeId)?.seconds),
+        : readFlows(database, query.from, query.to, (nodeId) => covered[nodeIndex.get(nodeId) ?? -1] || undefined),
   };
 }

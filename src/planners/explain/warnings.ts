@@ -2,6 +2,7 @@ import { groupBy } from "../../base/collections.js";
 import { nameList } from "../../base/text.js";
 import { labelFaults } from "../../cluster/label-faults.js";
 import { groupsOf } from "../../cluster/labels.js";
+import { BY_DIGEST, imageVerdict, whyImageIsUnknown } from "../../cluster/likeness.js";
 import type { Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
 import { LINGERING, outrunsItsProxy } from "../../cluster/polling-proxy.js";
@@ -48,6 +49,8 @@ export function warningsFor(placement: Placement, moves: readonly Move[]): strin
     warnings.push(
       `No health check, so the old task may stop before the new one can serve: ${nameList(unchecked)}. Give it a \`healthcheck\`.`,
     );
+  for (const name of names((move) => imageVerdict(placement.services.get(move.service)!, move.to) === "unknown"))
+    warnings.push(`${name}: ${whyImageIsUnknown(placement.services.get(name)!)}. To be sure, ${BY_DIGEST}.`);
   if (polled.length > 0)
     warnings.push(`Requests to ${nameList(polled)} will fail until Traefik next polls Swarm: ${LINGERING}.`);
   if (moves.length > 0)

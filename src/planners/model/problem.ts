@@ -65,11 +65,17 @@ export class Problem {
     this.bookTasks();
     this.setCeilings();
 
-    const reachOf = reachFinder(nodes);
+    const reachOf = reachFinder(snapshot);
     this.reach = services.map((service, index) => {
       const replicas = this.replicas(index);
       const free = replicas > 0 && (freed.has(service.name) || pinsOf(service, replicas).length === 0);
-      return free ? reachOf(service, replicas) : NOWHERE;
+      const homes = this.home.subarray(this.firstTask[index], this.firstTask[index + 1]);
+      return free
+        ? reachOf(
+            service,
+            Array.from(homes, (node) => nodes[node]!),
+          )
+        : NOWHERE;
     });
     this.rivals = sharedGroups(services, exclusiveClaims);
     this.companions = sharedGroups(services, (service) =>

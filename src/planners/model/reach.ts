@@ -1,9 +1,12 @@
 import { groupBy } from "../../base/collections.js";
 import { labelValue } from "../../cluster/constraints.js";
 import { eligibleNodes, equipmentChecker, fairShare } from "../../cluster/eligibility.js";
+import { genericRoom } from "../../cluster/gate.js";
 import { groupsOf } from "../../cluster/labels.js";
-import { bindingMounts } from "../../cluster/pins.js";
-import type { Node, Service } from "../../cluster/snapshot.js";
+import { likenessChecker } from "../../cluster/likeness.js";
+import { bindingMounts, usesDockerSocket } from "../../cluster/pins.js";
+import { Placement } from "../../cluster/placement.js";
+import type { Node, Service, Snapshot } from "../../cluster/snapshot.js";
 
 /** One spread preference: each node's zone, or -1 where the service's constraints fail. */
 export type Zoning = { zoneOf: Int32Array; zones: number };
@@ -40,13 +43,21 @@ function zoningOf(nodes: readonly Node[], eligible: ReadonlySet<Node>, key: stri
   return { zoneOf, zones: zones.size };
 }
 
-/** Thousands of services have a few dozen reaches between them, so equal ones are worked out once. */
-export function reachFinder(nodes: readonly Node[]): (service: Service, replicas: number) => Reach {
+/** Thousands of services have a few dozen reaches between them, so equal ones are worked out once. `hosts` has an entry for each replica. */
+export function reachFinder(snapshot: Snapshot): (service: Service, hosts: readonly Node[]) => Reach {
+  const { nodes } = snapshot;
+  let placement: Placement | undefined;
+  const genericLimit = (service: Service, node: Node): number => {
+    if (!service.genericResources) return Infinity;
+    placement ??= new Placement(snapshot);
+    return placement.count(service.name, node.id) + genericRoom(placement, service, node);
+  };
   const eligibles = new Map<string, Set<Node>>();
   const limits = new Map<string, Omit<Reach, "zonings">>();
   const zonings = new Map<string, Zoning>();
-  return (service, replicas) => {
-    const { constraints, platforms, plugins, preferences } = service;
+  return (service, hosts) => {
+    const { constraints, platforms, plugins, preferences, imageCheck, genericResources } = service;
+    const replicas = hosts.length;
     const eligible = remembered(eligibles, constraints, () => new Set(eligibleNodes(nodes, service)));
     const most = Math.min(
       Math.ceil(replicas / 2),
@@ -54,15 +65,20 @@ export function reachFinder(nodes: readonly Node[]): (service: Service, replicas
       fixedPorts(service).length > 0 ? 1 : 2 ** 15 - 1,
     );
     const paths = bindingMounts(service).flatMap(({ availableOn }) => (availableOn ? [availableOn] : []));
-    const room = remembered(limits, [constraints, platforms, plugins, paths, replicas, most], () => {
+    const kinds = new Set(
+      hosts.map(({ platform, role }) => JSON.stringify([platform, usesDockerSocket(service) && role])),
+    );
+    const likeness = [[...kinds].sort(), imageCheck, genericResources && service.name];
+    const room = remembered(limits, [constraints, platforms, plugins, paths, likeness, replicas, most], () => {
       const share = fairShare([...eligible], replicas);
       const lacks = equipmentChecker(service);
+      const differs = likenessChecker(service, [...new Set(hosts)]);
       const limit = new Uint16Array(nodes.length);
       const targets: number[] = [];
       nodes.forEach((node, index) => {
-        if (!eligible.has(node) || lacks(node)) return;
-        limit[index] = Math.min(most, share(node));
-        targets.push(index);
+        if (!eligible.has(node) || lacks(node) || differs(node)) return;
+        limit[index] = Math.min(most, share(node), genericLimit(service, node));
+        if (limit[index] > 0) targets.push(index);
       });
       return { limit, targets: Int32Array.from(targets) };
     });
@@ -85,7 +101,11 @@ export function sharedGroups(services: readonly Service[], keysOf: (service: Ser
   return groups;
 }
 
-/** What two services cannot both have on one node. */
+/**
+ * What two services cannot both have on one node. They could share a generic resource, but each one's limit counts on
+ * all that is free of it.
+ */
 export function exclusiveClaims(service: Service): string[] {
-  return [...fixedPorts(service), ...groupsOf(service, "apart").map((group) => `apart ${group}`)];
+  const generic = (service.genericResources ?? []).map(({ kind }) => `generic ${kind}`);
+  return [...fixedPorts(service), ...generic, ...groupsOf(service, "apart").map((group) => `apart ${group}`)];
 }
