@@ -53,6 +53,8 @@ export type LiveService = Omit<
   updateState?: string;
   /** Whether a move's temporary changes are in the spec, or in the one that `docker service rollback` would bring back. */
   marked?: "spec" | "previous";
+  /** The ids of the nodes to which a drain has tied it, since they have its data. */
+  tiedTo?: string[];
   /** Changes when the owner deploys, and stays the same from one of our moves to the next. */
   revision?: string;
   /** A digest of the published ports. */

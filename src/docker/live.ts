@@ -5,6 +5,7 @@ import { pollingProxyOf } from "../cluster/polling-proxy.js";
 import type { GenericResource, Labels, Load, Mount, Platform, Plugin } from "../cluster/snapshot.js";
 import { digest, MARK_LABEL, markOf, ownerSpec, PAUSED_LABEL, revisionOf, tagOf } from "../cluster/specs.js";
 import type { LiveNode, LiveService, LiveTask } from "../cluster/swarm.js";
+import { tieOf } from "../cluster/tie.js";
 import {
   type genericResources,
   type nodeSchema,
@@ -198,6 +199,7 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
     healthCheck: hasHealthCheck(container.Healthcheck),
     updateState: service.UpdateStatus.State,
     marked: markOf(service.Spec) ? "spec" : markOf(previous) && "previous",
+    tiedTo: tieOf(service.Spec)?.nodes,
     revision: revisionOf(service.Spec, previous),
     portsDigest: digest(owned.EndpointSpec),
     createdAt: service.CreatedAt,

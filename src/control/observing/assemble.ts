@@ -83,6 +83,7 @@ function serviceOf(live: LiveService, mounts: MountEvidence, holds: Hold[]): Ser
     revision: _v,
     portsDigest: _d,
     marked: _m,
+    tiedTo: _t,
     inexact: _i,
     addresses: _a,
     specLabels: _o,
