@@ -1,6 +1,7 @@
-import { parseSwitch } from "../base/units.js";
-import { parseNumber } from "../base/validate.js";
+import { type LabelName, type LabelValue, READERS, unquoted } from "./label-values.js";
 import type { Labels, Node, Service } from "./snapshot.js";
+
+export type { LabelName };
 
 export const STACK_LABEL = "com.docker.stack.namespace";
 
@@ -15,22 +16,31 @@ export const LIMIT_LABELS = [
   "slo",
 ] as const;
 const PLACEMENT_LABELS = ["enable", "move", "ignore-mounts", "together", "apart", "prefer"] as const;
-export const SERVICE_LABELS = [...PLACEMENT_LABELS, ...LIMIT_LABELS] as const;
-export const NODE_LABELS = ["enable", "price"] as const;
-export type LabelName = (typeof SERVICE_LABELS)[number] | (typeof NODE_LABELS)[number];
+export const SERVICE_LABELS = [...PLACEMENT_LABELS, ...LIMIT_LABELS] as const satisfies LabelName[];
+export const NODE_LABELS = ["enable", "price"] as const satisfies LabelName[];
+export type ServiceKey = (typeof SERVICE_LABELS)[number];
 
 type Labelled = { labels: Labels };
 
-/** The value of `swarmopt.NAME`, whatever the letter case of its key, without the quotes that a list entry keeps. */
+/** Whether `key` is `swarmopt.NAME`, in any letter case. */
+export function isKeyOf(name: string, key: string): boolean {
+  return key.trim().toLowerCase() === `swarmopt.${name}`;
+}
+
+/** The text of `swarmopt.NAME`, without the quotes that a list entry keeps. */
 export function label({ labels }: Labelled, name: LabelName): string | undefined {
-  const wanted = `swarmopt.${name}`;
-  for (const key in labels)
-    if (key.trim().toLowerCase() === wanted) return labels[key]!.trim().replace(/^(["'])(.*)\1$/, "$2");
+  for (const key in labels) if (isKeyOf(name, key)) return unquoted(labels[key]!);
   return undefined;
 }
 
-export function labelList(item: Labelled, name: LabelName): string[] {
-  return (label(item, name)?.split(",") ?? []).map((entry) => entry.trim()).filter((entry) => entry !== "");
+/** Undefined if the label is absent, turned off or unreadable. `labelFaults` names the unreadable ones. */
+export function labelValue<Name extends LabelName>(item: Labelled, name: Name): LabelValue<Name> | undefined {
+  const text = label(item, name);
+  return text === undefined ? undefined : (READERS[name].parse(text) ?? undefined);
+}
+
+export function labelList(item: Labelled, name: "ignore-mounts" | "together" | "apart"): string[] {
+  return labelValue(item, name) ?? [];
 }
 
 /** The groups that a service is in, in lower case. */
@@ -40,18 +50,16 @@ export function groupsOf(service: Service, kind: "together" | "apart"): string[]
 
 /** A value that cannot be read opts out too: whoever wrote it wanted something other than the default. */
 export function isOptedOut(item: Labelled): boolean {
-  const value = label(item, "enable");
-  return value !== undefined && parseSwitch(value) !== true;
+  return label(item, "enable") !== undefined && labelValue(item, "enable") !== true;
 }
 
 export function priceOf(node: Node): number {
-  const price = parseNumber(label(node, "price") ?? "");
-  return price !== undefined && price >= 0 ? price : node.price;
+  return labelValue(node, "price") ?? node.price;
 }
+
+const PERFORMANCE_WEIGHTS = { performance: 0.8, balanced: 0.5, cost: 0.2 };
 
 /** The weight that a service gives to performance under the `cost` goal; price gets the rest. */
 export function performanceWeight(service: Service): number {
-  const preference = label(service, "prefer")?.toLowerCase();
-  if (preference === "performance") return 0.8;
-  return preference === "cost" ? 0.2 : 0.5;
+  return PERFORMANCE_WEIGHTS[labelValue(service, "prefer") ?? "balanced"];
 }

@@ -1,8 +1,9 @@
-import { formatBytes, HOUR, parseBytes, parseDuration } from "../base/units.js";
-import { parseNumber } from "../base/validate.js";
-import { formatCpuList, parseCpuList } from "./cpu-list.js";
-import { label, type LabelName } from "./labels.js";
+import { formatBytes } from "../base/units.js";
+import { expectation, isReadable, READERS } from "./label-values.js";
+import { label, type LabelName, labelValue, LIMIT_LABELS } from "./labels.js";
 import type { Labels } from "./snapshot.js";
+
+export { CPU_WEIGHT, LEAST_RATE } from "./label-values.js";
 
 /** What can be set on one task. A kind that is absent is left as the task started. */
 export type Limits = {
@@ -21,75 +22,33 @@ export type LimitKind = (typeof LIMIT_KINDS)[number];
 /** 0 stands for no limit on memory or a rate. */
 export type LimitValue = string | number;
 
-export const CPU_WEIGHT = { least: 1, usual: 100, most: 10_000 };
-/** A slower task sits in uninterruptible waits for so long that it cannot even be stopped. */
-export const LEAST_RATE = 16 * 1024;
-const MOST_BYTES = 2 ** 50;
+export const LIMIT_KEYS = {
+  cpuset: "cpuset",
+  cpuWeight: "cpu-weight",
+  memory: "memory-soft",
+  readBps: "io.read-bps",
+  writeBps: "io.write-bps",
+} as const satisfies Record<LimitKind, LabelName>;
 
-type Reader<T> = { label: LabelName; expected: string; parse: (text: string) => T | undefined };
-
-function within(value: number | undefined, least: number, most: number): number | undefined {
-  return value !== undefined && value >= least && value <= most ? Math.round(value) : undefined;
-}
-
-function rate(name: LabelName): Reader<number> {
-  const parse = (text: string): number | undefined =>
-    within(parseBytes(text.replace(/\s*\/\s*s(ec)?$/i, "")), LEAST_RATE, MOST_BYTES);
-  return { label: name, expected: `a rate such as 5MB/s, of at least ${formatBytes(LEAST_RATE)}/s`, parse };
-}
-
-export const LIMIT_READERS: { [Kind in LimitKind]: Reader<NonNullable<Limits[Kind]>> } = {
-  cpuset: {
-    label: "cpuset",
-    expected: "a list of CPUs such as 0-3,8",
-    parse: (text) => formatCpuList(parseCpuList(text) ?? []) || undefined,
-  },
-  cpuWeight: {
-    label: "cpu-weight",
-    expected: `a number from ${CPU_WEIGHT.least} to ${CPU_WEIGHT.most}`,
-    parse: (text) => within(parseNumber(text), CPU_WEIGHT.least, CPU_WEIGHT.most),
-  },
-  memory: {
-    label: "memory-soft",
-    expected: "a size such as 512MiB, of at least 1 MiB",
-    parse: (text) => within(parseBytes(text), 1024 ** 2, MOST_BYTES),
-  },
-  readBps: rate("io.read-bps"),
-  writeBps: rate("io.write-bps"),
-};
-
-export const SLO_READER: Reader<number> = {
-  label: "slo",
-  expected: "a response time with its unit, such as 200ms",
-  parse: (text) => within(parseDuration(text), 1, HOUR),
-};
-
-export const MODE_READER: Reader<boolean> = {
-  label: "limits",
-  expected: "auto or off",
-  parse: (text) => /^auto$/i.test(text) || undefined,
-};
-
-/** Lets a label turn off what a config rule turns on. */
-export function meansNone(text: string): boolean {
-  return /^(|none|off|false|max|unlimited)$/i.test(text);
-}
+export const LIMIT_READERS = Object.fromEntries(LIMIT_KINDS.map((kind) => [kind, READERS[LIMIT_KEYS[kind]]])) as Record<
+  LimitKind,
+  (typeof READERS)[LabelName]
+>;
+export const { limits: MODE_READER, slo: SLO_READER } = READERS;
+export const meansNone = (text: string): boolean => MODE_READER.parse(text) === null;
 
 /** What a service's labels ask for. A label that cannot be read asks for nothing, and is named in `faults`. */
 export type LimitRequest = { fixed: Limits; auto: boolean; slo?: number; faults: string[] };
 
 export function limitRequestOf(service: { labels: Labels }): LimitRequest {
-  const faults: string[] = [];
-  const read = <T>({ label: name, expected, parse }: Reader<T>): T | undefined => {
-    const text = label(service, name) ?? "";
-    const value = parse(text);
-    if (value === undefined && !meansNone(text))
-      faults.push(`swarmopt.${name}=${text.slice(0, 40)} is not enforced: expected ${expected}.`);
-    return value;
-  };
-  const values = LIMIT_KINDS.map((kind) => [kind, read<LimitValue>(LIMIT_READERS[kind])]);
+  const faults = LIMIT_LABELS.flatMap((name) => {
+    const text = label(service, name);
+    if (text === undefined || isReadable(name, text)) return [];
+    return `swarmopt.${name}=${text.slice(0, 40)} is not enforced: ${expectation(name, text)}.`;
+  });
+  const values = LIMIT_KINDS.map((kind) => [kind, labelValue(service, LIMIT_KEYS[kind])]);
   const fixed = Object.fromEntries(values.filter(([, value]) => value !== undefined)) as Limits;
-  return { fixed, auto: read(MODE_READER) ?? false, slo: read(SLO_READER), faults };
+  return { fixed, auto: labelValue(service, "limits") === "auto", slo: labelValue(service, "slo"), faults };
 }
 
 export function entriesOf(limits: Limits): [LimitKind, LimitValue][] {

@@ -15,7 +15,7 @@ function labelsOf({ name: _name, stack: _stack, ...given }: ServiceRule & Partia
   ]);
 }
 
-/** A real label wins over the config, and an earlier rule over a later one. */
+/** What is set or labelled wins over the config, and an earlier rule over a later one. */
 function withRules(labels: Labels, rules: readonly ServiceRule[]): Labels {
   const merged = { labels: { ...labels } };
   for (const [name, value] of rules.flatMap(labelsOf))
@@ -51,9 +51,20 @@ export function idleRules({ nodes, services }: Snapshot, settings: Settings): st
   ];
 }
 
-function serviceLabels(service: Named, settings: Pick<Settings, "services" | "optIn">): Labels {
+type ServiceRules = Pick<Settings, "services" | "optIn">;
+
+/** `optIn` acts as a last rule, without a pattern. */
+function rulesFor(service: Named, settings: ServiceRules): ServiceRule[] {
   const rules = settings.services.filter((rule) => covers(rule, service));
-  return withRules(service.labels, settings.optIn ? [...rules, { enable: false }] : rules);
+  return settings.optIn ? [...rules, { enable: false }] : rules;
+}
+
+/** Every value that the config gives a service, the strongest first, with the pattern of its rule. */
+export function ruleValues(service: Named, settings: ServiceRules): { name: LabelName; value: string; rule: string }[] {
+  return rulesFor(service, settings).flatMap((rule) => {
+    const patterns = (["stack", "name"] as const).flatMap((key) => (rule[key] ? `${key}: ${rule[key]}` : []));
+    return labelsOf(rule).map(([name, value]) => ({ name, value, rule: patterns.join(", ") || "optIn" }));
+  });
 }
 
 export function isUnderSharedPath({ type, source }: Mount, sharedPaths: readonly string[]): boolean {
@@ -69,7 +80,7 @@ export function withSettings(snapshot: Snapshot, settings: Settings): Snapshot {
   });
   const services = snapshot.services.map((service) => ({
     ...service,
-    labels: serviceLabels(service, settings),
+    labels: withRules(service.labels, rulesFor(service, settings)),
     mounts: service.mounts.map((mount) =>
       isUnderSharedPath(mount, settings.sharedPaths) ? { ...mount, shared: true } : mount,
     ),

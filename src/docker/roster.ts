@@ -1,8 +1,10 @@
 import { z } from "zod";
+import { visibleSettings, withStoredSettings } from "../cluster/stored-settings.js";
 import type { LiveNode, LiveService } from "../cluster/swarm.js";
 import type { DockerClient } from "./client.js";
 import { liveNode, liveService } from "./live.js";
 import { nodeSchema, parse, parseList, serviceSchema } from "./schemas.js";
+import { DockerSwarm } from "./swarm.js";
 
 /** A swarm's services and nodes without its tasks: cheap enough to read every few seconds. */
 export type Roster = { services: LiveService[]; nodes: LiveNode[] };
@@ -13,7 +15,11 @@ const lastParsed = new WeakMap<DockerClient, Map<string, LiveService>>();
 
 /** It parses only the services that have changed since the last read through `client`. */
 export async function readRoster(client: DockerClient): Promise<Roster> {
-  const [services, nodes] = await Promise.all([client.get("/services"), client.get("/nodes")]);
+  const [services, nodes, stored] = await Promise.all([
+    client.get("/services"),
+    client.get("/nodes"),
+    visibleSettings(new DockerSwarm(client)),
+  ]);
   const known = lastParsed.get(client);
   const parsed = new Map<string, LiveService>();
   for (const service of parseList(versionedSchema, services, "services")) {
@@ -21,5 +27,8 @@ export async function readRoster(client: DockerClient): Promise<Roster> {
     parsed.set(key, known?.get(key) ?? liveService(parse(serviceSchema, service, "service"), []));
   }
   lastParsed.set(client, parsed);
-  return { services: [...parsed.values()], nodes: parseList(nodeSchema, nodes, "nodes").map(liveNode) };
+  return {
+    services: withStoredSettings([...parsed.values()], stored),
+    nodes: parseList(nodeSchema, nodes, "nodes").map(liveNode),
+  };
 }

@@ -1,8 +1,10 @@
 import { groupBy } from "../../base/collections.js";
 import { readSnapshot } from "../../cluster/snapshot-file.js";
+import { entriesFor, type StoredSettings, visibleSettings } from "../../cluster/stored-settings.js";
 import { withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import type { Observation } from "../../control/observing/observer.js";
+import { settingSources } from "../../control/settings/sources.js";
 import { explainService } from "../../planners/explain/service.js";
 import { withPolicyHolds } from "../../policy/policy.js";
 import { readHistory } from "../../store/history.js";
@@ -12,8 +14,16 @@ import { renderStory, type Story } from "../render/explain.js";
 import { withController } from "../session.js";
 import { printResult } from "../terminal.js";
 
-function liveStory({ snapshot, state, past, caution, now }: Observation, settings: Settings, name: string): Story {
+function liveStory(
+  observation: Observation,
+  stored: StoredSettings | undefined,
+  settings: Settings,
+  name: string,
+): Story {
+  const { snapshot, state, past, caution, now } = observation;
   const service = findService(snapshot.services, name);
+  const { labels, specLabels = labels } = findService(state.services, service.name);
+  const sources = settingSources({ ...service, labels: specLabels }, entriesFor(stored ?? {}, service.name), settings);
   const waiting = state.tasks.filter(
     (task) =>
       task.serviceId === service.id && task.desiredState === "running" && ["new", "pending"].includes(task.state),
@@ -26,19 +36,21 @@ function liveStory({ snapshot, state, past, caution, now }: Observation, setting
   );
   const held = findService(withPolicyHolds(snapshot, past, settings.policy, now).services, service.name);
   const unattended = held.holds.slice(service.holds.length).concat(caution.holds.get(service.name) ?? []);
-  return { ...explainService(snapshot, service.name), pending, unattended };
+  return { ...explainService(snapshot, service.name), settings: sources, pending, unattended };
 }
 
 export const run: Run = async ({ settings, format, text }) => {
   const [name, file] = [text("service")!, text("snapshot")];
   const fromFile = (path: string): Story => {
-    const snapshot = withSettings(readSnapshot(path), settings);
-    return explainService(snapshot, findService(snapshot.services, name).name);
+    const saved = readSnapshot(path);
+    const service = findService(saved.services, name);
+    const sources = settingSources(service, undefined, settings);
+    return { ...explainService(withSettings(saved, settings), service.name), settings: sources };
   };
   const story =
     file === undefined
-      ? await withController(settings, { actor: "explain", access: "read" }, async ({ observer, store }) => {
-          const live = liveStory(await observer.observe(settings), settings, name);
+      ? await withController(settings, { actor: "explain", access: "read" }, async ({ swarm, observer, store }) => {
+          const live = liveStory(await observer.observe(settings), await visibleSettings(swarm), settings, name);
           const { moves } = readHistory(store.database, { from: 0 });
           return { ...live, moves: moves.filter((move) => move.service === live.service).slice(-5) };
         })

@@ -1,37 +1,56 @@
 import { nameList, plural, shellWord } from "../../base/text.js";
 import { formatDuration } from "../../base/units.js";
+import { READERS } from "../../cluster/label-values.js";
 import type { Pin } from "../../cluster/pins.js";
 import type { Hold } from "../../cluster/snapshot.js";
+import type { SourcedSetting } from "../../control/settings/sources.js";
 import type { Explanation, Group } from "../../planners/explain/service.js";
 import type { MoveEntry } from "../../store/history.js";
+import { settingsTable } from "./settings.js";
 import { paragraphs, table, wrap } from "./table.js";
 
 export type Story = Explanation & {
+  settings?: SourcedSetting[];
   pending?: { tasks: number; reason: string }[];
   unattended?: Hold[];
   moves?: MoveEntry[];
 };
 
+/** How to undo an opt-out, which depends on where it was given. */
+function optIn({ service, settings = [] }: Story): string {
+  const cause =
+    settings.find(({ key, value }) => key === "enable" && READERS.enable.parse(value) !== true) ??
+    settings.find(({ key }) => key === "move");
+  if (cause?.source === "set") return `swarmopt unset ${shellWord(service)} ${cause.key}`;
+  if (cause?.key === "enable") return `swarmopt set ${shellWord(service)} enable=true`;
+  return "remove that label, or its rule in the config";
+}
+
 /** `plan` suggests no override, but whoever asks about one service should learn what would free it, and the risk. */
-function wayOut({ kind, remedy, pluginVolume }: Pin, service: string, pins: readonly Pin[]): string {
+function wayOut({ kind, remedy, pluginVolume }: Pin, story: Story): string {
+  const { service, pins } = story;
+  const set = (assignment: string): string => `swarmopt set ${shellWord(service)} ${shellWord(assignment)}`;
+  const restart = `${set("move=restart")} (brief downtime)`;
   const holding = pins.filter((pin) => pin.kind === "data" || pin.kind === "stateful");
   if (kind === "lone" && holding.length > 0 && holding.every((pin) => pin.pluginVolume))
-    return `after that, ${remedy} (brief downtime)`;
+    return `after that, ${restart}`;
   // swarmopt.move would lift the pin on a database too, and overlap would run two copies on one set of data.
   if (holding.length > 0 && ["lone", "identity", "host-address"].includes(kind))
     return "nothing that is safe while it holds state";
-  const add = (label: string): string => `docker service update --label-add ${shellWord(label)} ${shellWord(service)}`;
-  const label = (value: string): string => add(`swarmopt.move=${value}`);
   if (pluginVolume && !pins.some((pin) => pin.kind === "stateful")) {
-    // One label has to name them all.
-    const sources = pins.flatMap((pin) => pin.pluginVolume?.source ?? []);
-    return `if ${pluginVolume.driver} gives every node the same data: ${add(`swarmopt.ignore-mounts=${sources.join()}`)}`;
+    // One value has to name them all, and those that are ignored already.
+    const ignored = story.settings?.find(({ key }) => key === "ignore-mounts")?.value ?? "";
+    const sources = [
+      ...(READERS["ignore-mounts"].parse(ignored) ?? []),
+      ...pins.flatMap((pin) => pin.pluginVolume?.source ?? []),
+    ];
+    return `if ${pluginVolume.driver} gives every node the same data: ${set(`ignore-mounts=${sources.join()}`)}`;
   }
-  if (kind === "lone") return `${remedy} (brief downtime), or ${label("overlap")}`;
-  if (kind === "identity") return `if a new task may take that identity over: ${label("restart")}`;
-  if (kind === "host-address") return `if no client depends on its node's address: ${label("overlap")}`;
+  if (kind === "lone") return `${restart}, or if two copies may run for a moment: ${set("move=overlap")}`;
+  if (kind === "identity") return `if a new task may take that identity over: ${set("move=restart")}`;
+  if (kind === "host-address") return `if no client depends on its node's address: ${set("move=overlap")}`;
   if (kind === "mode") return "nothing: only replicated services move";
-  if (kind === "opted-out") return remedy ?? "remove that label, or its rule in the config";
+  if (kind === "opted-out") return remedy ?? optIn(story);
   return remedy ?? "nothing that is safe";
 }
 
@@ -56,11 +75,13 @@ export function renderStory(story: Story): string[] {
     refusals.map(({ rule, reason }) => `${rule}: ${reason}`).join("; "),
   ]);
   const allowed = pins[0]?.kind === "mode" ? "SWARM ALLOWS IT" : "SWARM ALLOWS ONE MORE";
-  const pinRows = pins.map((pin) => [pin.reason, wayOut(pin, service, pins)]);
+  const pinRows = pins.map((pin) => [pin.reason, wayOut(pin, story)]);
   return paragraphs(
     wrap(`${service} has ${plural(replicas, "placed replica")}, and ${verdictOf(story)}.`),
     pending.flatMap(({ tasks, reason }) => wrap(`Pending, ${plural(tasks, "task")}: ${reason}`)),
     pins.length > 0 ? table(["PINNED BECAUSE", "WHAT WOULD FREE IT"], pinRows, ["PINNED BECAUSE"]) : [],
+    settingsTable(story.settings ?? []),
+    story.labelFaults.flatMap((fault) => wrap(fault)),
     confined ? wrap(`It has nowhere to go: ${confined.reason}.`) : [],
     together.flatMap((group) => wrap(groupLine(group))),
     unattended.flatMap(({ reason, remedy }) =>

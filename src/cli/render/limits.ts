@@ -1,7 +1,7 @@
 import { groupBy } from "../../base/collections.js";
 import { plural } from "../../base/text.js";
 import { formatDuration } from "../../base/units.js";
-import { formatLimit, LIMIT_READERS } from "../../cluster/limits.js";
+import { formatLimit, LIMIT_KEYS } from "../../cluster/limits.js";
 import type { LimitRow } from "../../control/limits/overview.js";
 import type { LimitEvent } from "../../store/limits.js";
 import { paragraphs, table, wrap } from "./table.js";
@@ -25,7 +25,7 @@ function cells({ service, slot, node, limit, origin, wanted, actual, state, reas
   return [
     slot ? `${service}.${slot}` : service,
     node ?? "-",
-    LIMIT_READERS[limit].label,
+    LIMIT_KEYS[limit],
     origin,
     formatLimit(limit, wanted),
     actual === undefined ? "-" : formatLimit(limit, actual) || "all",
@@ -38,7 +38,7 @@ function nextStep({ limits, faults, notes }: LimitsView): string[] {
   if (limits.some(({ state }) => state === "unknown"))
     return ["Next: run swarmopt daemon on a manager, and swarmopt agent on the other nodes"];
   if (limits.length + faults.length + notes.length > 0) return [];
-  return ["Next: docker service update --label-add swarmopt.io.write-bps=50MB SERVICE, or swarmopt.cpuset=0-1"];
+  return ["Next: swarmopt set SERVICE io.write-bps=50MB, or cpuset=0-1"];
 }
 
 export function renderLimits(view: LimitsView, now: number): string[] {

@@ -1,5 +1,5 @@
 import { indexBy } from "../../base/collections.js";
-import { formatLimit, type LearnedLimits, LIMIT_KINDS, LIMIT_READERS, type LimitKind } from "../../cluster/limits.js";
+import { formatLimit, type LearnedLimits, LIMIT_KEYS, LIMIT_KINDS, type LimitKind } from "../../cluster/limits.js";
 
 const MOST_SHOWN = 8;
 
@@ -16,7 +16,7 @@ export function describeChange(
   const changes = [...new Set([...is.keys(), ...was.keys()])].flatMap((where) => {
     const [from, to] = [was.get(where), is.get(where)];
     const kinds = LIMIT_KINDS.filter((kind) => from?.limits[kind] !== to?.limits[kind]);
-    const steps = kinds.map((kind) => `${LIMIT_READERS[kind].label} ${shown(from, kind)} → ${shown(to, kind)}`);
+    const steps = kinds.map((kind) => `${LIMIT_KEYS[kind]} ${shown(from, kind)} → ${shown(to, kind)}`);
     const isMild = kinds.every((kind) => kind === "cpuWeight" || kind === "memory");
     return kinds.length > 0 ? { isMild, text: `${where}: ${steps.join(", ")}` } : [];
   });

@@ -15,7 +15,7 @@ import { readResets } from "./resets.js";
 import { ordersFor, type Wishes, wishesOf } from "./wishes.js";
 
 /** How often labels are read, unless agents report more often than that. */
-const LABELS_INTERVAL = 5 * SECOND;
+export const LABELS_INTERVAL = 5 * SECOND;
 
 export type LimitsOptions = {
   swarm: Swarm;

@@ -1,6 +1,7 @@
 import { mean } from "../../base/collections.js";
 import type { Refusal } from "../../cluster/eligibility.js";
 import { targetRefusals } from "../../cluster/gate.js";
+import { labelFaults } from "../../cluster/label-faults.js";
 import { groupsOf } from "../../cluster/labels.js";
 import { moveMethod, type MoveMethod, type Pin, pinsOf } from "../../cluster/pins.js";
 import { Placement } from "../../cluster/placement.js";
@@ -28,6 +29,8 @@ export type Explanation = {
   method?: MoveMethod;
   confined?: Confinement;
   together: Group[];
+  /** What is wrong with its labels, and with the nodes'. */
+  labelFaults: string[];
   nodes: NodeVerdict[];
 };
 
@@ -69,6 +72,7 @@ export function explainService(snapshot: Snapshot, name: string): Explanation {
     method: pins.length === 0 ? moveMethod(service, tasks.length) : undefined,
     confined: confinementFinder(now)(service),
     together: togetherGroups(now, service),
+    labelFaults: labelFaults(snapshot, name),
     nodes,
   };
 }

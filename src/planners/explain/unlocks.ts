@@ -28,7 +28,7 @@ function wayToLift(service: string, pins: Pin[], plan: string): Pick<Unlock, "co
   const name = shellWord(service);
   return {
     command: `${plan} --allow-restart ${name}`,
-    alternative: `docker service update --label-add swarmopt.move=overlap ${name}`,
+    alternative: `swarmopt set ${name} move=restart`,
   };
 }
 

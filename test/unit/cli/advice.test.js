@@ -64,8 +64,10 @@ describe("explain", () => {
   test("offers to trust a plugin's volume, but not a database's", () => {
     const kept = { ...lone, mounts: [{ source: "data", driver: "pxd" }] };
     const snapshot = cluster({ services: { wiki: kept, store: { ...kept, image: "mysql" } } });
-    expect(on(snapshot, "explain", "wiki")).toMatch(/if pxd gives every node the same data: .*ignore-mounts=data wiki/);
-    expect(on(snapshot, "explain", "wiki")).toContain("after that, --allow-restart wiki");
-    expect(on(snapshot, "explain", "store")).not.toMatch(/ignore-mounts|allow-restart/);
+    expect(on(snapshot, "explain", "wiki")).toMatch(
+      /if pxd gives every node the same data: swarmopt set wiki ignore-mounts=data/,
+    );
+    expect(on(snapshot, "explain", "wiki")).toContain("after that, swarmopt set wiki move=restart");
+    expect(on(snapshot, "explain", "store")).not.toMatch(/ignore-mounts|move=restart/);
   });
 });
