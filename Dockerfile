@@ -24,6 +24,9 @@ FROM ${BASE}
 LABEL org.opencontainers.image.title=swarmopt \
       org.opencontainers.image.description="Rebalances a Docker Swarm by measured load" \
       org.opencontainers.image.licenses=MIT
+# It reads the traffic between services on kernels that have no /proc/net/nf_conntrack.
+RUN command -v conntrack \
+ || { apt-get update && apt-get install -y --no-install-recommends conntrack && rm -rf /var/lib/apt/lists/*; }
 COPY --from=dependencies /opt/swarmopt/node_modules /opt/swarmopt/node_modules
 COPY --from=build /package /opt/swarmopt
 RUN ln -s /opt/swarmopt/dist/cli.js /usr/local/bin/swarmopt

@@ -9,7 +9,7 @@ services:
     init: true
     read_only: true
     cap_drop: [ALL]
-    cap_add: [DAC_READ_SEARCH, SYS_ADMIN, SYS_PTRACE]
+    cap_add: [DAC_READ_SEARCH, NET_ADMIN, SYS_ADMIN, SYS_PTRACE]
     environment:
       SWARMOPT_AGENT_HOST_ROOT: /host
     configs:

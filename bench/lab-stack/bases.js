@@ -19,7 +19,7 @@ async function addRuntime(root) {
     if (applet !== "busybox") symlinkSync("busybox", join(root, "bin", applet));
   symlinkSync("/bin/busybox", join(root, "usr/bin/env"));
   await addProgram(root, process.execPath, "node");
-  await addProgram(root, await which("nsenter"), "nsenter");
+  for (const name of ["nsenter", "conntrack"]) await addProgram(root, await which(name), name);
   // Native packages in the build may link these, which this Node need not.
   const libc = /(\/\S+)\/libc\.so/.exec(await sh("ldd", [process.execPath]))[1];
   for (const name of ["librt.so.1", "libdl.so.2", "libpthread.so.0"])

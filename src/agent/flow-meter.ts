@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { promisify } from "node:util";
 import type { Log } from "../base/log.js";
 import { type Flow, REPORT_LIMITS } from "../protocol/report.js";
-import { parseConnections } from "./conntrack.js";
-import { readKernelFile } from "./kernel-files.js";
+import { parseConnections, readTable } from "./conntrack.js";
 
 /** A task on overlay networks. `process` is its /proc/PID, where that is in sight; each address is "NETWORK/ADDRESS". */
 export type FlowSource = { taskId: string; service: string; addresses: string[]; process?: string };
@@ -15,13 +15,11 @@ type Watch = { readAt: number; counted?: Map<string, number>; accounting?: Accou
 
 /** Each reading makes the kernel walk its whole table, so on a busy node the tasks take turns. */
 const MILLISECONDS_PER_SAMPLE = 15;
-/** About 16,000 connections of one task. */
-const MOST_TABLE_BYTES = 4 * 1024 ** 2;
+/** A reading over netlink starts a process as well, which alone would use up that time. */
+const MILLISECONDS_OVER_NETLINK = 60;
 
 const FAULTS = {
   hidden: "the tasks' processes are out of the agent's sight. Run it as root, or mount /proc under agent.hostRoot",
-  unreadable:
-    "the kernel does not show nf_conntrack in /proc/PID/net. It needs CONFIG_NF_CONNTRACK_PROCFS, and the agent root",
   off: "the agent may not turn on byte counts. Run it as root with nsenter, or write 1 to /sys/module/nf_conntrack/parameters/acct for new tasks",
 };
 
@@ -39,6 +37,7 @@ async function switchAccountingOn(process: string): Promise<Accounting> {
 export class FlowMeter {
   private watches = new Map<string, Watch>();
   private logged: string | undefined;
+  private overNetlink = false;
 
   constructor(
     private readonly log: Log,
@@ -63,10 +62,10 @@ export class FlowMeter {
     }
 
     const flows: Flow[] = [];
-    const deadline = performance.now() + MILLISECONDS_PER_SAMPLE;
+    const start = performance.now();
     for (const source of sources.toSorted((a, b) => watchOf(a).readAt - watchOf(b).readAt)) {
-      flows.push(...this.read(source, watchOf(source)));
-      if (performance.now() > deadline) break;
+      flows.push(...(await this.read(source, watchOf(source))));
+      if (performance.now() - start > (this.overNetlink ? MILLISECONDS_OVER_NETLINK : MILLISECONDS_PER_SAMPLE)) break;
     }
     if (this.fault !== undefined && this.fault !== this.logged)
       this.log.warn({}, `Cannot count traffic: ${this.fault}`);
@@ -74,18 +73,20 @@ export class FlowMeter {
     return flows.sort((a, b) => b.bytes - a.bytes).slice(0, REPORT_LIMITS.flows);
   }
 
-  private read({ service, addresses, process }: FlowSource, watch: Watch): Flow[] {
+  private async read({ service, addresses, process }: FlowSource, watch: Watch): Promise<Flow[]> {
     watch.readAt = performance.now();
-    const table = process === undefined ? undefined : readKernelFile(`${process}/net/nf_conntrack`, MOST_TABLE_BYTES);
-    if (table === undefined) {
-      watch.fault = process === undefined ? FAULTS.hidden : FAULTS.unreadable;
+    const table = process === undefined ? { fault: FAULTS.hidden } : await readTable(process);
+    if ("fault" in table) {
+      const hasEnded = process !== undefined && !existsSync(process);
+      watch.fault = hasEnded ? undefined : table.fault;
       return [];
     }
+    this.overNetlink = table.overNetlink;
     const networks = new Map(addresses.map((own) => own.split("/").reverse() as [string, string]));
     const counted = new Map<string, number>();
     const totals = new Map<string, number>();
     let uncounted = false;
-    for (const { key, caller, callee, bytes } of parseConnections(table)) {
+    for (const { key, caller, callee, bytes } of parseConnections(table.text)) {
       // Only the caller knows the peer: behind a virtual IP, the callee sees the load balancer.
       const network = networks.get(caller);
       if (network === undefined) continue;

@@ -47,7 +47,7 @@ test("a task's first turn counts, if counting began with the agent", async () =>
 test("it says why it cannot count", async () => {
   const { meter, read } = meterOn();
   await read();
-  expect(meter.fault).toMatch(/does not show nf_conntrack/);
+  expect(meter.fault).toMatch(/nf_conntrack cannot be read.*NET_ADMIN/);
   await read(line("10.0.1.5", "10.0.1.2", 1));
   expect(meter.fault).toMatch(/may not turn on byte counts/);
   await read(line("10.0.1.5", "10.0.1.2", 1, 5));
