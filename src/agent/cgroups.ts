@@ -1,6 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { BlockDevices, type Transfer } from "./block-devices.js";
 import { type Counters, workingSet } from "./counters.js";
-import { countCpus, field, leadingNumber, readKernelFile, total } from "./kernel-files.js";
+import { countCpus, field, leadingNumber, readKernelFile } from "./kernel-files.js";
 
 export type GroupCounters = Omit<Counters, "at" | "networkIn" | "networkOut">;
 
@@ -25,11 +27,16 @@ function throttling(cpuStat: string | undefined): Pick<Counters, "periods" | "th
   return { periods: field(cpuStat, "nr_periods") ?? 0, throttledPeriods: field(cpuStat, "nr_throttled") ?? 0 };
 }
 
+/** `pattern` captures a device's number, and then its bytes. */
+function transfers(text: string | undefined, pattern: RegExp): Transfer[] {
+  return Array.from((text ?? "").matchAll(pattern), ([, device, bytes]) => ({ device: device!, bytes: Number(bytes) }));
+}
+
 function cores(quota: number | undefined, period: number | undefined, cpuList: string | undefined): number {
   return Math.min(quota && period ? quota / period : Infinity, countCpus(cpuList) ?? Infinity);
 }
 
-function version2(root: string): Cgroups {
+function version2(root: string, devices: BlockDevices): Cgroups {
   const file = (group: string, name: string): string | undefined => readKernelFile(`${root}/${group}/${name}`);
   return {
     source: "cgroup-v2",
@@ -48,8 +55,8 @@ function version2(root: string): Cgroups {
         cpuSeconds: microseconds / 1e6,
         ...throttling(cpuStat),
         memory: workingSet(usage, inactive),
-        diskRead: total(io, / rbytes=(\d+)/g),
-        diskWrite: total(io, / wbytes=(\d+)/g),
+        diskRead: devices.total(transfers(io, /(\d+:\d+) rbytes=(\d+)/g)),
+        diskWrite: devices.total(transfers(io, /(\d+:\d+) rbytes=\d+ wbytes=(\d+)/g)),
       };
     },
     limits(group) {
@@ -65,7 +72,7 @@ function version2(root: string): Cgroups {
 /** Version 1 writes "no limit" as a number near 2⁶³. */
 const V1_UNLIMITED = 2 ** 62;
 
-function version1(root: string): Cgroups | undefined {
+function version1(root: string, devices: BlockDevices): Cgroups | undefined {
   const mount = (...names: string[]): string | undefined => names.map((name) => `${root}/${name}`).find(existsSync);
   const joint = ["cpu,cpuacct", "cpuacct,cpu"];
   const [cpu, cpuacct, memory] = [mount("cpu", ...joint), mount("cpuacct", ...joint), mount("memory")];
@@ -91,8 +98,8 @@ function version1(root: string): Cgroups | undefined {
         cpuSeconds: nanoseconds / 1e9,
         ...throttling(file(cpu, group, "cpu.stat")),
         memory: workingSet(usage, inactive),
-        diskRead: total(io, / Read (\d+)/g),
-        diskWrite: total(io, / Write (\d+)/g),
+        diskRead: devices.total(transfers(io, /(\d+:\d+) Read (\d+)/g)),
+        diskWrite: devices.total(transfers(io, /(\d+:\d+) Write (\d+)/g)),
       };
     },
     limits(group) {
@@ -112,8 +119,8 @@ function version1(root: string): Cgroups | undefined {
 }
 
 /** The hierarchy mounted at `root`, if any. A hybrid machine keeps its controllers in version 1. */
-export function openCgroups(root: string): Cgroups | undefined {
-  return existsSync(`${root}/cgroup.controllers`) ? version2(root) : version1(root);
+export function openCgroups(root: string, devices = new BlockDevices(join(root, "../.."))): Cgroups | undefined {
+  return existsSync(`${root}/cgroup.controllers`) ? version2(root, devices) : version1(root, devices);
 }
 
 /** Where the cgroupfs and the systemd driver put a container unless told otherwise. */
@@ -122,7 +129,7 @@ export function usualGroup(cgroups: Cgroups, containerId: string): string | unde
   return groups.find((group) => existsSync(`${cgroups.tree}/${group}`));
 }
 
-function subgroups(tree: string, group: string): string[] {
+export function subgroups(tree: string, group: string): string[] {
   try {
     const entries = readdirSync(`${tree}/${group}`, { withFileTypes: true });
     return entries.filter((entry) => entry.isDirectory()).map((entry) => `${group}/${entry.name}`);

@@ -33,11 +33,6 @@ export function field(text: string | undefined, name: string): number | undefine
   return start < 0 ? undefined : leadingNumber(text?.slice(start + name.length));
 }
 
-/** The sum of the first group of every match. */
-export function total(text: string | undefined, pattern: RegExp): number {
-  return sum(Array.from((text ?? "").matchAll(pattern), (match) => Number(match[1])));
-}
-
 /** How many CPUs a list such as "0-3,8" names. */
 export function countCpus(list: string | undefined): number | undefined {
   const ranges = Array.from((list ?? "").matchAll(/(\d+)(?:-(\d+))?/g));

@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import type { LocalContainer } from "../docker/local-containers.js";
 import type { EngineFacts } from "../docker/local-engine.js";
 import type { Report } from "../protocol/report.js";
+import { BlockDevices } from "./block-devices.js";
 import { type Cgroups, openCgroups, searchGroup, usualGroup } from "./cgroups.js";
 import { type Counters, steadyNow } from "./counters.js";
 import { parseNetworkDevices, readKernelFile, readMachineLoad } from "./kernel-files.js";
@@ -25,6 +26,7 @@ async function readHostFacts(): Promise<Report["host"]> {
 /** The kernel's files under `agent.hostRoot`, which may or may not be those of the engine's node. */
 export class Machine {
   readonly root: string;
+  readonly devices: BlockDevices;
   readonly cgroups: Cgroups | undefined;
   private readonly proc: string;
   private facts: Promise<Report["host"]> | undefined;
@@ -33,7 +35,10 @@ export class Machine {
   constructor(hostRoot: string) {
     this.root = resolve(hostRoot);
     this.proc = join(this.root, "proc");
-    this.cgroups = openCgroups(join(this.root, "sys/fs/cgroup"));
+    // Block devices are the same in every container, so the agent's own /sys will do.
+    const hasOwnSys = ["sys/block", "sys/dev/block"].some((folder) => existsSync(join(this.root, folder)));
+    this.devices = new BlockDevices(hasOwnSys ? join(this.root, "sys") : "/sys");
+    this.cgroups = openCgroups(join(this.root, "sys/fs/cgroup"), this.devices);
   }
 
   locate(container: LocalContainer): Whereabouts | undefined {

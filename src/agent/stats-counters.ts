@@ -1,12 +1,13 @@
 import { sum } from "../base/collections.js";
 import type { ContainerStats } from "../docker/local-stats.js";
+import type { BlockDevices } from "./block-devices.js";
 import { type Counters, workingSet } from "./counters.js";
 
 /**
  * A `docker stats` answer as counters, or undefined for a stopped container, which answers with empty figures.
  * Rates are taken over the engine's own timestamps: `system_cpu_usage` leaves out stolen time, and Windows has none.
  */
-export function countersFromStats(stats: ContainerStats): Counters | undefined {
+export function countersFromStats(stats: ContainerStats, devices?: BlockDevices): Counters | undefined {
   const at = Date.parse(stats.read);
   const cpuTime = stats.cpu_stats?.cpu_usage?.total_usage;
   if (!(at > 0) || !cpuTime) return undefined;
@@ -14,8 +15,12 @@ export function countersFromStats(stats: ContainerStats): Counters | undefined {
   const memory = stats.memory_stats;
   const inactive = memory?.stats?.total_inactive_file ?? memory?.stats?.inactive_file ?? 0;
   const transfers = stats.blkio_stats?.io_service_bytes_recursive ?? [];
-  const transferred = (op: string): number =>
-    sum(transfers.filter((entry) => entry.op.toLowerCase() === op).map((entry) => entry.value));
+  const transferred = (op: string): number => {
+    const own = transfers
+      .filter((entry) => entry.op.toLowerCase() === op)
+      .map(({ major, minor, value }) => ({ device: `${major}:${minor}`, bytes: value }));
+    return devices ? devices.total(own) : sum(own.map(({ bytes }) => bytes));
+  };
   const networks = Object.values(stats.networks ?? {});
   return {
     at,

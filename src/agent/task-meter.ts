@@ -121,6 +121,6 @@ export class TaskMeter {
   private async read({ id, whereabouts }: Watched): Promise<Counters | undefined> {
     if (whereabouts) return this.machine.readContainer(whereabouts);
     const stats = await readStats(this.client, id);
-    return stats && countersFromStats(stats);
+    return stats && countersFromStats(stats, this.machine.devices);
   }
 }

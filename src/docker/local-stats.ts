@@ -20,7 +20,11 @@ export const statsSchema = z.object({
     privateworkingset: count,
     stats: part({ inactive_file: count, total_inactive_file: count }),
   }),
-  blkio_stats: part({ io_service_bytes_recursive: z.array(z.object({ op: z.string(), value: z.number() })).nullish() }),
+  blkio_stats: part({
+    io_service_bytes_recursive: z
+      .array(z.object({ major: count, minor: count, op: z.string(), value: z.number() }))
+      .nullish(),
+  }),
   storage_stats: part({ read_size_bytes: count, write_size_bytes: count }),
   networks: z.record(z.string(), z.object({ rx_bytes: count, tx_bytes: count })).nullish(),
 });

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename } from "node:path";
+import { wholeDisk } from "../block-devices.js";
 import { readKernelFile } from "../kernel-files.js";
 import { type MountEntry, mountOf, parseMounts } from "../storage.js";
 
@@ -22,12 +23,6 @@ function deviceOf({ device, source }: MountEntry, sys: string): string | undefin
     ? blockDevices(sys).find((name) => line(`${sys}/block/${name}/dm/name`) === basename(source))
     : undefined;
   return line(`${sys}/class/block/${mapped ?? basename(source)}/dev`);
-}
-
-/** The kernel throttles whole disks, and refuses a partition's number. */
-function wholeDisk(device: string, sys: string): string | undefined {
-  const folder = `${sys}/dev/block/${device}`;
-  return existsSync(`${folder}/partition`) ? line(`${folder}/../dev`) : device;
 }
 
 function everyDisk(sys: string): string[] {
