@@ -8,10 +8,15 @@ export type TaskContainer = { id: string; taskId: string; service: string };
 /** The settings that a container update really applies, on every engine. In an update, "" and 0 mean "unchanged". */
 export type CpuSettings = { CpusetCpus: string; CpuShares: number };
 
+/** `runc` is its version, where it is the engine's default runtime. */
+export type Runtime = { cgroupV2: boolean; runc?: string };
+
 const TASK_LABEL = "com.docker.swarm.task.id";
 const CURE = "Check DOCKER_HOST.";
 const listSchema = z.array(z.object({ Id: z.string().regex(/^\w+$/), Labels: z.record(z.string(), z.string()) }));
 const settingsSchema = z.object({ HostConfig: z.object({ CpusetCpus: z.string(), CpuShares: z.number() }) });
+const infoSchema = z.object({ CgroupVersion: z.string().optional() });
+const versionSchema = z.object({ Components: z.array(z.object({ Name: z.string(), Version: z.string() })).nullish() });
 
 /** Paused containers are listed too, since they keep their limits. */
 export async function listTaskContainers(client: DockerClient): Promise<TaskContainer[]> {
@@ -25,6 +30,13 @@ export async function listTaskContainers(client: DockerClient): Promise<TaskCont
 export async function readCpuSettings(client: DockerClient, id: string): Promise<CpuSettings> {
   const answer = await client.get(`/containers/${id}/json`);
   return validate(settingsSchema, answer, "Docker's description of a container", CURE).HostConfig;
+}
+
+export async function readRuntime(client: DockerClient): Promise<Runtime> {
+  const { CgroupVersion } = validate(infoSchema, await client.get("/info"), "Docker's description of itself", CURE);
+  if (CgroupVersion !== "2") return { cgroupV2: false };
+  const { Components } = validate(versionSchema, await client.get("/version"), "Docker's versions", CURE);
+  return { cgroupV2: true, runc: Components?.find(({ Name }) => Name === "runc")?.Version };
 }
 
 export async function updateCpuSettings(

@@ -4,10 +4,15 @@ import type { LimitStatus, ServiceOrders } from "../../protocol/limits.js";
 import type { Control, Controls } from "./control.js";
 import type { Originals } from "./state.js";
 
-export type Outcome = Omit<LimitStatus, "taskId" | "service">;
+/** `isSet` marks a value that the kernel holds, though it has no effect. */
+export type Outcome = Omit<LimitStatus, "taskId" | "service"> & { isSet?: true };
+
+export function statusOf(taskId: string, service: string, { isSet: _isSet, ...outcome }: Outcome): LimitStatus {
+  return { taskId, service, ...outcome };
+}
 
 /** `keep` stores an original unless there is one, or forgets it when given none. It throws if it cannot. */
-export type Memory = { originals: Originals; keep(key: string, original?: Originals[string]): void };
+export type Memory = { originals: Originals; keep(key: string, original?: Originals[string]): Promise<void> };
 
 type Wish = Pick<Outcome, "kind" | "origin" | "wanted">;
 
@@ -32,8 +37,10 @@ async function impose(control: Control, wish: Wish, memory: Memory): Promise<Out
     const target = control.settle?.(wish.wanted) ?? wish.wanted;
     // A task that holds our value with no record of it got it from an agent whose record is lost, or is elsewhere.
     if (found !== target || !memory.originals[control.key])
-      memory.keep(control.key, { kind: wish.kind, value: found === target ? control.initial : found });
+      await memory.keep(control.key, { kind: wish.kind, value: found === target ? control.initial : found });
     if (found !== target) await set(control, target);
+    const obstacle = control.whyIneffective?.(target);
+    if (obstacle !== undefined) return { ...failure(wish, new UserError(obstacle), target), isSet: true };
     return { ...wish, actual: shown(target), inForce: true, note: control.caveat };
   } catch (error) {
     return failure(wish, error, found);
@@ -48,7 +55,7 @@ async function restore(control: Control, memory: Memory): Promise<Outcome | unde
   try {
     found = await control.read();
     if (found !== undefined && found !== original.value) await set(control, original.value);
-    memory.keep(control.key);
+    await memory.keep(control.key);
     return undefined;
   } catch (error) {
     return failure({ kind: original.kind, origin: "original", wanted: original.value }, error, found);

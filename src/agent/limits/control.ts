@@ -11,6 +11,8 @@ export type Control = {
   write(value: LimitValue): Promise<void> | void;
   /** The value that reads back after `value` is written, where that may differ. It throws for one that cannot hold. */
   settle?(value: LimitValue): LimitValue;
+  /** Why a value that reads back still has no effect, and the cure; undefined if it has. */
+  whyIneffective?(value: LimitValue): string | undefined;
   /** The likely cause when a value is accepted and does not read back. */
   whyIgnored?: string;
   /** What whoever reads its status should know. */
@@ -23,16 +25,4 @@ export type Controls = (kind: LimitKind) => Control[];
 /** The same controls, for a look: a write is dropped, and so fails to read back. */
 export function readOnly(controls: Controls): Controls {
   return (kind) => controls(kind).map((control) => ({ ...control, write() {} }));
-}
-
-/** Cgroup v1 counts weight in shares, of which a task starts with 1024. */
-const SHARES_PER_WEIGHT = 10.24;
-
-export function sharesOf(weight: LimitValue): number {
-  return Math.round(Number(weight) * SHARES_PER_WEIGHT);
-}
-
-/** Not rounded, so that an original number of shares can be put back exactly. */
-export function weightOf(shares: number): number {
-  return shares / SHARES_PER_WEIGHT;
 }

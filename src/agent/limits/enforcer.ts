@@ -17,7 +17,7 @@ import {
 } from "../../protocol/limits.js";
 import { steadyNow } from "../counters.js";
 import { Trouble } from "../trouble.js";
-import { reconcile } from "./container.js";
+import { reconcile, statusOf } from "./container.js";
 import { readOnly } from "./control.js";
 import { OrderBook, withoutLearned } from "./order-book.js";
 import { type State, StateFile } from "./state.js";
@@ -82,11 +82,13 @@ export class Enforcer {
   /** For a command. A running enforcer that shares the file is given time to see the orders, so the two never fight. */
   async enforceOnce(orders: Orders): Promise<Enforcement | undefined> {
     if (this.hasRecord) {
-      this.file.change((state) => (state.saved = { orders, at: Date.now() }));
+      await this.file.change((state) => (state.saved = { orders, at: Date.now() }));
       await sleep(PASS_INTERVAL / 2);
     }
     this.take(orders);
     await this.pass();
+    // Whether a task's memory is protected depends on what the tasks after it were given.
+    if (this.enforcement?.statuses.some(({ kind }) => kind === "memory")) await this.pass();
     return this.enforcement;
   }
 
@@ -98,8 +100,12 @@ export class Enforcer {
     for (const { id, taskId, service } of await listTaskContainers(this.options.client)) {
       const wanted = orders.services.find((each) => each.service === service);
       const handle = wanted && (await this.tasks.of(id));
-      const outcomes = handle ? await reconcile(wanted, readOnly(handle.controls), { originals: {}, keep() {} }) : [];
-      statuses.push(...outcomes.flatMap((outcome) => (outcome.inForce ? { taskId, service, ...outcome } : [])));
+      const outcomes = handle
+        ? await reconcile(wanted, readOnly(handle.controls), { originals: {}, async keep() {} })
+        : [];
+      // A value that is not set failed only because this is a look. One that is set, to no effect, really has failed.
+      const set = outcomes.filter(({ inForce, isSet }) => inForce || isSet);
+      statuses.push(...set.map((outcome) => statusOf(taskId, service, outcome)));
     }
     return { manager: orders.manager, revision: orders.revision, statuses };
   }
@@ -113,12 +119,13 @@ export class Enforcer {
     const busy = ordered.size > 0 || Object.keys(state.originals).length > 0;
     if (!busy && !saved && !this.enforcement) return this.book.awaitsLimits;
 
+    this.tasks.startPass();
     const containers = busy ? await listTaskContainers(this.options.client) : [];
     const statuses: LimitStatus[] = [];
     for (const container of containers)
       statuses.push(...(await this.enforce(container, ordered.get(container.service), state)));
     if (orders) this.publish(orders, statuses);
-    this.remember(orders, state, new Set(containers.map(({ id }) => id)));
+    await this.remember(orders, state, new Set(containers.map(({ id }) => id)));
     return busy || this.book.awaitsLimits;
   }
 
@@ -147,14 +154,14 @@ export class Enforcer {
       keep: (key, original) => this.file.keep(id, key, original),
     });
     // Docker lists a task for a moment after its cgroup has gone.
-    return handle.hasEnded?.() ? [] : outcomes.map((outcome) => ({ taskId, service, ...outcome }));
+    return handle.hasEnded?.() ? [] : outcomes.map((outcome) => statusOf(taskId, service, outcome));
   }
 
   /** `seen` is the state at the start of the pass: what a command has written since then is left as it is. */
-  private remember(orders: Orders | undefined, seen: State, running: Set<string>): void {
+  private async remember(orders: Orders | undefined, seen: State, running: Set<string>): Promise<void> {
     this.tasks.keepOnly(running);
     const lasting = orders && withoutLearned(orders);
-    this.file.change((state) => {
+    await this.file.change((state) => {
       for (const id of Object.keys(seen.originals)) if (!running.has(id)) delete state.originals[id];
       if (lasting && state.saved?.at === seen.saved?.at && !isDeepStrictEqual(lasting, state.saved?.orders))
         state.saved = { orders: lasting, at: Date.now() };

@@ -4,7 +4,8 @@ import { parseCpuList } from "../../cluster/cpu-list.js";
 import { CPU_WEIGHT, type LimitValue } from "../../cluster/limits.js";
 import type { Cgroups } from "../cgroups.js";
 import { field, leadingNumber, readKernelFile } from "../kernel-files.js";
-import { type Control, type Controls, sharesOf, weightOf } from "./control.js";
+import type { Control, Controls } from "./control.js";
+import { V1_SHARES } from "./cpu-shares.js";
 
 type Direction = "readBps" | "writeBps";
 type Layout = { cpuset: Control; cpuWeight: Control; memory: Control; rate(kind: Direction, disk: string): Control };
@@ -66,6 +67,7 @@ const wholePages = (bytes: LimitValue): number => Math.floor(Number(bytes) / LAR
 function version1(cgroups: Cgroups, group: string): Layout {
   const softLimit = (text: string): number => (Number(text) < V1_UNLIMITED ? Number(text) : 0);
   const soft = cgroups.path("memory", group, "memory.soft_limit_in_bytes");
+  const { sharesOf, weightOf } = V1_SHARES;
   const shares = cgroups.path("cpu", group, "cpu.shares");
   return {
     cpuset: fileControl("cpuset", cgroups.path("cpuset", group, "cpuset.cpus"), nodeCpus(cgroups) ?? "", String),

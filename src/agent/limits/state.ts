@@ -1,9 +1,10 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { codeOf, messageOf, UserError } from "../../base/errors.js";
 import { LIMIT_KINDS } from "../../cluster/limits.js";
 import { limitValueSchema, ordersSchema } from "../../protocol/limits.js";
+import { writeAtomically } from "../atomic-write.js";
 
 const stateSchema = z.object({
   /** The last orders, without their learned limits, and when they were saved. */
@@ -36,8 +37,8 @@ export class StateFile {
   }
 
   /** Stores an original unless there is one, or forgets it when given none. */
-  keep(containerId: string, key: string, original?: Originals[string]): void {
-    this.change(({ originals }) => {
+  keep(containerId: string, key: string, original?: Originals[string]): Promise<void> {
+    return this.change(({ originals }) => {
       const kept = (originals[containerId] ??= {});
       if (original) kept[key] ??= original;
       else delete kept[key];
@@ -46,7 +47,7 @@ export class StateFile {
   }
 
   /** Writes only a change, and all of it or nothing. */
-  change(edit: (state: State) => void): void {
+  async change(edit: (state: State) => void): Promise<void> {
     const state = this.read();
     const before = JSON.stringify(state);
     edit(state);
@@ -54,15 +55,7 @@ export class StateFile {
     if (after === before) return;
     try {
       mkdirSync(dirname(this.path), { recursive: true, mode: 0o750 });
-      const draft = `${this.path}.${process.pid}`;
-      const descriptor = openSync(draft, "w", 0o640);
-      try {
-        writeFileSync(descriptor, after);
-        fsyncSync(descriptor);
-      } finally {
-        closeSync(descriptor);
-      }
-      renameSync(draft, this.path);
+      await writeAtomically(this.path, after, 0o640);
     } catch (error) {
       throw new UserError(
         `the original values cannot be kept in ${dirname(this.path).slice(0, 300)} (${codeOf(error) ?? messageOf(error)}). Give the agent a --data-dir that it may write to`,

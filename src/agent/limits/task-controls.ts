@@ -2,11 +2,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { DockerClient } from "../../docker/client.js";
 import { inspectContainer } from "../../docker/local-containers.js";
+import { readRuntime } from "../../docker/local-limits.js";
 import { Machine } from "../machine.js";
 import type { Controls } from "./control.js";
+import { scaleOf, scalesFor } from "./cpu-shares.js";
 import { disksOf } from "./disks.js";
 import { dockerControls, throughDocker } from "./docker-controls.js";
 import { kernelControls, nodeCpus, startDiskCounters } from "./kernel-controls.js";
+import { MemoryProtection } from "./memory-protection.js";
 
 export type Handle = { controls: Controls; measureDisks?: () => void; hasEnded?: () => boolean };
 
@@ -14,6 +17,7 @@ export type Handle = { controls: Controls; measureDisks?: () => void; hasEnded?:
 export class TaskControls {
   private readonly machine: Machine;
   private readonly found = new Map<string, Handle>();
+  private readonly protection = new MemoryProtection();
   private inSight = false;
 
   constructor(
@@ -36,6 +40,10 @@ export class TaskControls {
     return handle;
   }
 
+  startPass(): void {
+    this.protection.forget();
+  }
+
   keepOnly(ids: ReadonlySet<string>): void {
     for (const id of this.found.keys()) if (!ids.has(id)) this.found.delete(id);
   }
@@ -46,13 +54,17 @@ export class TaskControls {
     if (!container) return undefined;
     const { cgroups, root } = machine;
     const group = machine.locate(container)?.group;
-    if (!cgroups || group === undefined) return { controls: dockerControls({ client, id }, this.cpuCount) };
+    if (!cgroups || group === undefined)
+      return { controls: dockerControls({ client, id }, this.cpuCount, scaleOf(await readRuntime(client))) };
     this.inSight = true;
-    // Block devices are the same in every container, so the agent's own /sys will do.
-    const sys = existsSync(join(root, "sys/block")) ? join(root, "sys") : "/sys";
-    const disks = disksOf({ proc: join(root, "proc"), sys, process: machine.processOf(container) });
+    const disks = disksOf({
+      proc: join(root, "proc"),
+      sys: machine.devices.sys,
+      process: machine.processOf(container),
+    });
+    const files = this.protection.checked(cgroups, group, kernelControls(cgroups, group, disks));
     const handle: Handle = {
-      controls: throughDocker({ client, id }, kernelControls(cgroups, group, disks)),
+      controls: throughDocker({ client, id }, files, scalesFor(cgroups)),
       hasEnded: () => !existsSync(`${cgroups.tree}/${group}`),
       measureDisks() {
         startDiskCounters(cgroups, group, disks);
