@@ -28,7 +28,11 @@ export function usersLabels({ services, nodes }: SwarmState): UsersLabels[] {
   const among = (labels: object): string[] =>
     Object.keys(labels).filter((key) => USERS_LABELS.has(key.trim().toLowerCase()));
   return [
-    ...services.map(({ name, labels }) => ({ kind: "service" as const, name, labels: among(labels) })),
+    ...services.map(({ name, labels, specLabels = labels }) => ({
+      kind: "service" as const,
+      name,
+      labels: among(specLabels),
+    })),
     ...nodes.map(({ hostname, labels }) => ({ kind: "node" as const, name: hostname, labels: among(labels) })),
   ].filter(({ labels }) => labels.length > 0);
 }
