@@ -1,16 +1,15 @@
 // Faults and deploys in the middle of moves, on three managers and two workers. docs/moving.md gives the method.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { eventsIn, findingsIn, RULES, tally } from "./lab-chaos/check/index.js";
+import { CHECKS, eventsIn, findingsIn, tally } from "./lab-chaos/check/index.js";
 import { play } from "./lab-chaos/play.js";
 
-const SECONDS = 200;
+const SECONDS = 160;
 const OUTAGES = ["kill leader", "cut worker", "kill -9 daemon for good", "cut leader", "kill worker"];
-const SIGNALS = ["kill -9 daemon", "SIGTERM daemon"];
 
-/** An outage stops all moves for up to half a minute, so a run has two, and the seeds take turns. */
+/** An outage stops all moves for up to half a minute, so a run has three. Two seeds in a row meet every kind. */
 function faultsFor(seed) {
-  const [first, second] = [0, 1].map((index) => OUTAGES[(2 * seed + index) % OUTAGES.length]);
-  return [...SIGNALS, first, ...SIGNALS, second, ...SIGNALS];
+  const [first, second, third] = [0, 1, 2].map((index) => OUTAGES[(3 * seed + index) % OUTAGES.length]);
+  return ["kill -9 daemon", first, "SIGTERM daemon", second, "kill -9 daemon", third, "SIGTERM daemon"];
 }
 
 /** With CHAOS_RECORDS, each run is saved in that folder, and one that is there already is only checked again. */
@@ -26,26 +25,38 @@ async function recordOf(seed, log) {
   return record;
 }
 
-export async function run({ log }) {
-  const seeds = (process.env.CHAOS_SEEDS ?? "1,2,3,4,5,6,7").split(",").map(Number);
-  const runs = [];
-  for (const seed of seeds) {
-    const record = await recordOf(seed, log);
-    const findings = findingsIn(record);
-    const counts = tally([...eventsIn(record), ...findings.map(({ rule }) => rule)]);
-    const second = (at) => Math.round((at - record.began) / 1000);
-    runs.push({ counts, notes: findings.map(({ at, what }) => `Seed ${seed}, second ${second(at)}: ${what}.`) });
-  }
+function summaryOf(seed, record) {
+  const findings = findingsIn(record);
+  const second = (at) => Math.round((at - record.began) / 1000);
+  return {
+    seed,
+    events: record.failure ? {} : tally(eventsIn(record)),
+    found: tally(findings.map(({ check }) => check)),
+    notes: findings.map(({ at, what }) => `Seed ${seed}, second ${second(at)}: ${what}.`),
+  };
+}
+
+function tableOf(title, runs, key, always = []) {
+  const names = new Set([...always, ...runs.flatMap((each) => Object.keys(each[key])).toSorted()]);
   const row = (name) => {
-    const counts = runs.map((each) => each.counts[name] ?? 0);
+    const counts = runs.map((each) => each[key][name] ?? 0);
     return [name, ...counts, counts.reduce((total, count) => total + count)];
   };
-  const columns = ["", ...seeds.map((seed) => `seed ${seed}`), "total"];
-  const events = [...new Set(runs.flatMap(({ counts }) => Object.keys(counts)))].filter((name) => !(name in RULES));
+  return { title, columns: ["", ...runs.map(({ seed }) => `seed ${seed}`), "total"], rows: [...names].map(row) };
+}
+
+export async function run({ log, progress }) {
+  const runs = [];
+  for (const seed of (process.env.CHAOS_SEEDS ?? "1,2").split(",").map(Number)) {
+    const summary = summaryOf(seed, await recordOf(seed, log));
+    runs.push(summary);
+    progress(tableOf(`Seed ${seed}: what happened`, [summary], "events"));
+    log(summary.notes.join("\n") || `seed ${seed}: no finding`);
+  }
   const notes = runs.flatMap((each) => each.notes);
   if (notes.length > 0) process.exitCode = 1;
   return [
-    { title: "Chaos: what happened", columns, rows: events.toSorted().map(row) },
-    { title: "Chaos: what the checker found", columns, rows: Object.keys(RULES).map(row), notes },
+    tableOf("Chaos: what happened", runs, "events"),
+    { ...tableOf("Chaos: what the checker found", runs, "found", CHECKS), notes },
   ];
 }

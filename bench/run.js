@@ -37,6 +37,18 @@ function markdown({ title, columns, rows, notes = [] }) {
   ].join("\n");
 }
 
+/** Prints the rows that a table has gained, on stderr, so that a long run that is cut short still leaves its figures. */
+function progressPrinter() {
+  const printed = new Map();
+  return ({ title, columns, rows }) => {
+    const fresh = rows.slice(printed.get(title) ?? 0);
+    if (!printed.has(title)) console.error(`\n### ${title}\n`);
+    for (const row of printed.has(title) ? fresh : [columns, columns.map(() => "---"), ...fresh])
+      console.error(`| ${row.map((cell) => cell ?? "–").join(" | ")} |`);
+    printed.set(title, rows.length);
+  };
+}
+
 const { values, positionals } = readArguments();
 const { short = false, lab = false } = values;
 const data = values.data === undefined ? undefined : resolve(process.env.INIT_CWD ?? ".", values.data);
@@ -50,7 +62,7 @@ for (const name of names) {
   const log = (...words) => console.error(`${name}:`, ...words);
   try {
     const { run } = await import(`./${name}.js`);
-    for (const table of await run({ data, short, log })) console.log(markdown(table));
+    for (const table of await run({ data, short, log, progress: progressPrinter() })) console.log(markdown(table));
   } catch (error) {
     log(data === undefined && !short ? `${error.message} (does it need --data?)` : error);
     process.exitCode = 1;

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { IMAGE, waitFor } from "../../test/support/lab.js";
 
-const movable = (replicas, more) => ({ replicas, move: "overlap", order: "start-first", ...more });
+export const movable = (replicas, more) => ({ replicas, move: "overlap", order: "start-first", ...more });
 
 const STACKS = {
   shop: {
@@ -24,7 +24,8 @@ const STACKS = {
 };
 
 /** The host's network is the cheapest to start a task on. The memory gives the planners something to weigh. */
-function composeService({ replicas, move, order, healthCheck, volume, release, note, constraint, delayMs }) {
+function composeService(service) {
+  const { replicas, move, order, parallelism, healthCheck, volume, release, note, constraint, delayMs } = service;
   return {
     image: IMAGE,
     command: ["sh", "-c", "dd if=/dev/zero of=/dev/shm/fill bs=1M count=12; exec sleep 1d"],
@@ -38,7 +39,7 @@ function composeService({ replicas, move, order, healthCheck, volume, release, n
       labels: { note: `${note}`, ...(move && { "swarmopt.move": move }) },
       placement: { constraints: [constraint] },
       restart_policy: { delay: "200ms" },
-      update_config: { order, parallelism: 2, delay: `${delayMs}ms`, monitor: "100ms", failure_action: "continue" },
+      update_config: { order, parallelism, delay: `${delayMs}ms`, monitor: "100ms", failure_action: "continue" },
     },
   };
 }
@@ -61,23 +62,24 @@ const UPDATES = {
 /** The swarm's user, who works with the docker client and notes what each command was meant to leave. */
 export class Owner {
   serial = 1;
-  services = Object.entries(STACKS).flatMap(([stack, services]) =>
-    Object.entries(services).map(([key, service]) => ({
-      ...service,
-      stack,
-      key,
-      name: `${stack}_${key}`,
-      pinned: stack === "pinned",
-      least: service.replicas,
-      release: 1,
-      note: 1,
-      delayMs: 1,
-      constraint: "node.labels.unused!=1",
-    })),
-  );
 
-  constructor(stage, random) {
-    Object.assign(this, { stage, random });
+  constructor(stage, random, stacks = STACKS) {
+    Object.assign(this, { stage, random, stacks });
+    this.services = Object.entries(stacks).flatMap(([stack, services]) =>
+      Object.entries(services).map(([key, service]) => ({
+        ...service,
+        stack,
+        key,
+        name: `${stack}_${key}`,
+        pinned: stack === "pinned",
+        least: service.replicas,
+        parallelism: 2,
+        release: 1,
+        note: 1,
+        delayMs: 1,
+        constraint: "node.labels.unused!=1",
+      })),
+    );
   }
 
   /** Docker refuses a command that races another write, or finds no leader. The user then types it again. */
@@ -111,7 +113,7 @@ export class Owner {
     return this.insist({ kind: "deploy", services }, ["stack", "deploy", "--resolve-image=never", "-c", file, stack]);
   }
 
-  deployAll = () => Promise.all(Object.keys(STACKS).map((stack) => this.deploy(stack)));
+  deployAll = () => Promise.all(Object.keys(this.stacks).map((stack) => this.deploy(stack)));
 
   change(kind, service, n) {
     const serial = ++this.serial;

@@ -71,7 +71,7 @@ async function act(stage, { seed, seconds, faults, patience = 30_000, log }) {
   const names = owner.services.map(({ name }) => name);
   await Promise.all([
     owner.deployAll(),
-    stage.configure().then(() => Promise.all(stage.lab.numbers.map((n) => stage.boot(n)))),
+    stage.makeSecrets().then(() => Promise.all(stage.lab.numbers.map((n) => stage.boot(n)))),
   ]);
   await atRest(stage, 120_000);
   stage.record.began = Date.now();

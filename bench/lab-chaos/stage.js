@@ -42,19 +42,20 @@ export class Stage {
   actors = [];
   ambushes = new Set();
 
-  constructor(lab, seed) {
+  /** `cli` is the build to run. A stage that shares its lab with others needs a `name` of its own. */
+  constructor(lab, seed, { cli = CLI, name = "chaos" } = {}) {
     const lists = ["tasks", "services", "nodes", "configs", "writes", "changes", "faults", "actors"];
-    this.lab = lab;
+    Object.assign(this, { lab, cli });
     this.record = { seed, nodeIds: lab.ids, ...Object.fromEntries(lists.map((name) => [name, []])) };
     this.recorder = new Recorder(this.record, () => lab.socket(this.manager()));
-    this.folder = `${lab.directory}/chaos`;
+    this.folder = `${lab.directory}/${name}`;
     this.config = `${this.folder}/config.yaml`;
     mkdirSync(this.folder);
+    writeFileSync(this.config, JSON.stringify(SETTINGS));
   }
 
-  async configure() {
-    writeFileSync(this.config, JSON.stringify(SETTINGS));
-    const { code, stderr } = await this.lab.swarmopt(["init", "--config", this.config]);
+  async makeSecrets() {
+    const { code, stderr } = await this.command(1, "init");
     if (code !== 0) throw new Error(stderr);
   }
 
@@ -76,8 +77,10 @@ export class Stage {
       `SWARMOPT_DATA_DIR=${this.folder}/data${n}`,
       ...(tapped ? [`DOCKER_HOST=unix://${tap}`] : []),
     ];
-    const child = this.lab.spawnOn(n, "env", [...env, process.execPath, CLI, ...args, "--config", this.config]);
+    const child = this.lab.spawnOn(n, "env", [...env, process.execPath, this.cli, ...args, "--config", this.config]);
     actor.stop = (signal) => child.stop(signal);
+    entry.stderr = "";
+    child.stderr.on("data", (text) => (entry.stderr += text));
     actor.ended = finished(child).then(({ code, stdout, stderr }) => {
       if (close) close();
       return Object.assign(entry, { end: Date.now(), code, stdout, stderr });
@@ -130,6 +133,12 @@ export class Stage {
       const timer = setTimeout(spring, patience);
       this.ambushes.add(lurk);
     });
+  }
+
+  /** Runs `work` just after the next write of this `step`, whose author gets no answer until it is done. */
+  intercept(step, work) {
+    const lurk = (moment) => moment.step === step && this.ambushes.delete(lurk) && work(moment);
+    this.ambushes.add(lurk);
   }
 
   /** Notes a fault for as long as `work` runs. */

@@ -6,6 +6,11 @@ export const overlaps = (a, b, slack = 0) => a.at <= (b.end ?? Infinity) + slack
 /** The list as it was last seen by `time`. */
 export const seenAt = (samples, time) => (samples.findLast(({ end }) => end <= time) ?? samples[0]).items;
 
+export const releaseIn = (env) => Number(env.find((each) => each.startsWith("RELEASE=")).split("=")[1]);
+export const nameOf = (record, id) =>
+  record.services.flatMap(({ items }) => items).find((service) => service.id === id).spec.Name;
+export const servingIn = ({ items }, service) => items.filter((task) => task.service === service && isServing(task));
+
 export const accepted = (record, kind) => record.writes.filter((write) => write.kind === kind && write.status === 200);
 
 const labelled = (labels, name) => (labels?.[name] === undefined ? undefined : JSON.parse(labels[name]));

@@ -1,23 +1,51 @@
-import { crashes, movesWhilePaused, pausesOf, rivalMoves, untidyExits } from "./actors.js";
-import { lossesOf, lostCapacity, pinnedMoved } from "./capacity.js";
-import { lostChanges, strays } from "./changes.js";
+import * as actors from "./actors.js";
+import { lossesOf, pinnedLeaving, unexplainedLosses, writesToPinned } from "./capacity.js";
+import * as changes from "./changes.js";
+import { crashes, earlyExits, errorsLogged, unexplainedErrors } from "./errors.js";
 import { movesOf, overlaps } from "./history.js";
+import { endsShort, longShortfallsOf, unexplainedShortfalls } from "./shortfalls.js";
 
+/** Each rule's checks, by name. bench/lab-chaos-breaks.js shows that every one of them can fire. */
 export const RULES = {
-  "lost user change": lostChanges,
-  "stray constraint, label or pause": strays,
-  "pinned task moved": pinnedMoved,
-  "moves by rival actors": rivalMoves,
-  "unexplained loss of capacity": lostCapacity,
-  "move begun during a pause": movesWhilePaused,
-  "move left open on SIGTERM": untidyExits,
-  "unforeseen error": crashes,
+  "lost user change": {
+    "value set back": changes.valuesSetBack,
+    "other field changed": changes.otherFieldsChanged,
+    "release missed": changes.releasesMissed,
+    "node label lost": changes.nodeLabelsLost,
+  },
+  "stray constraint, label or pause": {
+    "spec left marked": changes.specsLeftMarked,
+    "update left open": changes.updatesLeftOpen,
+    "node left closed": changes.nodesLeftClosed,
+    "node left labelled": changes.nodesLeftLabelled,
+    "journal left open": changes.journalsLeftOpen,
+  },
+  "pinned task moved": { "write to a pinned service": writesToPinned, "pinned task left its node": pinnedLeaving },
+  "moves by rival actors": {
+    "write without the lease": actors.writesWithoutLease,
+    "lease taken from the living": actors.stolenLeases,
+    "two moves at once": actors.movesAtOnce,
+    "move without a journal": actors.movesWithoutJournal,
+  },
+  "unexplained loss of capacity": {
+    "replica stopped with nothing in its place": unexplainedLosses,
+    "short of replicas for 30 s": unexplainedShortfalls,
+    "short of replicas at the end": endsShort,
+  },
+  "move begun during a pause": { "move during a pause": actors.movesWhilePaused },
+  "move left open on SIGTERM": { "lease or move kept on SIGTERM": actors.untidyExits },
+  "unforeseen error": { crash: crashes, "error in a log": unexplainedErrors, "daemon or agent ended": earlyExits },
 };
 
-/** Everything that is wrong in a record, as `{ rule, at, what }`. */
+export const CHECKS = Object.values(RULES).flatMap(Object.keys);
+
+/** Everything that is wrong in a record, as `{ rule, check, at, what }`. */
 export function findingsIn(record) {
-  if (record.failure) return [{ rule: "run not finished", at: record.began, what: record.failure }];
-  return Object.entries(RULES).flatMap(([rule, find]) => [...find(record)].map((finding) => ({ rule, ...finding })));
+  const unfinished = "run not finished";
+  if (record.failure) return [{ rule: unfinished, check: unfinished, at: record.began, what: record.failure }];
+  return Object.entries(RULES).flatMap(([rule, checks]) =>
+    Object.entries(checks).flatMap(([check, find]) => [...find(record)].map((found) => ({ rule, check, ...found }))),
+  );
 }
 
 /** One word for each thing that happened, to be counted. */
@@ -44,11 +72,14 @@ export function* eventsIn(record) {
   for (const { args, stderr = "", at } of record.actors.filter(({ args }) => args[0] === "move")) {
     if (stderr.includes("Another swarmopt")) yield "rivals refused for the lease";
     else if (args[1].startsWith("pinned") && stderr.includes("Refused")) yield "rivals refused for a pin";
-    if (stderr.includes("Paused by") && pausesOf(record).some((pause) => pause.at < at))
+    if (stderr.includes("Paused by") && actors.pausesOf(record).some((pause) => pause.at < at))
       yield "rivals refused for a pause";
   }
   for (const { cause, excuse } of lossesOf(record))
     if (cause ?? excuse) yield cause ? `replicas down: ${cause}` : `replicas down, excused: ${excuse}`;
+  for (const { excuses, isExcused } of longShortfallsOf(record))
+    if (isExcused) yield* excuses.map((excuse) => `shortfalls over 30 s, excused: ${excuse}`);
+  for (const { excuse } of errorsLogged(record)) if (excuse) yield `errors logged, excused: ${excuse}`;
 }
 
 export function tally(words) {
