@@ -9,13 +9,18 @@ const ALL = readdirSync(import.meta.dirname)
 
 function fail(message) {
   console.error(
-    `${message}\nusage: npm run bench -- [NAME...] [--data FOLDER] [--short] [--lab]\nnames: ${ALL.join(" ")}`,
+    `${message}\nusage: npm run bench -- [NAME...] [--data FOLDER] [--short] [--lab] [--moves N]\nnames: ${ALL.join(" ")}`,
   );
   process.exit(1);
 }
 
 function readArguments() {
-  const options = { data: { type: "string" }, short: { type: "boolean" }, lab: { type: "boolean" } };
+  const options = {
+    data: { type: "string" },
+    short: { type: "boolean" },
+    lab: { type: "boolean" },
+    moves: { type: "string" },
+  };
   try {
     return parseArgs({ allowPositionals: true, options });
   } catch (error) {
@@ -52,6 +57,8 @@ function progressPrinter() {
 const { values, positionals } = readArguments();
 const { short = false, lab = false } = values;
 const data = values.data === undefined ? undefined : resolve(process.env.INIT_CWD ?? ".", values.data);
+const moves = values.moves === undefined ? undefined : Number(values.moves);
+if (moves !== undefined && !(Number.isInteger(moves) && moves > 0)) fail("--moves takes a whole number from 1.");
 for (const name of positionals) if (!ALL.includes(name)) fail(`There is no benchmark named ${name}.`);
 if (data !== undefined && !existsSync(`${data}/data`)) fail(`${data} has no data folder. See docs/benchmarks.md.`);
 
@@ -62,7 +69,8 @@ for (const name of names) {
   const log = (...words) => console.error(`${name}:`, ...words);
   try {
     const { run } = await import(`./${name}.js`);
-    for (const table of await run({ data, short, log, progress: progressPrinter() })) console.log(markdown(table));
+    for (const table of await run({ data, short, moves, log, progress: progressPrinter() }))
+      console.log(markdown(table));
   } catch (error) {
     log(data === undefined && !short ? `${error.message} (does it need --data?)` : error);
     process.exitCode = 1;
