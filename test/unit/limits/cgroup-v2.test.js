@@ -59,7 +59,7 @@ function node({ runc = "1.2.6", runtime = "runc", parent = "system.slice", inSig
     reload,
     read: (name) => IDS.map((id) => parseInt(readFileSync(join(tree, scope(id), name), "utf8"))),
     protect: (group, low) => writeFiles(join(tree, group), { "memory.low": `${low}\n` }),
-    async obey(fixed, learned) {
+    obey: async (fixed, learned) => {
       enforcer.take(orders(fixed, learned));
       await enforcer.pass();
       await enforcer.pass();
