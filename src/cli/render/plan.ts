@@ -94,10 +94,10 @@ function unlockLines({ unlocks }: Plan): string[] {
   if (unlocks.length === 0) return [];
   const lines = unlocks.flatMap(({ gain, command, alternative }) => [
     `${`+${percent(gain)}`.padStart(5)}  ${command}`,
-    ...(alternative === undefined ? [] : [`       ${alternative.startsWith("docker") ? "or " : ""}${alternative}`]),
+    ...(alternative === undefined ? [] : [`       ${alternative.startsWith("swarmopt") ? "or " : ""}${alternative}`]),
   ]);
   const legend = unlocks.some(({ command }) => command.includes("--allow-restart"))
-    ? wrap("--allow-restart means a brief downtime; overlap means that two copies run for a moment.")
+    ? wrap("Either means a brief downtime: --allow-restart allows it for one run, and set from now on.")
     : [];
   return ["SAFE UNLOCKS, by the further gain of each", ...lines, ...legend];
 }
