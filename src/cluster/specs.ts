@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Labels } from "./snapshot.js";
+import { untied } from "./tie.js";
 
 /** Swarm's specs, as far as a move changes them, and how to tell our changes from the owner's. Other fields ride along. */
 
@@ -23,6 +24,7 @@ export type Mark = z.infer<typeof markSchema>;
 export type ServiceSpec = {
   Name: string;
   Labels?: Labels;
+  Mode?: Record<string, unknown>;
   TaskTemplate: { Placement?: SpecPlacement; ContainerSpec?: { StopGracePeriod?: number } };
   UpdateConfig?: UpdateConfig;
   EndpointSpec?: unknown;
@@ -56,6 +58,8 @@ export function parseLabel<T>(schema: z.ZodType<T>, text: string | undefined): T
     return undefined;
   }
 }
+
+export const isJob = ({ Mode }: ServiceSpec): boolean => Boolean(Mode?.ReplicatedJob ?? Mode?.GlobalJob);
 
 export function markOf(spec: ServiceSpec | undefined): Mark | undefined {
   return parseLabel(markSchema, spec?.Labels?.[MARK_LABEL]);
@@ -106,11 +110,11 @@ function mergeUpdate(
 /** The spec without our changes, and with every change that a user has made on top of them. */
 export function ownerSpec(spec: ServiceSpec): ServiceSpec {
   const mark = markOf(spec);
-  if (!mark) return spec;
+  if (!mark) return untied(spec);
   const { [MARK_LABEL]: _mark, ...labels } = spec.Labels ?? {};
   const Placement = mergePlacement(mark.owner.Placement, mark.ours.Placement, spec.TaskTemplate.Placement);
   const UpdateConfig = mergeUpdate(mark.owner.UpdateConfig, mark.ours.UpdateConfig, spec.UpdateConfig);
-  return withFields(spec, { Placement, UpdateConfig }, labels);
+  return untied(withFields(spec, { Placement, UpdateConfig }, labels));
 }
 
 /** A temporary change. The constraints are added to the owner's; the other fields take the place of theirs. */

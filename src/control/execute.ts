@@ -75,9 +75,9 @@ async function makeMoves(
     if ("fault" in cleared) return { results, stopped: cleared.fault };
     if (index === 0 && plan.id !== undefined) store.plans.setStatus(plan.id, "started");
     hooks.onStart?.(move, index);
-    const { serviceId, method, settles } = cleared;
+    const { settles, ...how } = cleared;
     const at = Date.now();
-    const request = { serviceId, from: move.from, to: move.to, method, timeoutMs: settings.move.timeout, signal };
+    const request = { ...how, from: move.from, to: move.to, timeoutMs: settings.move.timeout, signal };
     const { status, message } = await moveReplica(swarm, lease, request);
     const aborted = status === "aborted" || undefined;
     const result = { ...move, ok: status === "landed", aborted, message, milliseconds: Date.now() - at };

@@ -1,10 +1,12 @@
 import { judge } from "../cluster/gate.js";
+import { label } from "../cluster/labels.js";
 import { moveMethod, type MoveMethod } from "../cluster/pins.js";
 import type { Relocation } from "../cluster/placement.js";
 import type { Move } from "../cluster/plan.js";
 import type { Snapshot, Task } from "../cluster/snapshot.js";
 
-export type Recheck = { fault: string } | { serviceId: string; method: MoveMethod; settles: boolean };
+export type Recheck =
+  { fault: string } | { serviceId: string; method: MoveMethod; mayRerun: boolean; settles: boolean };
 
 /** Swarm picks among twins and gives each a new id, so a move stands for any replica on its node, each taken once. */
 function taskClaimer({ tasks }: Snapshot, taken: string[] = []): (service: string, node: string) => string | undefined {
@@ -73,5 +75,6 @@ export function recheck(snapshot: Snapshot, done: readonly Move[], rest: readonl
   const service = snapshot.services.find(({ name }) => name === next.service)!;
   const method = moveMethod(service, snapshot.tasks.filter((task) => task.service === service.name).length);
   if (next.method !== undefined && next.method !== method) return fault(next, `it would now move by ${method}`);
-  return { serviceId: service.id ?? service.name, method, settles: service.healthCheck !== true };
+  const mayRerun = label(service, "move") !== undefined;
+  return { serviceId: service.id ?? service.name, method, mayRerun, settles: service.healthCheck !== true };
 }

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { UserError } from "../base/errors.js";
 import type { Labels } from "../cluster/snapshot.js";
 import type { NodeSpec, ServiceSpec } from "../cluster/specs.js";
+import { visibleSettings, withStoredSettings } from "../cluster/stored-settings.js";
 import {
   type Inspection,
   type LiveNode,
@@ -65,10 +66,11 @@ export class DockerSwarm implements Swarm {
   }
 
   async read(): Promise<SwarmState> {
-    const [info, nodes, services] = await Promise.all([
+    const [info, nodes, services, stored] = await Promise.all([
       this.docker.get("/info"),
       this.nodes(),
       this.docker.get("/services").then((found) => parseList(schemas.serviceSchema, found, "services")),
+      visibleSettings(this),
     ]);
     const { Cluster, NodeID } = parse(schemas.infoSchema, info, "info").Swarm;
     const tasks: LiveTask[] = [];
@@ -85,7 +87,10 @@ export class DockerSwarm implements Swarm {
       swarmId: Cluster.ID,
       localNodeId: NodeID,
       nodes,
-      services: services.map((each) => liveService(each, [...drivers.get(each.ID)!])),
+      services: withStoredSettings(
+        services.map((each) => liveService(each, [...drivers.get(each.ID)!])),
+        stored,
+      ),
       tasks,
     };
   }

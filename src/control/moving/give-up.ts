@@ -1,6 +1,7 @@
 import { SECOND } from "../../base/units.js";
 import { markOf, overridden } from "../../cluster/specs.js";
 import { isServing, type LiveTask } from "../../cluster/swarm.js";
+import { evictionsByWrite } from "./evictions.js";
 import { homecoming, withdrawal } from "./overrides.js";
 import { persist, until } from "./patience.js";
 import type { Run } from "./run.js";
@@ -32,7 +33,9 @@ export async function withdraw(move: Move): Promise<boolean> {
     // A rival that has no node yet may be given the target before our write arrives.
     const nodes = rivals.flatMap((task) => task.nodeId ?? journal.to ?? []);
     const bystanders = hostsOf(tasks.filter((task) => !rivals.includes(task)));
-    for (const node of nodes) if (bystanders.has(node)) await writer.pause(node, journal.id);
+    // A node that could not be resumed without harm goes without the pause.
+    for (const node of nodes.filter((id) => bystanders.has(id)))
+      if (evictionsByWrite(await persist(() => swarm.read()), node).length === 0) await writer.pause(node, journal.id);
     wrote = await writer.editService(journal.serviceId, ({ spec }) =>
       markOf(spec)?.move === journal.id ? overridden(spec, withdrawal(journal.id, nodes)) : undefined,
     );

@@ -2,6 +2,7 @@ import { shellWord } from "../../base/text.js";
 import type { Hold } from "../../cluster/snapshot.js";
 import { isServing, type LiveService, type LiveTask, type SwarmState } from "../../cluster/swarm.js";
 import { groupBy } from "../../base/collections.js";
+import { survivesMissingPlacement } from "./engine-versions.js";
 import type { Ledger } from "./ledger.js";
 import { isWanted } from "./slots.js";
 
@@ -10,12 +11,6 @@ import { isWanted } from "./slots.js";
 type Facts = { state: SwarmState; service: LiveService; ledger: Ledger; wanted: LiveTask[] };
 
 const redeploy = ({ name }: LiveService): string => `docker service update --force ${shellWord(name)}`;
-
-/** Before 29.7 the leader panics when a task has a placement and its service has none. */
-function survivesMissingPlacement(engineVersion: string): boolean {
-  const [major = 0, minor = 0] = engineVersion.split(".").map((part) => Number.parseInt(part));
-  return major > 29 || (major === 29 && minor >= 7);
-}
 
 function missingPlacement({ state, service }: Facts): Hold | undefined {
   if (service.hasPlacement) return undefined;

@@ -106,7 +106,7 @@ function verdict(run: Run, state: SwarmState, progress: Progress | undefined): P
     };
   }
   const setback = run.setback ?? lateSetback(run, state, progress);
-  const failed = ["timeout", "crashed", "unplaceable"].includes(setback.kind);
+  const failed = ["timeout", "crashed", "unplaceable", "stalled"].includes(setback.kind);
   const cause = causeOf(setback, run, state, hostnameIn(state, progress?.attempts[0]?.nodeId ?? to));
   return {
     status: failed ? "failed" : "aborted",
@@ -124,7 +124,7 @@ export function outcomeOf(run: Run, state: SwarmState): MoveOutcome {
   const undisturbed = isUndisturbed(run, state);
   return {
     status,
-    message: printable(message + remarks(run, state)),
+    message: printable([message + remarks(run, state), ...(run.leftovers ?? [])].join(" ")),
     takenTaskId: progress?.taken?.id,
     newTaskId: progress?.successor?.id,
     slot: progress?.slot[0]?.slot,

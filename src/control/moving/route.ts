@@ -1,25 +1,39 @@
+import { label } from "../../cluster/labels.js";
 import { type MoveMethod, whyNoRestart } from "../../cluster/pins.js";
 import { digest } from "../../cluster/specs.js";
-import { isServing, type StoredService, type SwarmState } from "../../cluster/swarm.js";
+import {
+  isServing,
+  type LiveNode,
+  type LiveService,
+  type StoredService,
+  type SwarmState,
+} from "../../cluster/swarm.js";
 import { engineHolds, whyUnsteady } from "./holds.js";
 import type { Ledger } from "./ledger.js";
+import { NodeWrites } from "./node-writes.js";
 import { newId, steering } from "./overrides.js";
 import { isInForce } from "./pause.js";
 import type { Journal } from "./records.js";
 import { hostsOf } from "./slots.js";
 import { ENDING, type Step } from "./steps.js";
 
-/** `from` and `to` are node ids. */
-export type Route = { serviceId: string; from: string; to: string; method: MoveMethod };
+/** `from` and `to` are node ids. `mayRerun` says that a rule of the config has set `swarmopt.move`. */
+export type Route = { serviceId: string; from: string; to: string; method: MoveMethod; mayRerun?: boolean };
 type Facts = { state: SwarmState; ledger: Ledger; stored: StoredService };
+
+/** A new task of such a service does its work again from the start, so that takes its owner's word. */
+export function isOneShot(service: LiveService): boolean {
+  return service.restartCondition === "none" && !/^(overlap|restart)$/i.test(label(service, "move") ?? "");
+}
 
 /** Why the move cannot be made safely now. Whether it should be made is the gate's business. */
 export function obstacle(
-  { serviceId, from, to, method }: Route,
+  { serviceId, from, to, method, mayRerun }: Route,
   { state, ledger }: Omit<Facts, "stored">,
 ): string | undefined {
   const service = state.services.find(({ id }) => id === serviceId);
   if (service?.mode !== "replicated") return "it is not a replicated service";
+  if (!mayRerun && isOneShot(service)) return "its restart condition is none, so a move would run its work again";
   if (ledger.journal) return `a move of ${ledger.journal.service} was interrupted; run \`swarmopt recover\``;
   if (isInForce(ledger.pause, Date.now())) return "swarmopt is paused";
   if (from === to) return "it is there already";
@@ -32,8 +46,11 @@ export function obstacle(
   if (hold) return hold.reason;
   const serving = state.tasks.filter((task) => task.serviceId === serviceId && isServing(task));
   if (!serving.some(({ nodeId }) => nodeId === from)) return "it has no replica there";
-  if (2 * serving.filter(({ nodeId }) => nodeId === to).length >= serving.length)
-    return "the target has half of the replicas, so Swarm cannot be steered to it";
+  const writes = new NodeWrites(state, service, method);
+  if (!writes.canSteer(from, to)) return "the target has half of the replicas, so Swarm cannot be steered to it";
+  const nodeOf = (id: string): LiveNode => state.nodes.find((node) => node.id === id)!;
+  const harm = writes.whyNotFrom(nodeOf(from)) ?? writes.whyNotTo(nodeOf(to), from);
+  if (harm) return `${harm.reason} (${harm.remedy})`;
   return whyUnsteady(state) ?? (method === "restart" ? whyNoRestart(service) : undefined);
 }
 
@@ -59,16 +76,13 @@ export function prepare(route: Route, { state, ledger, stored }: Facts): { journ
   };
   const hosts = hostsOf(serving);
   const empty = state.nodes.map(({ id }) => id).filter((id) => id !== to && !hosts.has(id));
-  // A lone task that is stopped first has nothing to fear from eviction.
-  const paused = method === "overlap" || leaving.length > 1 ? [from] : [];
-  // Once the old task has stopped, the target's side may only tie with the rest, and then the rest must be closed.
-  if (method === "restart" && 2 * serving.filter(({ nodeId }) => nodeId === to).length === serving.length - 1)
-    paused.push(...[...hosts].filter((id) => id !== from && id !== to));
+  const writes = new NodeWrites(state, service, method);
+  const byLabel = writes.needsLabel(from, to);
   const steps: Step[] = [
     { kind: "journal" },
-    ...paused.map((node): Step => ({ kind: "pause", node })),
-    ...(hosts.has(to) ? [{ kind: "label", node: to } as const] : []),
-    { kind: "steer", override: steering(journal, empty, hosts.has(to)) },
+    ...writes.toPause(from, to).map((node): Step => ({ kind: "pause", node })),
+    ...(byLabel ? [{ kind: "label", node: to } as const] : []),
+    { kind: "steer", override: steering(journal, empty, byLabel) },
     ...ENDING,
   ];
   return { journal, steps };

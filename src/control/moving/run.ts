@@ -18,4 +18,6 @@ export type Run = {
   timeoutMs: number;
   signal?: AbortSignal;
   setback?: Setback;
+  /** A sentence for each node that could not be released. */
+  leftovers?: string[];
 };

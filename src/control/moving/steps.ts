@@ -7,7 +7,7 @@ import { isInForce } from "./pause.js";
 import { pauseRegister } from "./records.js";
 import type { Run, Setback } from "./run.js";
 import { awaitReplacement, awaitStopped, isRedeployed } from "./watch.js";
-import { isMarked } from "./writer.js";
+import { isMarked, whyStillMarked } from "./writer.js";
 
 export type Step =
   | { kind: "journal" }
@@ -46,9 +46,11 @@ function steer(run: Run, override: Override): Promise<boolean> {
   });
 }
 
-async function release({ swarm, writer }: Run): Promise<boolean> {
-  const marked = (await persist(() => swarm.read())).nodes.filter(isMarked);
-  for (const { id } of marked) await writer.release(id);
+async function release(run: Run): Promise<boolean> {
+  const state = await persist(() => run.swarm.read());
+  const marked = state.nodes.filter(isMarked);
+  for (const { id } of marked) await run.writer.release(id);
+  run.leftovers = whyStillMarked(state);
   return marked.length > 0;
 }
 

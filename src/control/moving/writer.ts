@@ -1,5 +1,7 @@
+import { printable } from "../../base/text.js";
 import {
   digest,
+  isJob,
   markOf,
   type NodeSpec,
   ownerSpec,
@@ -7,7 +9,8 @@ import {
   type ServiceSpec,
   TARGET_LABEL,
 } from "../../cluster/specs.js";
-import { type LiveNode, type StoredService, type Swarm, SwarmError } from "../../cluster/swarm.js";
+import { type LiveNode, type StoredService, type Swarm, SwarmError, type SwarmState } from "../../cluster/swarm.js";
+import { evictionsByWrite, harmOfWrite } from "./evictions.js";
 import type { Lease } from "./lease.js";
 import { persist } from "./patience.js";
 import { keepPreviousSpec } from "./previous-spec.js";
@@ -17,6 +20,18 @@ type Edited = ServiceSpec | undefined;
 
 export function isMarked({ labels }: LiveNode): boolean {
   return PAUSED_LABEL in labels || TARGET_LABEL in labels;
+}
+
+/** A sentence for each node that keeps a move's pause or label, because taking that off would stop tasks. */
+export function whyStillMarked(state: SwarmState): string[] {
+  return state.nodes.filter(isMarked).flatMap(({ id, hostname, labels, availability }) => {
+    const harm = availability === "active" && harmOfWrite(state, id);
+    if (!harm) return [];
+    const what = PAUSED_LABEL in labels ? "stays paused: resuming it" : "keeps a move's label: removing that";
+    return printable(
+      `${hostname} ${what} ${harm.reason}. To cure that, ${harm.remedy}, then run \`swarmopt recover\`.`,
+    );
+  });
 }
 
 function ignoreRemoval(error: unknown): false {
@@ -37,7 +52,8 @@ export class Writer {
   editService(id: string, edit: (service: StoredService) => Edited | Promise<Edited>): Promise<boolean> {
     return persist(async () => {
       const service = await this.swarm.service(id);
-      const spec = service && (await edit(service));
+      // Any update of a job runs it again.
+      const spec = service && !isJob(service.spec) && (await edit(service));
       if (!spec) return false;
       await this.lease.renew();
       await keepPreviousSpec(this.swarm, service);
@@ -62,11 +78,13 @@ export class Writer {
     });
   }
 
-  private editNode(id: string, edit: (spec: NodeSpec) => NodeSpec | undefined): Promise<boolean> {
+  /** Makes no write that would have Swarm stop a task on the node. */
+  editNode(id: string, edit: (spec: NodeSpec) => NodeSpec | undefined): Promise<boolean> {
     return persist(async () => {
       const node = await this.swarm.node(id);
       const spec = node && edit(node.spec);
       if (!spec) return false;
+      if (spec.Availability === "active" && evictionsByWrite(await this.swarm.read(), id).length > 0) return false;
       await this.lease.renew();
       await this.swarm.updateNode(node, spec);
       return true;
