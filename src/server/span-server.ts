@@ -49,7 +49,7 @@ class BytesInFlight {
 
 /** Receives OTLP/HTTP and Zipkin v2 spans, at their standard paths on one port. */
 export async function startSpanServer(options: ReceiverOptions): Promise<Receiver> {
-  const { secrets, tls, maxPerSecond, onSpans, log } = options;
+  const { secrets, tls, maxPerSecond, canStore, onSpans, log } = options;
   const { window } = SPAN_SERVER_LIMITS;
   const isSender = secretMatcher(secrets.tokens);
   const requests = new RateLimit(SPAN_SERVER_LIMITS.requests, window);
@@ -72,7 +72,7 @@ export async function startSpanServer(options: ReceiverOptions): Promise<Receive
   const refuse = (request: FastifyRequest, reply: FastifyReply, [status, message]: Refusal): FastifyReply => {
     // Exporters seldom show a refusal, so the log does. The URL may hold the token, and stays out of it.
     if (warnings.allows(`${status} ${request.ip}`)) log.warn({ from: request.ip, reason: message }, "Refused spans");
-    if (status === 429) reply.header("retry-after", window / SECOND);
+    if (status === 429 || status === 503) reply.header("retry-after", window / SECOND);
     // Closing while the body still comes would reset the connection, and the sender would never read the reason.
     reply.code(status).removeHeader("connection");
     if (isProtobuf(request.headers)) return reply.type("application/x-protobuf").send(encodeStatus(message));
@@ -87,6 +87,7 @@ export async function startSpanServer(options: ReceiverOptions): Promise<Receive
     if (request.is404)
       return [404, "POST spans to /v1/traces (OTLP) or /api/v2/spans (Zipkin). Nothing else is taken."];
     if (Number(request.headers["content-length"]) > BATCH_LIMITS.bytes) return TOO_MANY_BYTES;
+    if (!canStore()) return [503, "The manager cannot store spans now: see `swarmopt doctor` there. Try again."];
     if (!spanRate.allows("all", 0))
       return [429, `More than ${maxPerSecond} spans a second. Sample fewer, or raise spans.maxPerSecond.`];
     if (!requests.allows("all") || !inFlight.admits(request, reply))

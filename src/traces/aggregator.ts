@@ -97,6 +97,11 @@ export class Aggregator {
     return tallies;
   }
 
+  /** Undoes the last `drain`, which nothing may have followed. */
+  putBack(tallies: Map<number, Tally>): void {
+    this.tallies = tallies;
+  }
+
   /** One copy of each name. Those in use keep their place when a sender invents new ones without end. */
   private admit(name: string): string | undefined {
     let known = this.names.get(name);

@@ -10,6 +10,8 @@ export type ReceiverOptions = {
   port: number;
   tls: boolean;
   maxPerSecond: number;
+  /** While it is false, senders are told to try again. */
+  canStore: () => boolean;
   onSpans: (spans: Span[]) => void;
   log: Log;
 };

@@ -9,12 +9,14 @@ import { Aggregator } from "../../traces/aggregator.js";
 import type { NamedService } from "../../traces/mapping.js";
 import type { Receiver, StartReceiver } from "../../traces/receiver.js";
 import type { Span } from "../../traces/span.js";
+import { Health } from "../health.js";
 import { readApplications } from "./applications.js";
 
 export type IngestOptions = {
   settings: Settings;
   store: Store;
   log: Log;
+  health?: Health;
   /** Asked now and then, to warn of names that fit no service. */
   services: () => Promise<readonly NamedService[]>;
   /** `startSpanServer`, which lives in a layer that this one cannot import. Without it, no port is opened. */
@@ -24,7 +26,11 @@ export type IngestOptions = {
 /** `port` is undefined when nothing listens. */
 export type Ingest = { port: number | undefined; take: (spans: readonly Span[]) => void; close: () => Promise<void> };
 
-async function listen({ settings, log, serve }: IngestOptions, aggregator: Aggregator): Promise<Receiver | undefined> {
+async function listen(
+  { settings, log, serve }: IngestOptions,
+  aggregator: Aggregator,
+  health: Health,
+): Promise<Receiver | undefined> {
   const { receive, port, tls, maxPerSecond } = settings.spans;
   if (!receive || !serve) return undefined;
   try {
@@ -41,6 +47,7 @@ async function listen({ settings, log, serve }: IngestOptions, aggregator: Aggre
       tls,
       maxPerSecond,
       log,
+      canStore: () => !health.faultOf("spans") && !health.faultOf("database"),
       onSpans: (spans) => aggregator.add(spans, Date.now()),
     });
   } catch (error) {
@@ -71,10 +78,22 @@ function reviewer({ settings, store, log, services }: IngestOptions, aggregator:
 
 /** Receives spans, and stores their counts every second. It never throws: rebalancing does not depend on it. */
 export async function startIngest(options: IngestOptions): Promise<Ingest> {
-  const { settings, store, log } = options;
+  const { settings, store, log, health = new Health() } = options;
   const traces = new TraceStore(store.database);
   const aggregator = new Aggregator(settings.spans);
-  const receiver = await listen(options, aggregator);
+  const receiver = await listen(options, aggregator, health);
+
+  // Counts that could not be stored stay in the aggregator. No spans are taken meanwhile, so they do not pile up.
+  const save = (all: boolean): void => {
+    const tallies = aggregator.drain(Date.now(), all);
+    if (tallies.size === 0) return;
+    try {
+      health.track("spans", () => traces.addSeconds(tallies));
+    } catch (error) {
+      aggregator.putBack(tallies);
+      throw error;
+    }
+  };
 
   let complainedAt = -Infinity;
   const survive = async (work: () => unknown): Promise<void> => {
@@ -87,18 +106,14 @@ export async function startIngest(options: IngestOptions): Promise<Ingest> {
     }
   };
   const every = (period: number, work: () => unknown): NodeJS.Timeout => setInterval(() => void survive(work), period);
-  const timers = [
-    every(SECOND, () => traces.addSeconds(aggregator.drain(Date.now()))),
-    every(MINUTE, () => traces.tidy(settings.spans.keep, Date.now())),
-    every(2 * MINUTE, reviewer(options, aggregator)),
-  ];
+  const timers = [every(SECOND, () => save(false)), every(2 * MINUTE, reviewer(options, aggregator))];
   return {
     port: receiver?.port,
     take: (spans) => aggregator.add(spans, Date.now()),
     async close() {
       timers.forEach(clearInterval);
       await receiver?.close();
-      await survive(() => traces.addSeconds(aggregator.drain(Date.now(), true)));
+      await survive(() => save(true));
     },
   };
 }
