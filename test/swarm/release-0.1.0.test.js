@@ -14,7 +14,8 @@ const on = (node, tasks) => tasks.filter(({ NodeID }) => NodeID === node);
 const countsOf = (tasks) => [from, to, third].map((node) => on(node, tasks).length);
 
 function swarmopt(...args) {
-  return finished(lab.spawnOn(1, process.execPath, [CLI, ...args, "--data-dir", lab.dataDir]));
+  const env = { SWARMOPT_DATA_DIR: lab.dataDir, SWARMOPT_MOVE_SETTLE: "0s" };
+  return finished(lab.spawnOn(1, process.execPath, [CLI, ...args], { env }));
 }
 
 async function succeed(...args) {
@@ -74,6 +75,11 @@ test("the open move is finished, and leaves nothing behind", async () => {
 test("the pause holds until it is lifted", async () => {
   const { code, stderr } = await swarmopt("move", "shop_api", "--from", to, "--to", from);
   expect([code, stderr]).toEqual([1, expect.stringContaining("database upgrade")]);
+  const { stdout } = await swarmopt(..."rebalance --dry-run --planner aco --iterations 1 --format json".split(" "));
+  expect(JSON.parse(stdout)).toMatchObject({
+    plan: { swarmId: expect.any(String), window: { percentile: 90 }, alerts: expect.any(Array) },
+    held: expect.stringContaining("database upgrade"),
+  });
   await succeed("resume");
 });
 
@@ -85,8 +91,9 @@ test("a plan with only the keys that apply needs is carried out, and the result 
   writeFileSync(file, JSON.stringify({ version: 1, swarmId, createdAt: new Date().toISOString(), moves }));
 
   const result = await succeed("apply", file, "--yes");
-  const shown = keysIn(json("apply.json")).filter((key) => key.startsWith(".results"));
-  expect(keysIn(result)).toEqual(expect.arrayContaining(shown));
+  const [{ slot: _slot, method: _method, ...shown }] = json("apply.json").results;
+  expect(result.results).toMatchObject([{ ...moves[0], ok: true }]);
+  expect(keysIn(result.results[0])).toEqual(expect.arrayContaining(keysIn(shown)));
   expect(countsOf(await lab.runningTasks("shop_api"))).toEqual([2, 1, 1]);
 });
 
