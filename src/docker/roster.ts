@@ -2,7 +2,7 @@ import { z } from "zod";
 import { visibleSettings, withStoredSettings } from "../cluster/stored-settings.js";
 import type { LiveNode, LiveService } from "../cluster/swarm.js";
 import type { DockerClient } from "./client.js";
-import { liveNode, liveService } from "./live.js";
+import { liveNodes, liveService } from "./live.js";
 import { nodeSchema, parse, parseList, serviceSchema } from "./schemas.js";
 import { DockerSwarm } from "./swarm.js";
 
@@ -29,6 +29,6 @@ export async function readRoster(client: DockerClient): Promise<Roster> {
   lastParsed.set(client, parsed);
   return {
     services: withStoredSettings([...parsed.values()], stored),
-    nodes: parseList(nodeSchema, nodes, "nodes").map(liveNode),
+    nodes: liveNodes(parseList(nodeSchema, nodes, "nodes")),
   };
 }
