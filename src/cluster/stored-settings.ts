@@ -34,6 +34,9 @@ export async function readStoredSettings(swarm: Records): Promise<{ stored: Stor
   );
 }
 
+export const SETTINGS_HIDDEN =
+  "A proxy forbids reading Swarm's configs, so this leaves out what `swarmopt set` stored, and nothing can move. Allow /configs.";
+
 /** Undefined behind a proxy that hides configs. Nothing can move there, since the lease is a config too. */
 export async function visibleSettings(swarm: Records): Promise<StoredSettings | undefined> {
   try {

@@ -1,6 +1,6 @@
 import { groupBy } from "../../base/collections.js";
 import { readSnapshot } from "../../cluster/snapshot-file.js";
-import { entriesFor, type StoredSettings, visibleSettings } from "../../cluster/stored-settings.js";
+import { entriesFor, SETTINGS_HIDDEN, type StoredSettings, visibleSettings } from "../../cluster/stored-settings.js";
 import { withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import type { Observation } from "../../control/observing/observer.js";
@@ -36,7 +36,13 @@ function liveStory(
   );
   const held = findService(withPolicyHolds(snapshot, past, settings.policy, now).services, service.name);
   const unattended = held.holds.slice(service.holds.length).concat(caution.holds.get(service.name) ?? []);
-  return { ...explainService(snapshot, service.name), settings: sources, pending, unattended };
+  return {
+    ...explainService(snapshot, service.name),
+    settings: sources,
+    alerts: stored ? [] : [SETTINGS_HIDDEN],
+    pending,
+    unattended,
+  };
 }
 
 export const run: Run = async ({ settings, format, text }) => {

@@ -11,6 +11,7 @@ import { paragraphs, table, wrap } from "./table.js";
 
 export type Story = Explanation & {
   settings?: SourcedSetting[];
+  alerts?: string[];
   pending?: { tasks: number; reason: string }[];
   unattended?: Hold[];
   moves?: MoveEntry[];
@@ -78,6 +79,7 @@ export function renderStory(story: Story): string[] {
   const pinRows = pins.map((pin) => [pin.reason, wayOut(pin, story)]);
   return paragraphs(
     wrap(`${service} has ${plural(replicas, "placed replica")}, and ${verdictOf(story)}.`),
+    (story.alerts ?? []).flatMap((alert) => wrap(alert)),
     pending.flatMap(({ tasks, reason }) => wrap(`Pending, ${plural(tasks, "task")}: ${reason}`)),
     pins.length > 0 ? table(["PINNED BECAUSE", "WHAT WOULD FREE IT"], pinRows, ["PINNED BECAUSE"]) : [],
     settingsTable(story.settings ?? []),
