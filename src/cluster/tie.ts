@@ -19,7 +19,12 @@ export type Tie = z.infer<typeof tieSchema>;
 const tieMarkSchema = tieSchema.extend({
   written: z.string(),
   trial: z.boolean().optional(),
-  owner: z.object({ placed: z.boolean(), maxReplicas: z.unknown().optional(), order: z.unknown().optional() }),
+  owner: z.object({
+    placed: z.boolean(),
+    maxReplicas: z.unknown().optional(),
+    platforms: z.array(z.unknown()).optional(),
+    order: z.unknown().optional(),
+  }),
 });
 export type TieMark = z.infer<typeof tieMarkSchema>;
 
@@ -51,6 +56,7 @@ export function untied(spec: ServiceSpec): ServiceSpec {
   const placement = {
     ...now,
     Constraints: rest.length > 0 ? rest : undefined,
+    Platforms: trial ? owner.platforms : now.Platforms,
     MaxReplicas: perNode !== undefined && now.MaxReplicas === perNode ? owner.maxReplicas : now.MaxReplicas,
   };
   const isPlaced = owner.placed || Object.values(placement).some((value) => value !== undefined);
@@ -66,7 +72,8 @@ export function untied(spec: ServiceSpec): ServiceSpec {
 
 /**
  * `spec` with the tie, to be written over `current`. It updates stop-first, since start-first on one node would put two
- * writers on a volume. A `trial` updates start-first, so that Swarm stops no task that it finds outdated.
+ * writers on a volume. A `trial` updates start-first on a platform that no node has, so that Swarm can neither start
+ * nor stop a task.
  */
 export function tied(
   spec: ServiceSpec,
@@ -78,7 +85,12 @@ export function tied(
   // Swarm stops trying to place a pending task after a write that leaves its placement as it is. So each write spells
   // the constraint the other way, which has Swarm renew that task and leave the running ones alone.
   const written = tieOf(current)?.written === constraint ? constraint.replace(" == ", "==") : constraint;
-  const owner = { placed: Boolean(Placement), maxReplicas: Placement?.MaxReplicas, order: base.UpdateConfig?.Order };
+  const owner = {
+    placed: Boolean(Placement),
+    maxReplicas: Placement?.MaxReplicas,
+    platforms: trial ? Placement?.Platforms : undefined,
+    order: base.UpdateConfig?.Order,
+  };
   const mark: TieMark = { nodes, constraint, perNode, written, trial, owner };
   const Order = trial ? "start-first" : "stop-first";
   return compact({
@@ -90,6 +102,7 @@ export function tied(
       Placement: {
         ...Placement,
         Constraints: [...(Placement?.Constraints ?? []), written],
+        Platforms: trial ? [{ OS: "swarmopt-trial" }] : Placement?.Platforms,
         MaxReplicas: perNode ?? Placement?.MaxReplicas,
       },
     },

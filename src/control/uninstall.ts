@@ -1,11 +1,13 @@
 import { UserError } from "../base/errors.js";
 import { NODE_LABELS, SERVICE_LABELS } from "../cluster/labels.js";
 import { isServing, type StoredRecord, type Swarm, type SwarmState } from "../cluster/swarm.js";
+import { WAIT_PREFIX } from "./draining/waits.js";
 import type { NodeWord } from "./limits/overview.js";
 import type { Wishes } from "./limits/wishes.js";
 import { withLease } from "./moving/lease.js";
 import { readLedger } from "./moving/ledger.js";
 import { needsRecovery, recover } from "./moving/recover.js";
+import { whyStillMarked } from "./moving/writer.js";
 
 const LEASE = "swarmopt-lease";
 const USERS_LABELS = new Set([...SERVICE_LABELS, ...NODE_LABELS].map((name) => `swarmopt.${name}`));
@@ -19,6 +21,11 @@ function isOurs({ name, labels }: StoredRecord): boolean {
 export async function ourRecords(swarm: Swarm): Promise<StoredRecord[]> {
   const records = (await swarm.records("swarmopt-")).filter(isOurs);
   return records.sort((a, b) => Number(a.name === LEASE) - Number(b.name === LEASE) || (a.name < b.name ? -1 : 1));
+}
+
+/** The record of a tie goes only with the tie. */
+export async function removableRecords(swarm: Swarm): Promise<StoredRecord[]> {
+  return (await ourRecords(swarm)).filter(({ name }) => !name.startsWith(WAIT_PREFIX));
 }
 
 export type UsersLabels = { kind: "service" | "node"; name: string; labels: string[] };
@@ -65,17 +72,25 @@ export async function hasOpenMove(swarm: Swarm, state: SwarmState): Promise<bool
   return needsRecovery(state, await readLedger(swarm));
 }
 
-/** Ends any interrupted move, and then removes every config of ours. Gives what was done, a sentence each. */
+/**
+ * Ends any interrupted move, and then removes every config of ours. A service that still waits for a drained node keeps
+ * its tie and the record of it. Gives what was done, a sentence each.
+ */
 export async function removeTraces(swarm: Swarm, timeoutMs: number): Promise<string[]> {
   const found = new Set((await ourRecords(swarm)).map(({ name }) => name));
-  if (found.size === 0 && !(await hasOpenMove(swarm, await swarm.read()))) return [];
+  const before = await swarm.read();
+  if (found.size === 0 && !before.services.some(({ tiedTo }) => tiedTo) && !(await hasOpenMove(swarm, before)))
+    return [];
   return withLease(swarm, "uninstall", async (lease) => {
     const { actions } = await recover(swarm, lease, { timeoutMs });
-    if (await hasOpenMove(swarm, await swarm.read()))
+    const state = await swarm.read();
+    const [marked] = whyStillMarked(state);
+    if (marked !== undefined) throw new UserError(marked);
+    if (await hasOpenMove(swarm, state))
       throw new UserError(
         "A service that is being deployed could still roll back to a move. Try again when it is done.",
       );
-    for (const record of await ourRecords(swarm)) {
+    for (const record of await removableRecords(swarm)) {
       await lease.renew();
       await swarm.removeRecord(record);
       if (found.has(record.name)) actions.push(`Removed the config ${record.name}.`);

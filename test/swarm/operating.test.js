@@ -117,12 +117,12 @@ test("history gives a plan's predicted and measured gain", async () => {
 test("drain names what cannot move, moves the rest first, and returns when the node is empty", async () => {
   const before = await taskCounts(lab);
   expect((await swarmopt("drain", "node2", "--dry-run")).stdout).toMatch(
-    /2 replicas can move first[^]*db +local volume data +restarts elsewhere WITHOUT ITS DATA/,
+    /2 replicas can move first[^]*db +local volume data +waits for node2: DOWN until the node returns/,
   );
   expect(await taskCounts(lab)).toEqual(before);
-  expect(await json("drain", "node2", "--yes")).toMatchObject({ results: [{ ok: true }, { ok: true }], short: [] });
+  expect(await json("drain", "node2", "--yes")).toMatchObject({ results: [{ ok: true }, { ok: true }], short: ["db"] });
   const counts = await taskCounts(lab);
-  expect([counts[1], counts[0] + counts[2]]).toEqual([0, 4]);
+  expect([counts[1], counts[0] + counts[2]]).toEqual([0, 3]);
   expect((await lab.api(1, "GET", `/nodes/${lab.nodeId(2)}`)).Spec).toMatchObject({
     Availability: "drain",
     Labels: {},

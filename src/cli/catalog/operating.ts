@@ -7,7 +7,10 @@ export const OPERATING_COMMANDS: Command[] = [
     summary: "Empty a node without losing capacity, and then drain it",
     positionals: { node: "A hostname or id" },
     flags: {
-      "dry-run": { type: "boolean", describe: "Say what would move, what cannot and what would not fit" },
+      "dry-run": {
+        type: "boolean",
+        describe: "Say what would move, what would wait for the node, and what would stop",
+      },
       ...YES_FLAGS,
       ...RESTART_FLAGS,
       ...TIMEOUT_FLAGS,

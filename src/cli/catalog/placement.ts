@@ -68,8 +68,15 @@ export const PLACEMENT_COMMANDS: Command[] = [
   },
   {
     usage: "recover",
-    summary: "Finish or undo an interrupted move",
-    flags: { ...TIMEOUT_FLAGS, ...FORMAT_FLAGS },
+    summary: "Finish or undo an interrupted move or drain",
+    flags: {
+      release: {
+        type: "string",
+        describe: "Stop this service waiting for a drained node, even if it then starts without its data",
+      },
+      ...TIMEOUT_FLAGS,
+      ...FORMAT_FLAGS,
+    },
     examples: [["recover", "Works on any manager, and needs no database"]],
     load: () => import("../commands/recover.js"),
   },

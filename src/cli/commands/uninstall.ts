@@ -3,6 +3,8 @@ import { UserError } from "../../base/errors.js";
 import { nameList } from "../../base/text.js";
 import type { Swarm, SwarmState } from "../../cluster/swarm.js";
 import type { Settings } from "../../config/settings.js";
+import { describeWaits } from "../../control/draining/upkeep.js";
+import { readWaits } from "../../control/draining/waits.js";
 import type { NodeWord } from "../../control/limits/overview.js";
 import { changeResets, readResets } from "../../control/limits/resets.js";
 import { type Wish, wishesOf } from "../../control/limits/wishes.js";
@@ -10,7 +12,7 @@ import {
   hasOpenMove,
   type LimitsLeft,
   limitsLeft,
-  ourRecords,
+  removableRecords,
   removeTraces,
   type UsersLabels,
   usersLabels,
@@ -27,8 +29,15 @@ import { askFirst, printResult } from "../terminal.js";
 
 type Scene = { client: DockerClient; swarm: Swarm; store: Store; settings: Settings; state: SwarmState };
 
-/** `limited` names the services that ask for limits, and `daemons` the managers that run one. */
-type Survey = { openMove: boolean; limited: string[]; configs: string[]; daemons: string[]; kept: UsersLabels[] };
+/** `limited` names the services that ask for limits, `tied` those that a drain has tied, and `daemons` the managers that run one. */
+type Survey = {
+  openMove: boolean;
+  limited: string[];
+  configs: string[];
+  daemons: string[];
+  kept: UsersLabels[];
+  tied: string[];
+};
 
 const STOP_DAEMON = "Stop it (`systemctl disable --now swarmopt`, or `docker stack rm swarmopt`)";
 const wouldReturn = (daemons: string[]): string => `The daemon on ${nameList(daemons)} would put things back.`;
@@ -37,9 +46,10 @@ async function survey({ client, swarm, store, settings, state }: Scene, wishes: 
   return {
     openMove: await hasOpenMove(swarm, state),
     limited: wishes.map(({ service }) => service.name),
-    configs: (await ourRecords(swarm)).map(({ name }) => name),
+    configs: (await removableRecords(swarm)).map(({ name }) => name),
     daemons: await findDaemons(client, store, settings),
     kept: usersLabels(state),
+    tied: state.services.filter(({ tiedTo }) => tiedTo).map(({ name }) => name),
   };
 }
 
@@ -52,10 +62,13 @@ function keptLabels(kept: UsersLabels[]): string[] {
   ];
 }
 
-function preview({ openMove, limited, configs, daemons, kept }: Survey): string[] {
+function preview({ openMove, limited, configs, daemons, kept, tied }: Survey): string[] {
   const steps = [
     ...(limited.length > 0 ? [`Reset the limits of ${nameList(limited)}.`] : []),
     ...(openMove ? ["Finish or undo an open move, and take its labels and pause off."] : []),
+    ...(tied.length > 0
+      ? [`Take out a drain's constraint on ${nameList(tied)}, where the service is back on its data.`]
+      : []),
     ...(configs.length > 0 ? [`Remove the configs ${nameList(configs)}.`] : []),
     ...(configs.some((name) => name.startsWith("swarmopt-previous-"))
       ? ["A moved service then has nothing to roll back to, until its next deploy."]
@@ -117,8 +130,12 @@ export const run: Run = async ({ settings, format, has }) => {
       ...(wishes.length > 0 ? [`Reset the limits of ${nameList(found.limited)}.`] : []),
       ...(await removeTraces(swarm, settings.move.timeout)),
     ];
-    const warnings = warningsOf(found.daemons, left);
-    const verdict = `No label, pause, lease or config of swarmopt's is in the swarm.`;
+    const waits = await describeWaits(swarm, await swarm.read());
+    const warnings = [...waits, ...warningsOf(found.daemons, left)];
+    const verdict =
+      (await readWaits(swarm)).length + waits.length > 0
+        ? "Only what a drain has tied is left, since those services could otherwise start without their data. Run this again once they are back on their nodes."
+        : `No label, pause, lease or config of swarmopt's is in the swarm.`;
     const next = `Next: stop any agent, timer or cron job, and delete ${settings.dataDir} and ${settings.secretsDir} on each node`;
     const lines = paragraphs(actions, [verdict], warnings, keptLabels(found.kept), [next]);
     printResult(format, { actions, warnings, kept: found.kept }, lines);

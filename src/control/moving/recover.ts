@@ -1,6 +1,7 @@
 import { printable } from "../../base/text.js";
 import { markOf } from "../../cluster/specs.js";
 import type { LiveService, Swarm, SwarmState } from "../../cluster/swarm.js";
+import { tendTies } from "../draining/upkeep.js";
 import { withdraw } from "./give-up.js";
 import type { Lease } from "./lease.js";
 import { type Ledger, readLedger } from "./ledger.js";
@@ -16,7 +17,7 @@ export type Recovery = {
   actions: string[];
 };
 
-/** Whether `recover` has work, so that an idle round need not take the lease. True during a live move too. */
+/** Whether a move has left `recover` any work, so that an idle round need not take the lease. True during a live move too. */
 export function needsRecovery({ services, nodes }: SwarmState, ledger: Ledger): boolean {
   return ledger.journal !== undefined || services.some(({ marked }) => marked) || nodes.some(isMarked);
 }
@@ -47,7 +48,10 @@ async function sweep(swarm: Swarm, lease: Lease, writer: Writer): Promise<string
   return actions.map(printable);
 }
 
-/** Finishes or undoes an interrupted move from Swarm's store alone, and removes whatever else a move has left. */
+/**
+ * Finishes or undoes an interrupted move from Swarm's store alone, removes whatever else a move has left, and puts back
+ * or takes out the ties of drains.
+ */
 export async function recover(
   swarm: Swarm,
   lease: Lease,
@@ -56,5 +60,7 @@ export async function recover(
   const writer = new Writer(swarm, lease);
   const { journal } = await readLedger(swarm);
   const outcome = journal && (await carryOut({ swarm, lease, writer, journal, timeoutMs, signal }, ENDING, onStep));
-  return { outcome, actions: [...(outcome ? [outcome.message] : []), ...(await sweep(swarm, lease, writer))] };
+  const swept = await sweep(swarm, lease, writer);
+  const tended = await tendTies(swarm, lease, await swarm.read());
+  return { outcome, actions: [...(outcome ? [outcome.message] : []), ...swept, ...tended] };
 }

@@ -1,26 +1,19 @@
 import { groupBy } from "../../base/collections.js";
 import { percent } from "../../base/text.js";
-import { eligibleNodes, type Refusal } from "../../cluster/eligibility.js";
+import type { Refusal } from "../../cluster/eligibility.js";
 import { sourceRefusals } from "../../cluster/gate.js";
-import { keepsData, moveMethod } from "../../cluster/pins.js";
+import { moveMethod } from "../../cluster/pins.js";
 import { isOpen, Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
 import { type Node, RESOURCES, type Snapshot, type Task } from "../../cluster/snapshot.js";
 import { whyNotMoved } from "./left-alone.js";
 
-/** Replicas that cannot be moved off, and what Swarm's own drain will do with them. */
-export type Remainder = { service: string; replicas: number; reason: string; remedy?: string; fate: string };
+/** Replicas that cannot be moved off, and why. */
+export type Remainder = { service: string; replicas: number; reason: string; remedy?: string };
 export type Evacuation = { moves: Move[]; remaining: Remainder[] };
 
 export function withNodeLeaving(snapshot: Snapshot, nodeId: string): Snapshot {
   return { ...snapshot, nodes: snapshot.nodes.map((node) => (node.id === nodeId ? { ...node, leaving: true } : node)) };
-}
-
-function fateOf(placement: Placement, name: string): string {
-  const service = placement.services.get(name)!;
-  if (service.mode.startsWith("global")) return "stops here";
-  if (eligibleNodes(placement.snapshot.nodes, service).length === 0) return "DOWN until the node returns";
-  return keepsData(service) ? "restarts elsewhere WITHOUT ITS DATA" : "stops, then starts wherever Swarm finds room";
 }
 
 function noRoom(refusals: Refusal[]): Refusal {
@@ -65,7 +58,6 @@ export function planEvacuation(live: Snapshot, nodeId: string): Evacuation {
       replicas: twins.length + 1,
       reason: first!.reason,
       remedy: first!.remedy,
-      fate: fateOf(now, service),
     };
   });
   return { moves, remaining };

@@ -10,7 +10,7 @@ import { cluster } from "../../support/snapshots.js";
 const mounts = [{ source: "data" }];
 
 describe("emptying a node", () => {
-  test("the others take more than their usual share, and what stays is named with its fate", () => {
+  test("the others take more than their usual share, and what stays is named with the reason", () => {
     const services = {
       web: { on: [1, 2, 3] },
       db: { on: [1], mounts, labels: { "swarmopt.enable": "false" } },
@@ -20,11 +20,11 @@ describe("emptying a node", () => {
     };
     const { moves, remaining } = planEvacuation(cluster({ services }), "n1");
     expect(moves).toMatchObject([{ service: "web", from: "n1" }]);
-    expect(remaining.map(({ service, reason, fate }) => `${service}: ${reason}: ${fate}`).sort()).toEqual([
-      expect.stringMatching(/^db: opted out.*WITHOUT ITS DATA/),
+    expect(remaining.map(({ service, reason }) => `${service}: ${reason}`).sort()).toEqual([
+      expect.stringMatching(/^db: opted out/),
       expect.stringMatching(/^huge: will not fit: n2 would be hot/),
-      "logs: global service: stops here",
-      expect.stringMatching(/^tied: will not fit: n2 fails node.id == n1: DOWN/),
+      "logs: global service",
+      expect.stringMatching(/^tied: will not fit: n2 fails node.id == n1/),
     ]);
   });
 

@@ -1,0 +1,70 @@
+import { nameList, plural, shellWord } from "../../base/text.js";
+import { dockerName } from "../../cluster/node-names.js";
+import { Placement } from "../../cluster/placement.js";
+import type { Move } from "../../cluster/plan.js";
+import type { Node, Snapshot } from "../../cluster/snapshot.js";
+import type { Fate } from "../../control/draining/fate.js";
+import type { DrainRefusal, Forecast } from "../../control/draining/forecast.js";
+import type { Remainder } from "../../planners/explain/evacuation.js";
+import { warningsFor } from "../../planners/explain/warnings.js";
+import { moveTable } from "./plan.js";
+import { paragraphs, table, wrap } from "./table.js";
+
+type Preview = {
+  moves: Move[];
+  remaining: (Remainder & { fate: string; outcome: Fate["outcome"] })[];
+  refusals: DrainRefusal[];
+};
+
+/** What became of the services that were left on the node. `short` names those that lack replicas. */
+export type Ending = Pick<Forecast, "fates"> & { short: string[]; tied: string[] };
+
+export function namesWith(fates: Forecast["fates"], outcome: Fate["outcome"]): string[] {
+  return [...fates].filter(([, fate]) => fate.outcome === outcome).map(([name]) => name);
+}
+
+export function drainPreview({ moves, remaining, refusals }: Preview, node: Node, snapshot: Snapshot): string[] {
+  const rows = remaining.map(({ service, replicas, reason, remedy, fate }) => [
+    replicas > 1 ? `${service} ×${replicas}` : service,
+    reason,
+    fate,
+    remedy ?? "",
+  ]);
+  const header = ["CANNOT MOVE", "WHY", "WHEN THE NODE IS DRAINED", "TO ALLOW IT"];
+  const waiting = remaining.filter(({ outcome }) => outcome === "waits").map(({ service }) => service);
+  return paragraphs(
+    wrap(
+      `Draining ${node.hostname}: ${plural(moves.length, "replica")} can move first, and ${plural(remaining.length, "service")} cannot.`,
+    ),
+    moveTable({ moves, nodes: snapshot.nodes }),
+    rows.length > 0 ? table(header, rows, header.slice(1)) : [],
+    waiting.length > 0
+      ? wrap(
+          `What ${nameList(waiting)} runs on ${node.hostname} will be down for as long as that node is drained, and for the time that it takes to start.`,
+        )
+      : [],
+    warningsFor(new Placement(snapshot), moves).flatMap((warning) => wrap(warning)),
+    refusals.flatMap(({ service, reason, remedy }) =>
+      wrap(`The drain would be refused for ${service}: ${reason}. To go on, ${remedy}`),
+    ),
+  );
+}
+
+export function drainReport({ fates, short, tied }: Ending, node: Node): string[] {
+  const [waiting, jobs] = [namesWith(fates, "waits"), namesWith(fates, "runs-on")];
+  const lacking = short.filter((name) => !waiting.includes(name));
+  const line = (names: string[], text: string): string[] => (names.length > 0 ? [text] : []);
+  return [
+    ...line(waiting, `Waiting for ${node.hostname}: ${nameList(waiting)}.`),
+    ...line(
+      tied,
+      `Do not deploy ${nameList(tied)} meanwhile: \`docker stack deploy\` drops the constraint that keeps a service with its data.`,
+    ),
+    ...line(lacking, `Short of replicas: ${nameList(lacking)}. See \`swarmopt explain\`.`),
+    ...line(
+      jobs,
+      `Still running on ${node.hostname}, since a drain stops no job: ${nameList(jobs)}. Let that end before you restart the node.`,
+    ),
+    `${node.hostname} is drained. To bring it back: docker node update --availability active ${shellWord(dockerName(node))}`,
+  ];
+}
