@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { UserError } from "../base/errors.js";
+import { isPlainReference, type RegistryAnswer } from "../cluster/images.js";
 import type { Labels } from "../cluster/snapshot.js";
 import type { NodeSpec, ServiceSpec } from "../cluster/specs.js";
 import { visibleSettings, withStoredSettings } from "../cluster/stored-settings.js";
@@ -16,7 +17,8 @@ import {
 } from "../cluster/swarm.js";
 import { connectDocker, type DockerClient } from "./client.js";
 import { NOT_A_MANAGER, NOT_A_SWARM } from "./failures.js";
-import { hasHealthCheck, liveNode, liveService, liveTask } from "./live.js";
+import { hasHealthCheck, liveNodes, liveService, liveTask } from "./live.js";
+import { askRegistry } from "./registry.js";
 import * as schemas from "./schemas.js";
 import { parse, parseList } from "./schemas.js";
 
@@ -96,11 +98,11 @@ export class DockerSwarm implements Swarm {
   }
 
   async nodes(): Promise<LiveNode[]> {
-    return parseList(schemas.nodeSchema, await this.docker.get("/nodes"), "nodes").map(liveNode);
+    return liveNodes(parseList(schemas.nodeSchema, await this.docker.get("/nodes"), "nodes"));
   }
 
   async inspectImage(image: string): Promise<Inspection | undefined> {
-    if (!/^\w[\w.:/@-]*$/.test(image) || image.includes("..")) return undefined;
+    if (!isPlainReference(image)) return undefined;
     const found = await this.docker.get(`/images/${image}/json`).catch(unless("missing", "forbidden"));
     if (found === undefined) return undefined;
     const { Volumes, Healthcheck } = parse(schemas.imageSchema, found, "image").Config;
@@ -108,6 +110,10 @@ export class DockerSwarm implements Swarm {
       mounts: Object.keys(Volumes ?? {}).map((target) => ({ type: "volume", target, readOnly: false, shared: false })),
       healthCheck: hasHealthCheck(Healthcheck) ?? false,
     };
+  }
+
+  askRegistry(image: string): Promise<RegistryAnswer> {
+    return askRegistry(this.docker, image);
   }
 
   /** Never with `insertDefaults`: writing those back can restart every task. */
