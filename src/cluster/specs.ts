@@ -12,8 +12,21 @@ const placementSchema = z.looseObject({
   Platforms: z.array(z.unknown()).optional(),
 });
 const updateConfigSchema = z.record(z.string(), z.unknown());
-const fieldsSchema = z.object({ Placement: placementSchema.optional(), UpdateConfig: updateConfigSchema.optional() });
-const markSchema = z.object({ move: z.string(), tag: z.string(), owner: fieldsSchema, ours: fieldsSchema });
+const fieldsSchema = z.object({
+  Placement: placementSchema.optional(),
+  UpdateConfig: updateConfigSchema.optional(),
+  RollbackConfig: updateConfigSchema.optional(),
+});
+const markSchema = z.object({
+  move: z.string(),
+  tag: z.string(),
+  owner: fieldsSchema,
+  ours: fieldsSchema,
+  /** On a trial that only Swarm's own rollback can undo, since this engine may store the same spec differently. */
+  undoByRollback: z.boolean().optional(),
+  /** On a rollback: the digest of the spec that it returns to, and when the newest task before it was created. */
+  rollback: z.object({ revision: z.string(), after: z.number() }).optional(),
+});
 
 export type SpecPlacement = z.infer<typeof placementSchema>;
 export type UpdateConfig = z.infer<typeof updateConfigSchema>;
@@ -25,8 +38,15 @@ export type ServiceSpec = {
   Name: string;
   Labels?: Labels;
   Mode?: Record<string, unknown>;
-  TaskTemplate: { Placement?: SpecPlacement; ContainerSpec?: { StopGracePeriod?: number } };
+  TaskTemplate: {
+    Placement?: SpecPlacement;
+    Networks?: unknown[];
+    ContainerSpec?: { StopGracePeriod?: number; Healthcheck?: unknown; Mounts?: object[] };
+  };
   UpdateConfig?: UpdateConfig;
+  RollbackConfig?: UpdateConfig;
+  /** Where the oldest clients put a task's networks. */
+  Networks?: unknown[];
   EndpointSpec?: unknown;
 };
 export type NodeSpec = { Labels?: Labels; Availability: string };
@@ -37,7 +57,7 @@ export const PAUSED_LABEL = "swarmopt.paused-for-move";
 export const TARGET_LABEL = "swarmopt.move-target";
 
 const TAG_PREFIX = "node.id != swarmopt-";
-const DEFAULT_UPDATE: UpdateConfig = {
+export const DEFAULT_UPDATE: UpdateConfig = {
   Parallelism: 1,
   FailureAction: "pause",
   MaxFailureRatio: 0,
@@ -69,8 +89,8 @@ function defined<T extends object>(fields: T): T {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as T;
 }
 
-function withFields(spec: ServiceSpec, { Placement, UpdateConfig }: Fields, Labels: Labels): ServiceSpec {
-  return defined({ ...spec, Labels, UpdateConfig, TaskTemplate: defined({ ...spec.TaskTemplate, Placement }) });
+function withFields(spec: ServiceSpec, { Placement, ...configs }: Fields, Labels: Labels): ServiceSpec {
+  return defined({ ...spec, Labels, ...configs, TaskTemplate: defined({ ...spec.TaskTemplate, Placement }) });
 }
 
 /** The owner's list, with whatever a user has since added to ours or removed from it. */
@@ -114,19 +134,47 @@ export function ownerSpec(spec: ServiceSpec): ServiceSpec {
   const { [MARK_LABEL]: _mark, ...labels } = spec.Labels ?? {};
   const Placement = mergePlacement(mark.owner.Placement, mark.ours.Placement, spec.TaskTemplate.Placement);
   const UpdateConfig = mergeUpdate(mark.owner.UpdateConfig, mark.ours.UpdateConfig, spec.UpdateConfig);
-  return untied(withFields(spec, { Placement, UpdateConfig }, labels));
+  const RollbackConfig = mark.ours.RollbackConfig
+    ? mergeUpdate(mark.owner.RollbackConfig, mark.ours.RollbackConfig, spec.RollbackConfig)
+    : spec.RollbackConfig;
+  return untied(withFields(spec, { Placement, UpdateConfig, RollbackConfig }, labels));
 }
 
 /** A temporary change. The constraints are added to the owner's; the other fields take the place of theirs. */
-export type Override = { move: string; tag: string; placement: SpecPlacement; update: UpdateConfig };
+export type Override = Pick<Mark, "move" | "tag" | "undoByRollback"> & {
+  placement: SpecPlacement;
+  update: UpdateConfig;
+};
 
-export function overridden(spec: ServiceSpec, { move, tag, placement, update }: Override): ServiceSpec {
+/** `base` with our values for some fields, and the mark that tells how to take them out. */
+export function withMark(base: ServiceSpec, ours: Fields, facts: Omit<Mark, "owner" | "ours">): ServiceSpec {
+  const owner = {
+    Placement: base.TaskTemplate.Placement,
+    UpdateConfig: base.UpdateConfig,
+    RollbackConfig: ours.RollbackConfig && base.RollbackConfig,
+  };
+  const mark: Mark = { ...facts, owner, ours };
+  return withFields(base, ours, { ...base.Labels, [MARK_LABEL]: JSON.stringify(mark) });
+}
+
+export function overridden(spec: ServiceSpec, { placement, update, ...facts }: Override): ServiceSpec {
   const base = ownerSpec(spec);
   const { Placement } = base.TaskTemplate;
-  const Constraints = [...(Placement?.Constraints ?? []), ...(placement.Constraints ?? []), tagConstraint(tag)];
+  const Constraints = [...(Placement?.Constraints ?? []), ...(placement.Constraints ?? []), tagConstraint(facts.tag)];
   const ours = { Placement: defined({ ...Placement, ...placement, Constraints }), UpdateConfig: update };
-  const mark: Mark = { move, tag, owner: { Placement, UpdateConfig: base.UpdateConfig }, ours };
-  return withFields(base, ours, { ...base.Labels, [MARK_LABEL]: JSON.stringify(mark) });
+  // Such a trial may stay as the previous spec, and a user's rollback to it must stop no task either.
+  return withMark(base, facts.undoByRollback ? { ...ours, RollbackConfig: update } : ours, facts);
+}
+
+/** Where changes of ours wait to be taken out. A trial that was undone by a rollback stays as the previous spec. */
+export function whereMarked(
+  spec: ServiceSpec,
+  previous: ServiceSpec | undefined,
+  updateState: string | undefined,
+): "spec" | "rollback" | "previous" | undefined {
+  const [mark, earlier] = [markOf(spec), markOf(previous)];
+  if (mark) return mark.rollback ? "rollback" : "spec";
+  return earlier && !(earlier.undoByRollback && updateState?.startsWith("rollback")) ? "previous" : undefined;
 }
 
 function sortKeys(_key: string, value: unknown): unknown {

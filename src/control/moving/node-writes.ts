@@ -104,7 +104,9 @@ export class NodeWrites {
   }
 
   whyNotFrom(source: LiveNode): Hold | undefined {
-    if (evictionsByWrite(this.state, source.id).length === 0 || !this.hasNetworkWith(1, source.id)) return undefined;
+    const { id } = source;
+    if (this.count(id) === 0 || evictionsByWrite(this.state, id).length === 0 || !this.hasNetworkWith(1, id))
+      return undefined;
     return this.harm(`taking the last task of an overlay network off ${source.hostname}`, source);
   }
 
