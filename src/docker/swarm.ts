@@ -130,6 +130,10 @@ export class DockerSwarm implements Swarm {
     await this.docker.post(`${path("services", id)}/update`, { version }, spec);
   }
 
+  async rollBackService({ id, version, spec }: StoredService): Promise<void> {
+    await this.docker.post(`${path("services", id)}/update`, { version, rollback: "previous" }, spec);
+  }
+
   async node(id: string): Promise<StoredNode | undefined> {
     const found = await this.docker.find(path("nodes", id));
     if (found === undefined) return undefined;
