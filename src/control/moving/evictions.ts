@@ -2,7 +2,7 @@ import { groupBy, indexBy, sum } from "../../base/collections.js";
 import { nameList } from "../../base/text.js";
 import { constraintChecker } from "../../cluster/constraints.js";
 import { SLACK } from "../../cluster/eligibility.js";
-import { type GenericResource, type Hold, type Node, RESOURCES } from "../../cluster/snapshot.js";
+import { type GenericResource, type Hold, RESOURCES } from "../../cluster/snapshot.js";
 import type { LiveNode, LiveService, LiveTask, SwarmState } from "../../cluster/swarm.js";
 import { countsFinishedJobs, rejectsGenericResources } from "./engine-versions.js";
 import { hasEnded, isWanted } from "./slots.js";
@@ -24,9 +24,12 @@ type Guest = Pick<LiveTask, "reservations" | "genericResources"> & {
 type Scene = { node: LiveNode; guests: Guest[]; engine: string };
 type Finding = Required<Hold> & { guests: Guest[] };
 
+/** The rest of a snapshot's node, which no constraint asks about. */
+const NO_LOAD = { outside: { cpu: 0, memory: 0 }, data: "estimated", failureRate: 0, price: 0 } as const;
+
 function* failedConstraints({ node, guests }: Scene): Generator<Finding> {
   for (const [service, own] of groupBy(guests, (guest) => guest.service)) {
-    const unmet = constraintChecker(service.constraints)(node as Node);
+    const unmet = constraintChecker(service.constraints)({ ...node, ...NO_LOAD });
     if (unmet !== undefined)
       yield {
         guests: own,
