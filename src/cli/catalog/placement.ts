@@ -117,7 +117,7 @@ export const PLACEMENT_COMMANDS: Command[] = [
       ["daemon --mode apply", "Carry the plans out too"],
     ],
     reloads: true,
-    load: () => import("../with-dashboard.js"),
+    load: () => import("../commands/daemon.js"),
   },
   {
     usage: "agent",
