@@ -7,13 +7,13 @@ import { DAY, MINUTE, SECOND } from "../../base/units.js";
 import { spelled, validate, word } from "../../base/validate.js";
 import { PLANNER_NAMES } from "../../config/sections/plan.js";
 import { duration, integer, share } from "../../config/values.js";
-import { compare, peerNotes } from "../../simulation/replay/compare.js";
+import { compare } from "../../simulation/replay/compare.js";
 import { PEAK, sampleOf, type Scenario, scenarioOfHistory, scenarioOfTrace } from "../../simulation/replay/scenario.js";
 import { readTrace, TRACE_LIMITS } from "../../simulation/replay/trace-file.js";
 import type { Invocation, Run } from "../command.js";
 import { paragraphs, table, wrap } from "../render/table.js";
 import { reportPage } from "../report/page.js";
-import { COLUMNS, headline, legend, rowsOf } from "../report/summary.js";
+import { COLUMNS, FRONTIER_COLUMNS, frontierRowsOf, headline, legend, peerNotes, rowsOf } from "../report/summary.js";
 import { note, printResult } from "../terminal.js";
 
 type Source = { scenario: Scenario; name: string; notes: string[] };
@@ -62,8 +62,7 @@ async function fromHistory(last: number, { settings, text }: Invocation): Promis
       `There is too little load history in ${settings.dataDir} to replay. Let swarmopt daemon and the agents run ` +
         "for half an hour or more, or name a trace: swarmopt compare load.csv (see docs/compare.md).",
     );
-  const notes = ["Every replicated service is taken to be free to move, unless the config says otherwise."];
-  return { scenario: scenarioOfHistory(history), name: "this swarm's history", notes };
+  return { scenario: scenarioOfHistory(history), name: "this swarm's history", notes: [] };
 }
 
 function writing(path: string, work: () => void): void {
@@ -100,6 +99,8 @@ function progressMeter(): (name: string, done: number) => void {
   };
 }
 
+const capitals = (columns: string[]): string[] => columns.map((column) => column.toUpperCase());
+
 export const run: Run = async (invocation) => {
   const { settings, format, text } = invocation;
   const planners = flagValue(invocation, "planner", PLANNER_LIST) ?? ALL_PLANNERS;
@@ -112,16 +113,13 @@ export const run: Run = async (invocation) => {
   const title = headline(comparison, source.name);
   const notes = [legend(comparison), ...source.notes, ...peerNotes(comparison)];
   const results = comparison.results.map((result) => ({ ...result, series: undefined }));
-  const rows = table(
-    COLUMNS.map((column) => column.toUpperCase()),
-    rowsOf(comparison),
-  );
   printResult(
     format,
     { ...comparison, results, report },
     paragraphs(
       wrap(title),
-      rows,
+      table(capitals(COLUMNS), rowsOf(comparison)),
+      table(capitals(FRONTIER_COLUMNS), frontierRowsOf(comparison)),
       notes.flatMap((line) => wrap(line)),
     ),
   );

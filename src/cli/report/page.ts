@@ -1,7 +1,7 @@
 import { percent } from "../../base/text.js";
 import type { Comparison, Result } from "../../simulation/replay/compare.js";
-import { escaped, type Plot, plot } from "./plot.js";
-import { COLUMNS, rowsOf } from "./summary.js";
+import { type Dot, escaped, type Plot, plot, rounded, scatter } from "./plot.js";
+import { COLUMNS, FRONTIER_COLUMNS, frontierRowsOf, rowsOf, thresholdsText } from "./summary.js";
 
 /** For light and for dark. */
 const COLOURS = [
@@ -27,15 +27,15 @@ i{display:inline-block;width:1.2em;height:.3em;margin-right:.5em;vertical-align:
 .plots{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(100%,400px),1fr));gap:1.5rem}
 figure{margin:0}figcaption{font-weight:600}text{font-size:11px;fill:var(--soft)}
 polyline{fill:none;stroke:currentColor;stroke-width:1.4;stroke-linejoin:round}polyline:hover{stroke-width:3}
-.grid{stroke:var(--rule)}.mark{stroke:var(--ink);stroke-dasharray:4 4}`;
+circle{fill:currentColor;fill-opacity:.8}.grid{stroke:var(--rule)}.mark{stroke:var(--ink);stroke-dasharray:4 4}`;
 
 const swatch = (name: string, index: number): string => `<i class="c${index}"></i>${escaped(name)}`;
 
-function tableOf(comparison: Comparison): string {
-  const head = COLUMNS.map((title) => `<th scope="col">${title}</th>`).join("");
-  const rows = rowsOf(comparison).map(
+function tableOf(columns: string[], texts: string[][], heading: (name: string, index: number) => string): string {
+  const head = columns.map((title) => `<th scope="col">${escaped(title)}</th>`).join("");
+  const rows = texts.map(
     ([name, ...cells], index) =>
-      `<tr><th scope="row">${swatch(name!, index)}</th>${cells.map((cell) => `<td>${escaped(cell)}</td>`).join("")}</tr>`,
+      `<tr><th scope="row">${heading(name!, index)}</th>${cells.map((cell) => `<td>${escaped(cell)}</td>`).join("")}</tr>`,
   );
   return `<div class="table"><table><thead><tr>${head}</tr></thead><tbody>${rows.join("")}</tbody></table></div>`;
 }
@@ -45,7 +45,7 @@ function plotsOf({ results, hours, hot, stepSeconds }: Comparison): Plot[] {
     title,
     hours,
     lines: results.map(({ name, series }) => ({ name, values: values(series) })),
-    format: (value) => String(Number(value.toPrecision(3))),
+    format: rounded,
   });
   const hoursSoFar = ({ hotNodes }: Result["series"]): number[] => {
     let total = 0;
@@ -59,6 +59,19 @@ function plotsOf({ results, hours, hot, stepSeconds }: Comparison): Plot[] {
   ];
 }
 
+function dotsOf({ results, evictorFrontier }: Comparison): Dot[] {
+  return results.flatMap(({ name, moves, overloadHours }, colour) =>
+    name === "evictor"
+      ? evictorFrontier.map((point) => ({
+          name: `evictor, ${thresholdsText(point.thresholds)}`,
+          colour,
+          moves: point.moves,
+          hours: point.overloadHours,
+        }))
+      : { name, colour, moves, hours: overloadHours },
+  );
+}
+
 /** One file that needs no network and runs no script. */
 export function reportPage(comparison: Comparison, headline: string, notes: readonly string[]): string {
   const key = comparison.results.map(({ name }, index) => `<span>${swatch(name, index)}</span>`);
@@ -67,10 +80,12 @@ export function reportPage(comparison: Comparison, headline: string, notes: read
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>swarmopt compare</title><style>${STYLE}</style></head>
 <body><main><h1>swarmopt compare</h1><p>${escaped(headline)}</p>
-${tableOf(comparison)}
+${tableOf(COLUMNS, rowsOf(comparison), swatch)}
+${tableOf(FRONTIER_COLUMNS, frontierRowsOf(comparison), escaped)}
 ${notes.map((note) => `<p class="note">${escaped(note)}</p>`).join("\n")}
 <p class="key">${key.join(" ")}</p>
-<div class="plots">${plotsOf(comparison).map(plot).join("\n")}</div>
+<div class="plots">${plotsOf(comparison).map(plot).join("\n")}
+${scatter("Overload in hours, against moves", dotsOf(comparison))}</div>
 </main></body></html>
 `;
 }

@@ -1,18 +1,36 @@
 import { percent, plural } from "../../base/text.js";
 import { formatDuration, HOUR } from "../../base/units.js";
 import type { Comparison } from "../../simulation/replay/compare.js";
+import type { Thresholds } from "../../simulation/replay/evictor.js";
 
 /** The words and figures that the terminal and the page share. */
 
 export const COLUMNS = ["Planner", "Overload", "Of node time", "Cut", "Imbalance", "Moves", "Returns"];
+export const FRONTIER_COLUMNS = ["Evictor's thresholds", "Overload", "Cut", "Moves", "Returns"];
+
+const hoursText = (hours: number): string => `${hours.toFixed(1)} h`;
+const cutText = (cut: number | null): string => (cut === null ? "-" : `${(100 * cut).toFixed(1)}%`);
+const level = (share: number): string => `${Number((100 * Math.max(0, share)).toFixed(1))}%`;
+
+export const thresholdsText = ({ low, high }: Thresholds): string => `above ${level(high)} to below ${level(low)}`;
 
 export function rowsOf({ results }: Comparison): string[][] {
   return results.map(({ name, overloadHours, overloadShare, overloadCut, imbalance, moves, returns }, index) => [
     name,
-    `${overloadHours.toFixed(1)} h`,
+    hoursText(overloadHours),
     `${(100 * overloadShare).toFixed(2)}%`,
-    index === 0 || overloadCut === null ? "-" : `${(100 * overloadCut).toFixed(1)}%`,
+    cutText(index === 0 ? null : overloadCut),
     imbalance.toFixed(3),
+    String(moves),
+    String(returns),
+  ]);
+}
+
+export function frontierRowsOf({ evictorFrontier }: Comparison): string[][] {
+  return evictorFrontier.map(({ thresholds, overloadHours, overloadCut, moves, returns }) => [
+    thresholdsText(thresholds),
+    hoursText(overloadHours),
+    cutText(overloadCut),
     String(moves),
     String(returns),
   ]);
@@ -23,5 +41,17 @@ export function headline({ hours, nodes, replicas }: Comparison, source: string)
 }
 
 export function legend({ hot }: Comparison): string {
-  return `Overload is the time that nodes spent above ${percent(hot)} CPU or memory. Returns are moves back to a node within the hour. The planners obey the gate's rules, and the evictor none: a service with a replica on every node, for one, cannot move without bunching up.`;
+  return `Overload is the time that nodes spent above ${percent(hot)} CPU or memory. Returns are moves back to a node within the hour. The planners obey the gate's rules, and the evictor only its pins: a service with a replica on every node, for one, cannot move without bunching up.`;
+}
+
+/** What the names of the two peers stand for, and how much any contender was free to move. */
+export function peerNotes({ results, replicas, pinnedReplicas }: Comparison): string[] {
+  const { low, high } = results[1]!.thresholds!;
+  return [
+    pinnedReplicas > 0
+      ? `The config pins ${pinnedReplicas} of ${plural(replicas, "replica")}, for the evictor too.`
+      : "Every replica is taken to be free to move. On a real swarm few are, so pin the others with the config's services rules.",
+    "spread: the first placement, left alone, as Swarm leaves it.",
+    `evictor: moves replicas from nodes above ${level(high)} to nodes below ${level(low)}, which gave it the least overload in hindsight. The second table shows how much overload it leaves with fewer moves.`,
+  ];
 }

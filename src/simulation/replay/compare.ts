@@ -1,8 +1,10 @@
-import { percent } from "../../base/text.js";
+import { groupBy } from "../../base/collections.js";
 import { HOUR } from "../../base/units.js";
+import { pinsOf } from "../../cluster/pins.js";
+import { withSettings } from "../../config/overlay.js";
 import type { PlannerChoice } from "../../config/sections/plan.js";
 import type { Settings } from "../../config/settings.js";
-import { evictorTrials, type Thresholds } from "./evictor.js";
+import { evictorTrials, frontierOf, type Thresholds } from "./evictor.js";
 import { type Outcome, replay } from "./replay.js";
 import type { Scenario } from "./scenario.js";
 import { unattended } from "./unattended.js";
@@ -14,18 +16,34 @@ export type Result = Outcome & {
   thresholds?: Thresholds;
 };
 
+export type FrontierPoint = Pick<Result, "overloadHours" | "overloadCut" | "moves" | "returns"> & {
+  thresholds: Thresholds;
+};
+
 export type Comparison = {
   nodes: number;
   replicas: number;
+  /** How many of the replicas no contender may move. */
+  pinnedReplicas: number;
   hours: number;
   stepSeconds: number;
   hot: number;
   /** Swarm's spread, the evictor, and then each planner. */
   results: Result[];
+  /** What the evictor can trade, from its least overload, which is the one in `results`, to its fewest moves. */
+  evictorFrontier: FrontierPoint[];
 };
 
 /** A replay plans hundreds of times, so each search is bounded by work, which also makes it repeatable. */
 export const REPLAY_ITERATIONS = 3;
+
+function pinnedServices({ swarm, replicas }: Scenario, settings: Settings): Set<string> {
+  const replicasOf = groupBy(replicas, ({ service }) => service);
+  const { services } = withSettings(swarm, settings);
+  return new Set(
+    services.filter((each) => pinsOf(each, replicasOf.get(each.name)!.length).length > 0).map(({ name }) => name),
+  );
+}
 
 export async function compare(
   scenario: Scenario,
@@ -40,7 +58,13 @@ export async function compare(
     overloadCut: spread.overloadHours > 0 ? 1 - outcome.overloadHours / spread.overloadHours : null,
     ...outcome,
   });
-  const best = (await evictorTrials(scenario, hot, (done) => onProgress?.("evictor", done)))[0]!;
+  const pinned = pinnedServices(scenario, settings);
+  const trials = await evictorTrials(scenario, hot, pinned, (done) => onProgress?.("evictor", done));
+  const evictorFrontier = frontierOf(trials).map(({ thresholds, outcome }) => {
+    const { overloadHours, overloadCut, moves, returns } = result("evictor", outcome);
+    return { thresholds, overloadHours, overloadCut, moves, returns };
+  });
+  const best = trials[0]!;
   const results = [result("spread", spread), { ...result("evictor", best.outcome), thresholds: best.thresholds }];
   for (const planner of planners) {
     const plan = { ...settings.plan, planner, iterations: settings.plan.iterations ?? REPLAY_ITERATIONS };
@@ -49,15 +73,14 @@ export async function compare(
   }
   const { swarm, replicas, steps, step } = scenario;
   const hours = (steps * step) / HOUR;
-  return { nodes: swarm.nodes.length, replicas: replicas.length, hours, stepSeconds: step / 1000, hot, results };
-}
-
-/** What the names of the two peers stand for. */
-export function peerNotes({ results }: Comparison): string[] {
-  const { low, high } = results[1]!.thresholds!;
-  const level = (share: number): string => (share > 0 ? `${Number((100 * share).toFixed(1))}%` : percent(0));
-  return [
-    "spread: the first placement, left alone, as Swarm leaves it.",
-    `evictor: moves replicas from nodes above ${level(high)} to nodes below ${level(low)}, its best thresholds in hindsight.`,
-  ];
+  return {
+    nodes: swarm.nodes.length,
+    replicas: replicas.length,
+    pinnedReplicas: replicas.filter(({ service }) => pinned.has(service)).length,
+    hours,
+    stepSeconds: step / 1000,
+    hot,
+    results,
+    evictorFrontier,
+  };
 }

@@ -11,8 +11,14 @@ const highest = ({ cpu, memory }: Load): number => Math.max(cpu, memory);
  * In the manner of the Kubernetes descheduler's LowNodeUtilization: it evicts from overused nodes, the fullest first,
  * until they are no longer so or the underused nodes have no room. It is favoured in four ways. It sees real usage,
  * evicts the largest replica that fits, has it land on the emptiest underused node, and obeys no cap or cool-down.
+ * Like the planners, it leaves the `pinned` services where they are.
  */
-export function evictor({ swarm: { nodes }, replicas }: Scenario, { low, high }: Thresholds): Contender {
+export function evictor(
+  { swarm: { nodes }, replicas }: Scenario,
+  { low, high }: Thresholds,
+  pinned: ReadonlySet<string> = new Set(),
+): Contender {
+  const movable = [...replicas.keys()].filter((replica) => !pinned.has(replicas[replica]!.service));
   return ({ step, at, loads: measured }) => {
     const loads = measured.map((load) => ({ ...load }));
     const fullestFirst = [...nodes.keys()].sort((a, b) => highest(loads[b]!) - highest(loads[a]!));
@@ -26,7 +32,7 @@ export function evictor({ swarm: { nodes }, replicas }: Scenario, { low, high }:
       for (const resource of RESOURCES) {
         if (loads[source]![resource] <= high || underused.length === 0) continue;
         const size = (replica: number): number => replicas[replica]![resource][step]!;
-        const guests = [...at.keys()].filter((replica) => at[replica] === source && size(replica) > 0);
+        const guests = movable.filter((replica) => at[replica] === source && size(replica) > 0);
         for (const replica of guests.sort((a, b) => size(b) - size(a))) {
           if (loads[source]![resource] <= high) break;
           const after = (node: number): number => highest(loadWith(node, replica, 1));
@@ -51,13 +57,22 @@ export type Trial = { thresholds: Thresholds; outcome: Outcome };
 export async function evictorTrials(
   scenario: Scenario,
   hot: number,
+  pinned: ReadonlySet<string>,
   onShare?: (done: number) => void,
 ): Promise<Trial[]> {
   const pairs = MARGINS.flatMap((margin) => GAPS.map((gap) => ({ low: hot - margin - gap, high: hot - margin })));
   const trials: Trial[] = [];
   for (const thresholds of pairs) {
-    trials.push({ thresholds, outcome: await replay(scenario, evictor(scenario, thresholds), hot) });
+    trials.push({ thresholds, outcome: await replay(scenario, evictor(scenario, thresholds, pinned), hot) });
     onShare?.(trials.length / pairs.length);
   }
   return trials.sort(({ outcome: a }, { outcome: b }) => a.overloadHours - b.overloadHours || a.moves - b.moves);
+}
+
+/** The trials that no other matches in both overload and moves, from the least overload to the fewest moves. */
+export function frontierOf(bestFirst: readonly Trial[]): Trial[] {
+  const frontier: Trial[] = [];
+  for (const trial of bestFirst)
+    if (trial.outcome.moves < (frontier.at(-1)?.outcome.moves ?? Infinity)) frontier.push(trial);
+  return frontier;
 }

@@ -17,11 +17,13 @@ test("compare replays a gzipped trace, and writes a page on which names stay tex
   const report = join(folder, "report.html");
   const { code, stdout } = swarmopt(["compare", trace, "--planner", "aco", "--report", report, "--format", "json"]);
   expect(code).toBe(0);
-  const [spread, evictor, aco] = JSON.parse(stdout).results;
+  const { results, evictorFrontier } = JSON.parse(stdout);
+  const [spread, evictor, aco] = results;
   expect([spread.name, evictor.name, aco.name]).toEqual(["spread", "evictor", "aco"]);
   expect(aco.overloadHours).toBeLessThan(spread.overloadHours);
   const page = readFileSync(report, "utf8");
   expect(page.match(/<polyline/g)).toHaveLength(12);
+  expect(page.match(/<circle/g)).toHaveLength(2 + evictorFrontier.length);
   expect(page).toContain("&#60;b&#62;load.csv.gz");
   expect(page).not.toMatch(/<b>|<script|NaN|https?:/);
 });
