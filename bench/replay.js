@@ -1,67 +1,125 @@
 // Real load under Swarm's spread, a threshold evictor and the unattended policy with its default settings.
-import { sum } from "../dist/base/collections.js";
-import { MINUTE } from "../dist/base/units.js";
-import { settingsSchema } from "../dist/config/settings.js";
-import { compare } from "../dist/simulation/replay/compare.js";
-import { PEAK, sampleOf, scenarioOfTrace } from "../dist/simulation/replay/scenario.js";
-import { readTrace } from "../dist/simulation/replay/trace-file.js";
-import { syntheticTrace } from "./replay/synthetic.js";
+import { once } from "node:events";
+import { availableParallelism } from "node:os";
+import { Worker } from "node:worker_threads";
+import { groupBy, mean, sum } from "../dist/base/collections.js";
 
-// The policy's constants were chosen on seeds 1 to 3, so these are others.
-const CASES = [
-  { trace: "google-2011", nodes: 10, replicas: 150, seeds: [11, 12, 13] },
-  { trace: "google-2011", nodes: 20, replicas: 300, seeds: [11, 12, 13] },
-  { trace: "bitbrains", nodes: 20, replicas: 200, seeds: [11, 12] },
+const seeded = (...seeds) => seeds.map((seed) => ({ seed }));
+
+// The policy's constants were chosen on the two usage files, with seeds 1 to 3. Other seeds there give other samples and
+// first placements of the same machines and days. Only Bitbrains' September is load that tuning never saw.
+const SETUPS = [
+  {
+    name: "Bitbrains, September (held out), 10 nodes",
+    file: "bitbrains/month.csv.gz",
+    nodes: 10,
+    replicas: 100,
+    runs: [
+      { seed: 11, days: [1, 7] },
+      { seed: 12, days: [8, 14] },
+    ],
+  },
+  { name: "Google, 10 nodes", file: "google-2011/usage.csv.gz", nodes: 10, replicas: 150, runs: seeded(11, 12, 13) },
+  { name: "Google, 20 nodes", file: "google-2011/usage.csv.gz", nodes: 20, replicas: 300, runs: seeded(11, 12, 13) },
+  {
+    name: "Bitbrains, August, 20 nodes",
+    file: "bitbrains/usage.csv.gz",
+    nodes: 20,
+    replicas: 200,
+    runs: seeded(11, 12),
+  },
 ];
-const SHORT_CASES = [{ trace: "synthetic", nodes: 6, replicas: 60, seeds: [1] }];
+const SHORT_SETUPS = [{ name: "Synthetic, 6 nodes", nodes: 6, replicas: 60, runs: seeded(1) }];
 
-/** One comparison a seed, each a list of the spread's, the evictor's and our results. */
-async function runsOf({ trace, nodes, replicas, seeds }, data, log) {
-  const load =
-    trace === "synthetic" ? syntheticTrace(replicas, 48, 1) : readTrace(`${data}/data/${trace}/usage.csv.gz`);
-  const runs = [];
-  for (const seed of seeds) {
-    const settings = settingsSchema.parse({ plan: { seed } });
-    const scenario = scenarioOfTrace(sampleOf(load, replicas, seed), { nodes, peak: PEAK, step: 5 * MINUTE, seed });
-    const { results } = await compare(scenario, settings, [settings.plan.planner]);
-    const figures = results.map((each) => `${each.name} ${each.overloadHours.toFixed(1)} h, ${each.moves} moves`);
-    log(`${trace}, ${nodes} nodes, seed ${seed}: ${figures.join("; ")}`);
-    runs.push(results);
-  }
-  return runs;
+/** Of the 80 services in the public stacks, 5 may move by default, and 23 once restarts are allowed. */
+const MOVABLE = { all: 1, "23 of 80": 23 / 80, "5 of 80": 5 / 80 };
+
+/** Every setup's first run comes before any second one, so that a benchmark that is cut short has met them all. */
+function jobsOf(setups, data) {
+  const jobs = setups.flatMap((setup) =>
+    Object.entries(MOVABLE).flatMap(([movable, share]) =>
+      setup.runs.map((each, turn) => ({ ...each, turn, setup, movable, share, data })),
+    ),
+  );
+  return jobs.toSorted((a, b) => a.turn - b.turn);
 }
 
-function rowOf({ trace, nodes, seeds }, runs) {
-  const [spread, evictor, ours] = [0, 1, 2].map((index) => (key) => sum(runs.map((results) => results[index][key])));
-  const cut = (contender, key = "overloadHours") => `${(100 * (1 - contender(key) / spread(key))).toFixed(1)}%`;
-  const perRun = (contender, key) => Math.round(contender(key) / runs.length);
-  const met = runs.filter(
-    ([, peer, own]) => own.overloadCut >= 0.97 && 2 * own.moves <= peer.moves && own.returns === 0,
-  );
+/** A replay is bounded by work and not by time, so running several at once changes no result. */
+async function runAll(jobs, onResult) {
+  const waiting = [...jobs];
+  const work = async () => {
+    const worker = new Worker(new URL("replay/worker.js", import.meta.url));
+    try {
+      for (let job; (job = waiting.shift());) {
+        worker.postMessage(job);
+        const [result] = await once(worker, "message");
+        onResult(Object.assign(job, result));
+      }
+    } finally {
+      await worker.terminate();
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(availableParallelism(), jobs.length) }, work));
+}
+
+const point = ({ overloadHours, moves }) => `${overloadHours.toFixed(1)} h / ${moves}`;
+
+function runRow({ setup, movable, seed, spread, ours, frontier }) {
   return [
-    `${trace}, ${nodes} nodes`,
-    `${((100 * spread("overloadShare")) / runs.length).toFixed(1)}%`,
-    cut(evictor),
-    cut(ours),
-    cut(ours, "cpuOverloadHours"),
-    `${perRun(evictor, "moves")} / ${perRun(ours, "moves")}`,
-    `${perRun(evictor, "returns")} / ${perRun(ours, "returns")}`,
-    `${met.length} of ${seeds.length}`,
+    setup.name,
+    movable,
+    seed,
+    `${spread.overloadHours.toFixed(1)} h`,
+    point(ours),
+    frontier.map(point).join(", "),
   ];
 }
 
-export async function run({ data, short, log }) {
-  const rows = [];
-  for (const each of short ? SHORT_CASES : CASES) rows.push(rowOf(each, await runsOf(each, data, log)));
-  const cuts = ["Evictor's cut", "Our cut", "Ours, CPU alone"];
+function summaryRow(runs) {
+  const hotHours = (pick) => sum(runs.map((each) => pick(each).overloadHours));
+  const total = hotHours(({ spread }) => spread);
+  const percentOf = (hours) => (total > 0 ? `${((100 * hours) / total).toFixed(1)}%` : undefined);
+  const perRun = (pick, key) => Math.round(mean(runs.map((each) => pick(each)[key])));
+  const cells = (pick) => [percentOf(total - hotHours(pick)), perRun(pick, "moves")];
+  const [best, own] = [({ evictor }) => evictor, ({ ours }) => ours];
+  // Its cheapest setting that is as cool as ours, or its coolest if none is.
+  const matching = ({ frontier, ours }) =>
+    frontier.findLast(({ overloadHours }) => overloadHours <= ours.overloadHours) ?? frontier[0];
+  const thrifty = ({ frontier, ours, spread }) => frontier.find(({ moves }) => moves <= ours.moves) ?? spread;
   return [
+    runs[0].setup.name,
+    runs[0].movable,
+    `${(100 * mean(runs.map(({ spread }) => spread.overloadShare))).toFixed(1)}%`,
+    percentOf(sum(runs.map(({ unavoidable }) => unavoidable))),
+    ...[own, best, matching, thrifty].map((pick) => cells(pick).join(" / ")),
+    `${perRun(own, "returns")} / ${perRun(best, "returns")}`,
+  ];
+}
+
+export async function run({ data, short, progress }) {
+  const setups = short ? SHORT_SETUPS : SETUPS;
+  const jobs = jobsOf(setups, data);
+  const each = {
+    title: "Each replay: hot hours / moves",
+    columns: ["Trace", "May move", "Seed", "Spread", "Ours", "The evictor's frontier"],
+    rows: [],
+  };
+  await runAll(jobs, (job) => {
+    each.rows.push(runRow(job));
+    progress(each);
+  });
+  const groups = [...groupBy(jobs, ({ setup, movable }) => `${setup.name} ${movable}`).values()];
+  const evictors = ["Evictor, coolest", "Evictor, as cool as ours", "Evictor, within our moves"];
+  return [
+    { ...each, rows: groups.flat().map(runRow) },
     {
-      title: "Over real load",
-      columns: ["Trace", "Hot under spread", ...cuts, "Moves, evictor / ours", "Returns", "Seeds on target"],
-      rows,
+      title: "Over real load: cut / moves",
+      columns: ["Trace", "May move", "Hot under spread", "Unavoidable", "Ours", ...evictors, "Returns, ours / coolest"],
+      rows: groups.map(summaryRow),
       notes: [
-        "A node is hot above 85% CPU or memory. The whole swarm peaks at 80% CPU and 60% memory.",
-        "The target: a cut of 97%, half of the evictor's moves at most, and no return within the hour.",
+        "A node is hot above 85% CPU or memory. The whole swarm peaks at 80% CPU and 60% memory. Moves are means a run.",
+        "Unavoidable is the share of the spread's hot hours in which one replica alone overloads a node.",
+        "The evictor's thresholds are chosen in hindsight for each run. Where it is never as cool as ours, its coolest stands in; where it never makes as few moves, doing nothing does.",
       ],
     },
   ];
