@@ -1,6 +1,7 @@
 // Open-loop load that looks its host up for each request, and never retries.
 // Each line on stdin, a list of {name, host, perSecond}, starts the same seeded Poisson arrivals afresh.
 // Each line on stdout is {name, due, milliseconds, ok}, timed from when the request was due.
+// An empty list stops the arrivals, and is answered with {quiet: true} once every request has ended.
 import { resolve4 } from "node:dns/promises";
 import { once } from "node:events";
 import { get } from "node:http";
@@ -10,6 +11,7 @@ import { Random } from "../../dist/base/random.js";
 const PATIENCE = 10_000;
 const now = () => performance.timeOrigin + performance.now();
 const timers = [];
+const pending = new Set();
 
 async function ask({ name, host }, choice) {
   const addresses = (await resolve4(host)).toSorted();
@@ -21,7 +23,10 @@ async function ask({ name, host }, choice) {
 }
 
 async function send(target, due, choice) {
-  const ok = await ask(target, choice).catch(() => false);
+  const answer = ask(target, choice).catch(() => false);
+  pending.add(answer);
+  const ok = await answer;
+  pending.delete(answer);
   console.log(JSON.stringify({ name: target.name, due, milliseconds: now() - due, ok }));
 }
 
@@ -38,6 +43,8 @@ function offer(target, index) {
 
 for await (const line of createInterface({ input: process.stdin })) {
   timers.splice(0).forEach(clearTimeout);
-  JSON.parse(line).forEach(offer);
+  const targets = JSON.parse(line);
+  targets.forEach(offer);
+  if (targets.length === 0) void Promise.all(pending).then(() => console.log(JSON.stringify({ quiet: true })));
 }
 process.exit();

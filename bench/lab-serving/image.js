@@ -30,5 +30,8 @@ export async function importImage(lab) {
   for (const [from, to] of files) cpSync(from, join(root, to));
   for (const applet of ["sh", "wget"]) symlinkSync("busybox", join(root, "bin", applet));
   execFileSync("tar", ["-cf", `${root}.tar`, "-C", root, "."]);
-  await Promise.all(lab.numbers.map((n) => lab.docker(n, "import", `${root}.tar`, SERVING_IMAGE)));
+  // Each import makes an image with an id of its own, and swarmopt moves nothing between nodes whose images differ.
+  await lab.docker(1, "import", `${root}.tar`, SERVING_IMAGE);
+  await lab.docker(1, "save", "--output", `${root}.tar`, SERVING_IMAGE);
+  await Promise.all(lab.numbers.slice(1).map((n) => lab.docker(n, "load", "--input", `${root}.tar`)));
 }
