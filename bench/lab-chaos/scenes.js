@@ -83,7 +83,6 @@ function isStill({ record, recorder }, owner) {
 async function clear(lab) {
   for (const kind of ["services", "configs"])
     for (const { ID } of await lab.api(1, "GET", `/${kind}`)) await lab.api(1, "DELETE", `/${kind}/${ID}`);
-  await waitFor("the tasks to go", async () => (await lab.api(1, "GET", "/tasks")).length === 0);
   for (const { ID, Version, Spec } of await lab.api(1, "GET", "/nodes")) {
     const spec = { ...Spec, Availability: "active", Labels: {} };
     await lab.api(1, "POST", `/nodes/${ID}/update?version=${Version.Index}`, spec);
