@@ -8,6 +8,7 @@ import { type EngineFacts, readEngineFacts } from "../docker/local-engine.js";
 import type { Report, Sample } from "../protocol/report.js";
 import { rounded, steadyNow } from "./counters.js";
 import { FlowMeter } from "./flow-meter.js";
+import { Inventory } from "./inventory.js";
 import { Machine, type NodeCounters } from "./machine.js";
 import { PathChecker } from "./path-checker.js";
 import { TaskMeter } from "./task-meter.js";
@@ -28,6 +29,7 @@ export class NodeSampler {
   private readonly machine: Machine;
   private readonly tasks: TaskMeter;
   private readonly paths: PathChecker;
+  private readonly inventory: Inventory;
   private readonly flows: FlowMeter | undefined;
   private engineFactsExpire = steadyNow() + ENGINE_FACTS_LAST;
   private previous: { at: number; node: NodeCounters | undefined } | undefined;
@@ -43,6 +45,7 @@ export class NodeSampler {
     this.machine = new Machine(settings.hostRoot);
     this.tasks = new TaskMeter(client, this.machine, settings.source !== "docker-stats", log);
     this.paths = new PathChecker(this.machine.root, log);
+    this.inventory = new Inventory(client);
     this.flows = settings.flows ? new FlowMeter(log) : undefined;
   }
 
@@ -79,6 +82,7 @@ export class NodeSampler {
     const at = steadyNow();
     this.previous = { at, node };
     const flows = await this.flows?.measure(this.tasks.flowSources());
+    await this.inventory.refresh(this.tasks.facts());
     if (!before) return undefined;
     return {
       at: Math.round(at),
@@ -106,6 +110,7 @@ export class NodeSampler {
       samples,
       containers: this.tasks.facts(),
       paths: pathFacts,
+      ...this.inventory.facts,
       flowFault: this.flows?.fault,
     };
   }

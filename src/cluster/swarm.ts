@@ -1,4 +1,5 @@
 import { UserError } from "../base/errors.js";
+import type { RegistryAnswer } from "./images.js";
 import type { NodeSpec, ServiceSpec } from "./specs.js";
 import type { GenericResource, Labels, Load, Mount, Node, Service } from "./snapshot.js";
 
@@ -27,6 +28,9 @@ export type LiveNode = Pick<
   manager?: { leader: boolean; reachable: boolean; address: string };
 };
 
+/** `storage` names the export of an NFS or CIFS volume. */
+export type LiveMount = Mount & { storage?: string };
+
 /**
  * `labels` holds only swarmopt's own and the stack's name, since others may carry secrets.
  * `mounts` are those of the spec, with NFS and CIFS volumes marked shared.
@@ -34,9 +38,10 @@ export type LiveNode = Pick<
  */
 export type LiveService = Omit<
   Service,
-  "id" | "imageCheck" | "inspected" | "holds" | "restartAllowed" | "requestRate"
+  "id" | "mounts" | "imageCheck" | "inspected" | "holds" | "restartAllowed" | "requestRate"
 > & {
   id: string;
+  mounts: LiveMount[];
   /** The labels of its spec, where `labels` also holds what `swarmopt set` stored. */
   specLabels?: Labels;
   /** The wanted count, for a replicated service. */
@@ -102,6 +107,7 @@ export interface SwarmReader {
   read(): Promise<SwarmState>;
   /** An image's volumes, as anonymous mounts, if this engine has the image. */
   inspectImage(image: string): Promise<Inspection | undefined>;
+  askRegistry(image: string): Promise<RegistryAnswer>;
 }
 
 /** A service as Swarm stores it. The specs hold environments: never log them. */

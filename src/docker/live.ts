@@ -4,8 +4,9 @@ import { withDistinctNames } from "../cluster/node-names.js";
 import { pollingProxyOf } from "../cluster/polling-proxy.js";
 import type { GenericResource, Labels, Load, Mount, Platform, Plugin } from "../cluster/snapshot.js";
 import { digest, MARK_LABEL, markOf, ownerSpec, PAUSED_LABEL, revisionOf, tagOf } from "../cluster/specs.js";
-import type { LiveNode, LiveService, LiveTask } from "../cluster/swarm.js";
+import type { LiveMount, LiveNode, LiveService, LiveTask } from "../cluster/swarm.js";
 import { tieOf } from "../cluster/tie.js";
+import { networkStorageOf } from "./network-volumes.js";
 import {
   type genericResources,
   type nodeSchema,
@@ -19,8 +20,6 @@ import {
 
 type Spec = z.infer<typeof specSchema>;
 type Container = Spec["TaskTemplate"]["ContainerSpec"];
-
-const NETWORK_FILE_SYSTEM = /^(nfs4?|cifs|smb3)$/i;
 
 function loadOf({ NanoCPUs, MemoryBytes }: { NanoCPUs: number; MemoryBytes: number }): Load {
   return { cpu: NanoCPUs / 1e9, memory: MemoryBytes };
@@ -106,15 +105,17 @@ function modeOf({ Mode }: Spec): LiveService["mode"] {
   return Mode.GlobalJob ? "global-job" : "job";
 }
 
-function mountOf({ Type, Source, Target, ReadOnly, VolumeOptions }: Container["Mounts"][number]): Mount {
+function mountOf({ Type, Source, Target, ReadOnly, VolumeOptions }: Container["Mounts"][number]): LiveMount {
   const { Name, Options } = VolumeOptions.DriverConfig;
+  const storage = Type === "volume" ? networkStorageOf(Options) : undefined;
   return {
     type: Type,
     source: Source || undefined,
     target: Target,
     driver: Type === "volume" ? Name || "local" : undefined,
     readOnly: ReadOnly,
-    shared: Type === "volume" && NETWORK_FILE_SYSTEM.test(Options.type ?? ""),
+    shared: storage !== undefined,
+    storage,
   };
 }
 

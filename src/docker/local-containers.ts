@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { validate } from "../base/validate.js";
+import { shortDigest } from "../cluster/images.js";
 import { type ContainerFacts, REPORT_LIMITS } from "../protocol/report.js";
 import type { DockerClient } from "./client.js";
+import { networkStorageOf } from "./network-volumes.js";
 
 export type LocalTask = ContainerFacts & { slot: number };
 
@@ -32,6 +34,7 @@ const endpointSchema = z
   })
   .nullish();
 const containerSchema = z.object({
+  Image: z.string().optional(),
   State: z.object({ Running: z.boolean(), Pid: z.number(), Health: z.object({}).nullish() }),
   Config: z.object({ Labels: strings }),
   HostConfig: z.object({
@@ -55,7 +58,7 @@ export async function listRunningContainers(client: DockerClient): Promise<strin
  */
 async function isNetworkVolume(client: DockerClient, name: string): Promise<boolean> {
   const answer = await client.get(`/volumes/${encodeURIComponent(name)}`).catch(() => undefined);
-  return /^(nfs4?|cifs|smb3)$/i.test(volumeSchema.safeParse(answer).data?.Options?.["type"] ?? "");
+  return networkStorageOf(volumeSchema.safeParse(answer).data?.Options) !== undefined;
 }
 
 async function describeMount(
@@ -99,5 +102,6 @@ export async function inspectContainer(client: DockerClient, id: string): Promis
       [end?.IPAddress, end?.GlobalIPv6Address].flatMap((ip) => (ip ? `${end?.NetworkID}/${ip}` : [])),
     )
     .slice(0, REPORT_LIMITS.mounts);
-  return { ...container, task: { taskId, service, slot: slotOf(label("task.name")), mounts, healthCheck, addresses } };
+  const [slot, imageId] = [slotOf(label("task.name")), found.Image ? shortDigest(found.Image) : undefined];
+  return { ...container, task: { taskId, service, slot, mounts, healthCheck, imageId, addresses } };
 }

@@ -11,6 +11,8 @@ export const REPORT_LIMITS = {
   mounts: 256,
   paths: 1024,
   flows: 2000,
+  images: 2000,
+  volumes: 2000,
 };
 
 const id = z.string().min(1).max(256);
@@ -69,12 +71,23 @@ const container = z.object({
   service: id,
   mounts: z.array(mount).max(REPORT_LIMITS.mounts),
   healthCheck: z.boolean(),
+  imageId: id.optional(),
   /** "NETWORK/ADDRESS", for each of its networks. */
   addresses: z.array(id).max(REPORT_LIMITS.mounts).optional(),
 });
 
 /** A host path that a manager asked about. Equal `identity` on two nodes means that both see the same storage. */
 const pathFact = z.object({ path, exists: z.boolean(), identity: z.string().max(4096).optional() });
+
+const localImage = z.object({
+  id,
+  tags: z.array(path).max(REPORT_LIMITS.images),
+  /** Under which registries have it. None for an image that was built or loaded on the node. */
+  digests: z.array(id).max(REPORT_LIMITS.images),
+});
+
+/** Equal `storage` on two nodes is one NFS or CIFS export. Without it, the volume's data is on the node. */
+const localVolume = z.object({ name: path, storage: id.optional() });
 
 export const reportSchema = z.object({
   version: z.literal(1),
@@ -95,6 +108,9 @@ export const reportSchema = z.object({
   samples: z.array(sample).max(REPORT_LIMITS.samples),
   containers: z.array(container).max(REPORT_LIMITS.tasks),
   paths: z.array(pathFact).max(REPORT_LIMITS.paths),
+  /** Each is whole, or absent. */
+  images: z.array(localImage).max(REPORT_LIMITS.images).optional(),
+  volumes: z.array(localVolume).max(REPORT_LIMITS.volumes).optional(),
   /** Why traffic cannot be counted on this node, and the cure. */
   flowFault: z.string().max(1024).optional(),
   limits: enforcementSchema.optional(),
@@ -113,5 +129,6 @@ export type Reply = z.output<typeof replySchema>;
 export type Sample = z.output<typeof sample>;
 export type TaskSample = z.output<typeof taskSample>;
 export type ContainerFacts = z.output<typeof container>;
+export type LocalImage = z.output<typeof localImage>;
 export type Flow = z.output<typeof flow>;
 export type PathFact = z.output<typeof pathFact>;

@@ -1,4 +1,5 @@
 import { UserError } from "../../base/errors.js";
+import { hasDigest } from "../../cluster/images.js";
 import { Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
 import { alertsOf } from "../../control/observing/observer.js";
@@ -6,6 +7,7 @@ import { recheck } from "../../control/recheck.js";
 import { repairIfNeeded } from "../../control/round.js";
 import { warningsFor } from "../../planners/explain/warnings.js";
 import { applyAndTell } from "../applying.js";
+import { collectBacklog } from "../collect.js";
 import type { Run } from "../command.js";
 import { findNode, findService } from "../lookup.js";
 import { withController } from "../session.js";
@@ -14,9 +16,15 @@ import { note, printResult, progress } from "../terminal.js";
 export const run: Run = ({ settings, format, text, has }) =>
   withController(settings, { actor: "move", access: has("dry-run") ? "read" : "write" }, async (controller) => {
     if (!has("dry-run")) (await repairIfNeeded(controller)).forEach(note);
-    const observation = await controller.observer.observe(settings);
+    const {
+      name: service,
+      image = "",
+      mounts,
+    } = findService((await controller.swarm.read()).services, text("service")!);
+    // Only the agents know what the target would run and mount.
+    if (!has("dry-run") && (!hasDigest(image) || mounts.length > 0)) await collectBacklog(controller);
+    const observation = await controller.observer.observe(settings, { services: [service], before: "move" });
     const { snapshot } = observation;
-    const service = findService(snapshot.services, text("service")!).name;
     const from = findNode(snapshot.nodes, text("from")!);
     const to = findNode(snapshot.nodes, text("to")!);
     const task = snapshot.tasks.find((candidate) => candidate.service === service && candidate.node === from.id);

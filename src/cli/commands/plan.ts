@@ -32,10 +32,14 @@ async function planForFile(path: string, settings: Settings, dryRun: boolean): P
 async function planForSwarm(settings: Settings, dryRun: boolean): Promise<Plan> {
   const { withController } = await import("../session.js");
   const { alertsOf } = await import("../../control/observing/observer.js");
-  return withController(settings, { actor: "plan", access: dryRun ? "read" : "write" }, async ({ observer, store }) => {
-    const observation = await observer.observe(settings);
-    const plan = { ...(await planFor(observation.snapshot, settings)), alerts: alertsOf(observation) };
-    return dryRun ? plan : store.plans.save(plan, "plan");
+  const { planWithImages } = await import("../../control/image-planning.js");
+  return withController(settings, { actor: "plan", access: dryRun ? "read" : "write" }, async (controller) => {
+    const { plan } = await planWithImages(controller, async () => {
+      const observation = await controller.observer.observe(settings);
+      const made = { ...(await planFor(observation.snapshot, settings)), alerts: alertsOf(observation) };
+      return { plan: made, moves: made.moves, snapshot: observation.snapshot };
+    });
+    return dryRun ? plan : controller.store.plans.save(plan, "plan");
   });
 }
 

@@ -3,10 +3,12 @@ import { SECOND } from "../../base/units.js";
 import type { Hold, Node, Service, Snapshot } from "../../cluster/snapshot.js";
 import { type Inspection, isServing, type LiveNode, type LiveService, type SwarmState } from "../../cluster/swarm.js";
 import type { Settings } from "../../config/settings.js";
+import type { DatedAnswer } from "../../store/images.js";
 import type { LoadWindow } from "../../store/load-window.js";
 import type { NodeFacts } from "../../store/samples.js";
 import { hasEnded } from "../moving/slots.js";
 import { withTrackRecords } from "./credibility.js";
+import { imageChecker } from "./images.js";
 import { medianLoad, type PlacedTask, qualityOf, tasksWithLoad } from "./loads.js";
 import { type MountEvidence, realMounts, type Sighting } from "./mounts.js";
 import { trafficOf } from "./traffic.js";
@@ -19,6 +21,8 @@ export type Evidence = {
   uptime: ReadonlyMap<string, number>;
   /** By image name, for services of which no agent has seen a container. */
   images: ReadonlyMap<string, Inspection | undefined>;
+  /** By image. */
+  registryAnswers: ReadonlyMap<string, DatedAnswer>;
   holdsOf: (service: LiveService) => Hold[];
   now: number;
 };
@@ -106,13 +110,20 @@ export function assembleSnapshot(evidence: Evidence, settings: Settings): Snapsh
   const seen = sightingsOf(placed, facts);
   const fresh = [...facts].filter(([, node]) => now - node.reportedAt <= settings.load.staleAfter);
   const paths = new Map(fresh.map(([id, node]) => [id, indexBy(node.paths, (fact) => fact.path)]));
+  const volumes = new Map(
+    fresh.flatMap(([id, node]) =>
+      node.volumes ? [[id, new Map(node.volumes.map(({ name, storage }) => [name, storage]))] as const] : [],
+    ),
+  );
+  const imageCheckOf = imageChecker(state, new Map(fresh), evidence.registryAnswers);
   const services = state.services.map((live) => {
     const tasks = tasksOf.get(live.id) ?? [];
     const image = images.get(live.image ?? "");
     const sightings = seen.get(live.id) ?? (image ? [image] : []);
     const hosts = tasks.filter(isServing).map((task) => task.nodeId);
     const holds = evidence.holdsOf(live);
-    return serviceOf(live, { sightings, hosts, paths, sharedPaths: settings.sharedPaths }, holds);
+    const service = serviceOf(live, { sightings, hosts, paths, volumes, sharedPaths: settings.sharedPaths }, holds);
+    return { ...service, imageCheck: imageCheckOf(live, tasks) };
   });
   const byName = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
   const tasks = tasksWithLoad(placed, window, settings.load, now).sort(

@@ -1,6 +1,6 @@
 import { indexBy } from "../../base/collections.js";
 import type { Mount } from "../../cluster/snapshot.js";
-import type { Inspection, LiveService } from "../../cluster/swarm.js";
+import type { Inspection, LiveMount, LiveService } from "../../cluster/swarm.js";
 import { isUnderSharedPath } from "../../config/overlay.js";
 import type { PathFact } from "../../protocol/report.js";
 
@@ -13,6 +13,8 @@ export type MountEvidence = {
   hosts: string[];
   /** What each node's agent found, by path. */
   paths: ReadonlyMap<string, ReadonlyMap<string, PathFact>>;
+  /** Each node's named volumes, with the export behind each that has one. */
+  volumes: ReadonlyMap<string, ReadonlyMap<string, string | undefined>>;
   sharedPaths: readonly string[];
 };
 
@@ -34,16 +36,26 @@ function confirmedBind(mount: Mount, { hosts, paths, sharedPaths }: MountEvidenc
   return { ...mount, availableOn: same.map((fact) => fact.nodeId) };
 }
 
-/** Docker ignores a spec's driver options where a volume of that name exists, so the real volume decides. */
-function confirmedVolume(mount: Mount, { sightings }: MountEvidence): Mount {
-  const real = sightings.flatMap(({ nodeId, mounts }) => {
-    const seen = mounts.find((candidate) => candidate.target === mount.target);
-    return nodeId !== undefined && seen ? { nodeId, shared: seen.shared } : [];
-  });
-  if (real.length === 0) return mount;
-  if (!real.every((seen) => seen.shared)) return { ...mount, shared: false };
-  // Made by hand: on any other node, Docker would make an empty local volume of that name.
-  return mount.shared ? mount : { ...mount, shared: true, availableOn: real.map((seen) => seen.nodeId) };
+/**
+ * Docker ignores a spec's options where a volume of that name exists, and makes an empty local one where none does and
+ * the spec has none. So a network volume counts only on the nodes where the name leads to the export that is in use.
+ */
+function confirmedVolume({ storage, ...mount }: LiveMount, { sightings, hosts, volumes }: MountEvidence): Mount {
+  const real = sightings.flatMap(({ nodeId, mounts }) =>
+    nodeId === undefined ? [] : mounts.filter(({ target }) => target === mount.target),
+  );
+  if (!(real.length === 0 ? mount.shared : real.every(({ shared }) => shared))) return { ...mount, shared: false };
+  // A name from a template is known only from the containers.
+  const names = new Set((real.length === 0 ? [mount] : real).map(({ source }) => source ?? ""));
+  const storageOn = (nodeId: string): string | undefined => {
+    const found = volumes.get(nodeId);
+    if (!found) return undefined;
+    const exports = [...names].map((name) => (found.has(name) ? found.get(name) : storage));
+    return exports.includes(undefined) ? undefined : exports.join();
+  };
+  const inUse = new Set(hosts.flatMap((nodeId) => storageOn(nodeId) ?? []));
+  const same = inUse.size === 1 ? [...volumes.keys()].filter((nodeId) => inUse.has(storageOn(nodeId) ?? "")) : [];
+  return { ...mount, shared: true, availableOn: same };
 }
 
 /** The mounts of the spec, checked against the nodes, and the anonymous volumes that only a container or image shows. */

@@ -16,6 +16,7 @@ import { describePause, isInForce } from "../moving/pause.js";
 import { needsRecovery } from "../moving/recover.js";
 import { assembleSnapshot, type Evidence, placedTasks, sightingsOf } from "./assemble.js";
 import { type Caution, cautionOf } from "./caution.js";
+import { RegistryAnswers, type RegistryQuery } from "./images.js";
 import { needsConfirming } from "./mounts.js";
 
 export type Observation = {
@@ -53,12 +54,15 @@ type Measurements = Pick<Evidence, "facts" | "window">;
 /** Joins what Swarm says with what the agents measured. It writes to neither. */
 export class Observer {
   private probed: Measurements | undefined;
+  private readonly registries: RegistryAnswers;
 
   constructor(
     private readonly swarm: Swarm,
     private readonly store: Store,
     private readonly probe?: Probe,
-  ) {}
+  ) {
+    this.registries = new RegistryAnswers(swarm, store);
+  }
 
   private static measurements(store: Store, state: SwarmState, { load }: Settings, now: number): Measurements {
     // After a step back, no node has a sample of known age.
@@ -100,12 +104,13 @@ export class Observer {
     return images;
   }
 
-  async observe(settings: Settings): Promise<Observation> {
+  async observe(settings: Settings, ask?: RegistryQuery): Promise<Observation> {
     const state = await this.swarm.read();
     const ledger = await readLedger(this.swarm);
     const stored = Observer.measurements(this.store, state, settings, Date.now());
     const { facts, window } = await this.withProbe(stored, state, settings);
     const images = await this.inspectImages(state, facts);
+    const registryAnswers = await this.registries.read(state, ask);
     const now = Date.now();
     const uptime = readUptime(this.store.database, now - UPTIME_WINDOW);
     const tasksOf = groupBy(state.tasks, (task) => task.serviceId);
@@ -113,7 +118,10 @@ export class Observer {
       engineHolds(state, service, ledger).concat(
         crashLoopHold(tasksOf.get(service.id) ?? [], settings.safety, now) ?? [],
       );
-    const snapshot = assembleSnapshot({ state, facts, window, uptime, images, now, holdsOf }, settings);
+    const snapshot = assembleSnapshot(
+      { state, facts, window, uptime, images, registryAnswers, now, holdsOf },
+      settings,
+    );
     const deployedAt = new Map(state.services.map((service) => [service.name, ledger.deployedAt(service)]));
     const past = { moves: ledger.moves, deployedAt };
     const fault = whyUnsteady(state);

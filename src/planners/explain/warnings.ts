@@ -51,6 +51,13 @@ export function warningsFor(placement: Placement, moves: readonly Move[]): strin
     );
   for (const name of names((move) => imageVerdict(placement.services.get(move.service)!, move.to) === "unknown"))
     warnings.push(`${name}: ${whyImageIsUnknown(placement.services.get(name)!)}. To be sure, ${BY_DIGEST}.`);
+  const published = names(
+    ({ service }) => placement.services.get(service)!.publishesPorts === true && !down.includes(service),
+  );
+  if (published.length > 0)
+    warnings.push(
+      `Connections that clients keep open to ${nameList(published)} break when the old task stops. To lose no request, have the server serve on after its stop signal and answer with \`Connection: close\`, for a \`stop_grace_period\` in which its clients can leave. If it cannot, give it \`stop_signal: SIGCONT\` and a \`stop_grace_period\` longer than it lets a connection live.`,
+    );
   if (polled.length > 0)
     warnings.push(`Requests to ${nameList(polled)} will fail until Traefik next polls Swarm: ${LINGERING}.`);
   if (moves.length > 0)

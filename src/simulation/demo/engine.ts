@@ -1,5 +1,5 @@
 import { SwarmError } from "../../cluster/swarm.js";
-import { markOf, type NodeSpec, type ServiceSpec, TARGET_LABEL } from "../../cluster/specs.js";
+import { digest, markOf, type NodeSpec, type ServiceSpec, TARGET_LABEL } from "../../cluster/specs.js";
 import { STACK_LABEL } from "../../cluster/labels.js";
 import type { DockerClient, Query } from "../../docker/client.js";
 import type { DemoNode, DemoService, World } from "./world.js";
@@ -36,7 +36,7 @@ function nodeObject({ id, hostname, manager, cpu, memory, labels }: DemoNode, in
 
 function serviceObject({ name, stack, replicas, image, labels, volume }: DemoService): Stored<ServiceSpec> {
   const Mounts = volume === undefined ? [] : [{ Type: "volume", Source: `${stack}_${volume}`, Target: "/data" }];
-  const ContainerSpec = { Image: image, Mounts, StopGracePeriod: 1e10 };
+  const ContainerSpec = { Image: `${image}@sha256:${digest(image)}`, Mounts, StopGracePeriod: 1e10 };
   const Spec = {
     Name: name,
     Labels: { ...labels, [STACK_LABEL]: stack },

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { MINUTE } from "../../../src/base/units.js";
 import { qualityOf, tasksWithLoad } from "../../../src/control/observing/loads.js";
 import { realMounts } from "../../../src/control/observing/mounts.js";
+import { networkStorageOf } from "../../../src/docker/network-volumes.js";
 import { seriesKey } from "../../../src/store/samples.js";
 import { settingsWith } from "../../support/snapshots.js";
 
@@ -40,7 +41,7 @@ test("an unmeasured task is estimated from siblings, then reservations, then the
 });
 
 describe("mounts", () => {
-  const real = (mount, { seen = [], identities = {} }) => {
+  const real = (mount, { seen = [], identities = {}, volumes = {} }) => {
     const paths = Object.entries(identities).map(([node, identity]) => [
       node,
       new Map([["/mnt/x", { exists: true, identity }]]),
@@ -49,6 +50,7 @@ describe("mounts", () => {
       sightings: [{ nodeId: "n1", mounts: seen }],
       hosts: ["n1"],
       paths: new Map(paths),
+      volumes: new Map(Object.entries(volumes).map(([node, found]) => [node, new Map(Object.entries(found))])),
       sharedPaths: ["/mnt"],
     };
     return realMounts({ mounts: mount ? [mount] : [] }, evidence);
@@ -67,10 +69,29 @@ describe("mounts", () => {
 
   test("the real volume overrules the spec", () => {
     expect(real({ ...volume, shared: true }, { seen: [volume] })[0].shared).toBe(false);
-    expect(real(volume, { seen: [{ ...volume, shared: true }] })[0]).toMatchObject({
-      shared: true,
-      availableOn: ["n1"],
-    });
+  });
+
+  test.each([
+    ["made by hand", undefined, ["n1", "n2"]],
+    ["declared", "nas", ["n1", "n2", "n5"]],
+    ["declared with another export", "old", ["n1", "n2"]],
+  ])("a network volume, %s, counts only where its name leads to the same export", (_, storage, availableOn) => {
+    const volumes = { n1: { v: "nas" }, n2: { v: "nas" }, n3: { v: "other" }, n4: { v: undefined }, n5: {} };
+    const mount = { ...volume, shared: storage !== undefined, storage };
+    expect(real(mount, { seen: [{ ...volume, shared: true }], volumes })).toEqual([
+      { ...volume, shared: true, availableOn },
+    ]);
+  });
+
+  test("a network volume that no agent has seen in use counts nowhere", () => {
+    expect(real({ ...volume, shared: true, storage: "nas" }, { volumes: { n2: {} } })[0].availableOn).toEqual([]);
+  });
+
+  test("an export is named by its server and path, whatever the other options", () => {
+    const nfs = (o, device = ":/srv") => networkStorageOf({ type: "nfs", o, device });
+    expect(nfs("addr=nas,rw")).toBe(nfs("vers=4", "NAS:/srv/"));
+    expect(new Set([nfs("addr=nas"), nfs("addr=nas2"), nfs("addr=nas", ":/home")]).size).toBe(3);
+    expect(nfs("addr=127.0.0.1")).toBeUndefined();
   });
 
   test("an anonymous volume is added", () => {
