@@ -1,6 +1,7 @@
 import { groupBy } from "../../base/collections.js";
 import { DAY } from "../../base/units.js";
 import type { Hold, Snapshot } from "../../cluster/snapshot.js";
+import { SETTINGS_HIDDEN, visibleSettings } from "../../cluster/stored-settings.js";
 import type { Inspection, LiveService, Swarm, SwarmState } from "../../cluster/swarm.js";
 import { withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
@@ -30,18 +31,22 @@ export type Observation = {
   /** Who paused swarmopt, if it is paused. That too binds everyone. */
   paused: string | undefined;
   caution: Caution;
+  /** A proxy hides what `swarmopt set` stored. */
+  settingsHidden?: boolean;
   now: number;
 };
 
 /** What a person should hear before anything else. */
-export function alertsOf({ state, ledger, paused, unsteady, caution }: Observation): string[] {
+export function alertsOf({ state, ledger, paused, unsteady, caution, settingsHidden }: Observation): string[] {
   const subject = ledger.journal
     ? `A move of ${ledger.journal.service} is under way, or was interrupted`
     : "A move has left changes behind";
   const open = needsRecovery(state, ledger)
     ? `${subject}, so a node may be paused. If no swarmopt is at work, run \`swarmopt recover\`.`
     : undefined;
-  return [open, paused, unsteady, caution.alarm].filter((alert) => alert !== undefined);
+  return [open, settingsHidden ? SETTINGS_HIDDEN : undefined, paused, unsteady, caution.alarm].filter(
+    (alert) => alert !== undefined,
+  );
 }
 
 /** A short look at the manager's own node, which checks the given host paths too. */
@@ -107,6 +112,7 @@ export class Observer {
   async observe(settings: Settings, ask?: RegistryQuery): Promise<Observation> {
     const state = await this.swarm.read();
     const ledger = await readLedger(this.swarm);
+    const settingsHidden = (await visibleSettings(this.swarm)) === undefined;
     const stored = Observer.measurements(this.store, state, settings, Date.now());
     const { facts, window } = await this.withProbe(stored, state, settings);
     const images = await this.inspectImages(state, facts);
@@ -128,6 +134,16 @@ export class Observer {
     const unsteady = fault && `No move can start: ${fault}.`;
     const paused = isInForce(ledger.pause, now) ? describePause(ledger.pause) : undefined;
     const caution = cautionOf(state, ledger, this.store, settings, now);
-    return { snapshot: withSettings(snapshot, settings), state, ledger, past, unsteady, paused, caution, now };
+    return {
+      snapshot: withSettings(snapshot, settings),
+      state,
+      ledger,
+      past,
+      unsteady,
+      paused,
+      caution,
+      settingsHidden,
+      now,
+    };
   }
 }
