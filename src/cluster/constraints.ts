@@ -6,6 +6,11 @@ import type { Node } from "./snapshot.js";
 /** Swarm's constraint grammar, as swarmkit's `manager/constraint` reads it. */
 export type Constraint = { key: string; equal: boolean; value: string };
 
+type Constrained = Pick<
+  Node,
+  "id" | "hostname" | "sharedHostname" | "role" | "platform" | "address" | "labels" | "engineLabels"
+>;
+
 const KEY = /^[a-z_][a-z0-9\-_.]+$/i;
 const VALUE = /^[a-z0-9:\-_\s.*()?+[\]\\^$|/]+$/i;
 
@@ -19,13 +24,13 @@ export function parseConstraint(text: string): Constraint | undefined {
 }
 
 /** The value that a `node.labels.X` or `engine.labels.X` key takes: "" without the label, undefined for other keys. */
-export function labelValue(node: Node, key: string): string | undefined {
+export function labelValue(node: Constrained, key: string): string | undefined {
   const match = /^(node|engine)\.labels\.(.+)$/i.exec(key);
   if (!match) return undefined;
   return own(match[1]!.toLowerCase() === "node" ? node.labels : node.engineLabels, match[2]!) ?? "";
 }
 
-function attribute(node: Node, key: string): string | undefined {
+function attribute(node: Constrained, key: string): string | undefined {
   switch (key.toLowerCase()) {
     case "node.id":
       return node.id;
@@ -54,14 +59,14 @@ function inRange(address: string, range: string): boolean | undefined {
 }
 
 /** An unknown key or a malformed range matches no node, under either operator. */
-export function satisfies(node: Node, { key, equal, value }: Constraint): boolean {
+export function satisfies(node: Constrained, { key, equal, value }: Constraint): boolean {
   if (key.toLowerCase() === "node.ip") return inRange(node.address ?? "", value) === equal;
   const actual = attribute(node, key);
   return actual !== undefined && (actual.toLowerCase() === value.toLowerCase()) === equal;
 }
 
 /** A test that gives the first of `constraints` that a node fails. One that does not parse fails everywhere. */
-export function constraintChecker(constraints: readonly string[]): (node: Node) => string | undefined {
+export function constraintChecker(constraints: readonly string[]): (node: Constrained) => string | undefined {
   const parsed = constraints.map((text) => ({ text, constraint: parseConstraint(text) }));
   return (node) => parsed.find(({ constraint }) => !constraint || !satisfies(node, constraint))?.text;
 }
