@@ -1,4 +1,4 @@
-import { sum } from "../base/collections.js";
+import { own, sum } from "../base/collections.js";
 import { percent, plural } from "../base/text.js";
 import { constraintChecker, labelValue } from "./constraints.js";
 import {
@@ -41,6 +41,11 @@ const isEquipped: TargetRule = ({ service, target }) => equipmentChecker(service
 
 const runsTheSame: TargetRule = ({ before, service, target }) =>
   likenessChecker(service, before.hostNodes(service.name))(target);
+
+const harmsNoBystander: TargetRule = ({ service, target }) => {
+  const barred = own(service.barredTo ?? {}, target.id);
+  return barred && { rule: "bystander", ...barred };
+};
 
 const hasReplicaPlace: TargetRule = ({ now, service, target }) => {
   const most = service.maxReplicasPerNode;
@@ -124,6 +129,7 @@ const TARGET_RULES = [
   meetsConstraints,
   isEquipped,
   runsTheSame,
+  harmsNoBystander,
   hasReplicaPlace,
   hasHostPorts,
   hasReservationRoom,
@@ -150,6 +156,8 @@ export function sourceRefusals(placement: Placement, task: Task): Refusal[] {
   }));
   const closed = whyClosed(source);
   if (closed !== undefined) refusals.push({ rule: "closed", reason: closed });
+  const barred = own(service.barredFrom ?? {}, source.id);
+  if (barred) refusals.push({ rule: "bystander", ...barred });
   const unconfirmed = equipmentChecker(service)(source);
   if (unconfirmed?.rule === "path") refusals.push(unconfirmed);
   return refusals;

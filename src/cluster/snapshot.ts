@@ -109,6 +109,9 @@ export type Service = {
   /** A proxy that learns of the service's tasks only by polling. */
   polledBy?: string;
   holds: Hold[];
+  /** By node id: why no replica may leave that node, or go to it, for the sake of the node's other tasks. */
+  barredFrom?: Record<string, Hold>;
+  barredTo?: Record<string, Hold>;
   /** Set by `--allow-restart`. */
   restartAllowed?: boolean;
   /** Requests a second, which weight the `reliability` goal. */

@@ -57,7 +57,7 @@ export type LiveService = Omit<
   /** `UpdateStatus.State`. */
   updateState?: string;
   /** Whether a move's temporary changes are in the spec, or in the one that `docker service rollback` would bring back. */
-  marked?: "spec" | "previous";
+  marked?: "spec" | "rollback" | "previous";
   /** The ids of the nodes to which a drain has tied it, since they have its data. */
   tiedTo?: string[];
   /** Changes when the owner deploys, and stays the same from one of our moves to the next. */
@@ -128,6 +128,8 @@ export type StoredRecord = { id: string; version: number; name: string; labels: 
 export interface Swarm extends SwarmReader {
   service(id: string): Promise<StoredService | undefined>;
   updateService(service: StoredService, spec: ServiceSpec): Promise<void>;
+  /** Swarm's own rollback: the previous spec returns exactly as it is stored, at the pace of its `RollbackConfig`. */
+  rollBackService(service: StoredService): Promise<void>;
   nodes(): Promise<LiveNode[]>;
   node(id: string): Promise<StoredNode | undefined>;
   updateNode(node: StoredNode, spec: NodeSpec): Promise<void>;

@@ -3,7 +3,7 @@ import { STACK_LABEL } from "../cluster/labels.js";
 import { withDistinctNames } from "../cluster/node-names.js";
 import { pollingProxyOf } from "../cluster/polling-proxy.js";
 import type { GenericResource, Labels, Load, Mount, Platform, Plugin } from "../cluster/snapshot.js";
-import { digest, MARK_LABEL, markOf, ownerSpec, PAUSED_LABEL, revisionOf, tagOf } from "../cluster/specs.js";
+import { digest, MARK_LABEL, ownerSpec, PAUSED_LABEL, revisionOf, tagOf, whereMarked } from "../cluster/specs.js";
 import type { LiveMount, LiveNode, LiveService, LiveTask } from "../cluster/swarm.js";
 import { tieOf } from "../cluster/tie.js";
 import { networkStorageOf } from "./network-volumes.js";
@@ -199,7 +199,7 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
     identity: identityOf(container),
     healthCheck: hasHealthCheck(container.Healthcheck),
     updateState: service.UpdateStatus.State,
-    marked: markOf(service.Spec) ? "spec" : markOf(previous) && "previous",
+    marked: whereMarked(service.Spec, previous, service.UpdateStatus.State),
     tiedTo: tieOf(service.Spec)?.nodes,
     revision: revisionOf(service.Spec, previous),
     portsDigest: digest(owned.EndpointSpec),

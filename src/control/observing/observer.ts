@@ -11,10 +11,12 @@ import type { Report } from "../../protocol/report.js";
 import { clockWentBack } from "../../store/clock.js";
 import { Store } from "../../store/store.js";
 import { readUptime } from "../../store/uptime.js";
+import { withBarredNodes } from "../moving/barred-nodes.js";
 import { engineHolds, whyUnsteady } from "../moving/holds.js";
 import { type Ledger, readLedger } from "../moving/ledger.js";
 import { describePause, isInForce } from "../moving/pause.js";
 import { needsRecovery } from "../moving/recover.js";
+import { whyStillMarked } from "../moving/writer.js";
 import { assembleSnapshot, type Evidence, placedTasks, sightingsOf } from "./assemble.js";
 import { type Caution, cautionOf } from "./caution.js";
 import { RegistryAnswers, type RegistryQuery } from "./images.js";
@@ -44,9 +46,14 @@ export function alertsOf({ state, ledger, paused, unsteady, caution, settingsHid
   const open = needsRecovery(state, ledger)
     ? `${subject}, so a node may be paused. If no swarmopt is at work, run \`swarmopt recover\`.`
     : undefined;
-  return [open, settingsHidden ? SETTINGS_HIDDEN : undefined, paused, unsteady, caution.alarm].filter(
-    (alert) => alert !== undefined,
-  );
+  return [
+    open,
+    ...whyStillMarked(state),
+    settingsHidden ? SETTINGS_HIDDEN : undefined,
+    paused,
+    unsteady,
+    caution.alarm,
+  ].filter((alert) => alert !== undefined);
 }
 
 /** A short look at the manager's own node, which checks the given host paths too. */
@@ -135,7 +142,7 @@ export class Observer {
     const paused = isInForce(ledger.pause, now) ? describePause(ledger.pause) : undefined;
     const caution = cautionOf(state, ledger, this.store, settings, now);
     return {
-      snapshot: withSettings(snapshot, settings),
+      snapshot: withBarredNodes(withSettings(snapshot, settings), state),
       state,
       ledger,
       past,

@@ -57,6 +57,9 @@ export function reachFinder(snapshot: Snapshot): (service: Service, hosts: reado
   const zonings = new Map<string, Zoning>();
   return (service, hosts) => {
     const { constraints, platforms, plugins, preferences, imageCheck, genericResources } = service;
+    // A reach is the same for all replicas, so one that must stay keeps the others too.
+    if (service.barredFrom) return NOWHERE;
+    const barred = Object.keys(service.barredTo ?? {});
     const replicas = hosts.length;
     const eligible = remembered(eligibles, constraints, () => new Set(eligibleNodes(nodes, service)));
     const most = Math.min(
@@ -69,14 +72,14 @@ export function reachFinder(snapshot: Snapshot): (service: Service, hosts: reado
       hosts.map(({ platform, role }) => JSON.stringify([platform, usesDockerSocket(service) && role])),
     );
     const likeness = [[...kinds].sort(), imageCheck, genericResources && service.name];
-    const room = remembered(limits, [constraints, platforms, plugins, paths, likeness, replicas, most], () => {
+    const room = remembered(limits, [constraints, platforms, plugins, paths, likeness, barred, replicas, most], () => {
       const share = fairShare([...eligible], replicas);
       const lacks = equipmentChecker(service);
       const differs = likenessChecker(service, [...new Set(hosts)]);
       const limit = new Uint16Array(nodes.length);
       const targets: number[] = [];
       nodes.forEach((node, index) => {
-        if (!eligible.has(node) || lacks(node) || differs(node)) return;
+        if (!eligible.has(node) || lacks(node) || differs(node) || barred.includes(node.id)) return;
         limit[index] = Math.min(most, share(node), genericLimit(service, node));
         if (limit[index] > 0) targets.push(index);
       });
