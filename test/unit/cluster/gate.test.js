@@ -84,7 +84,7 @@ describe("rules", () => {
     ["max-replicas", { on: [1, 2, 3], maxReplicasPerNode: 1 }],
     ["host-port", port, { others: { proxy: { on: [2], ...port } } }],
     ["reservation", { reservations: { cpu: 2 } }, { others: { big: { on: [2], reservations: { cpu: 2.5 } } } }],
-    ["steering", { on: [1, 2] }],
+    ["steering", { on: [1, 2, 2, 3] }],
     ["apart", label("apart", "Heavy"), { others: { rival: { on: [2], ...label("apart", "x,heavy") } } }],
     ["overload", { memory: GIB }, { target: { outside: { memory: 2.7 * GIB } } }],
     ["hot", { cpu: 1 }, { target: { outside: { cpu: 2.5 } } }],
