@@ -8,6 +8,7 @@ import { idleRules } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import { type Exposure, exposures } from "../../planners/explain/survival.js";
 import type { NodeFacts } from "../../store/samples.js";
+import { tieFindings } from "../draining/findings.js";
 import { needsRecovery } from "../moving/recover.js";
 import type { Observation } from "../observing/observer.js";
 import { fail, failureOf, type Finding, ok, orElse, warn } from "./finding.js";
@@ -136,6 +137,8 @@ const leftovers: Check = ({ observation: { state, ledger, paused, caution } }) =
   return orElse(findings, ok("leftovers", "No move is open, and nothing of one is left."));
 };
 
+const ties: Check = ({ observation: { state } }) => tieFindings(state);
+
 const proxies: Check = ({ observation: { snapshot } }) => {
   const exposed = snapshot.services.filter((service) => service.mode === "replicated" && outrunsItsProxy(service));
   return [...groupBy(exposed, ({ polledBy }) => polledBy)].map(([proxy, services]) =>
@@ -178,7 +181,7 @@ const survival: Check = ({ observation: { snapshot } }) => {
 
 /** What can be told from the swarm and the database alone. */
 export function checkSwarm(evidence: Evidence): Finding[] {
-  return [quorum, agents, cgroups, clocks, configuration, leftovers, proxies, survival].flatMap((check) =>
+  return [quorum, agents, cgroups, clocks, configuration, leftovers, ties, proxies, survival].flatMap((check) =>
     check(evidence),
   );
 }

@@ -21,6 +21,7 @@ async function versionsOf(swarm: Swarm, ids: readonly string[]): Promise<string>
 export async function watchTies(
   { swarm, actor, signal }: Controller & { signal: AbortSignal },
   log: Log,
+  onFailure: (error: unknown) => void,
 ): Promise<void> {
   const rest = (milliseconds: number): Promise<void> => sleep(milliseconds, undefined, { signal }).catch(() => {});
   while (!signal.aborted) {
@@ -41,8 +42,10 @@ export async function watchTies(
     } catch (error) {
       const isHeld = error instanceof LeaseHeldError;
       // Rounds log whatever keeps the swarm out of reach.
-      if (!isHeld && !SwarmError.is(error, "unavailable"))
+      if (!isHeld && !SwarmError.is(error, "unavailable")) {
         log.error({ reason: messageOf(error) }, "tending ties failed");
+        onFailure(error);
+      }
       await rest(isHeld ? CLOSE_WATCH : SLOW_WATCH);
     }
   }
