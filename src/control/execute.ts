@@ -21,7 +21,7 @@ export type Execution = {
 
 export type ExecutionHooks = {
   /** A further reason not to make the next move, of which `done` have been made. */
-  guard?: (observation: Observation, done: number) => string | undefined;
+  guard?: (observation: Observation, done: number, next: Move) => string | undefined;
   onStart?: (move: Move, index: number) => void;
   onResult?: (result: MoveResult) => void;
 };
@@ -50,10 +50,11 @@ async function clearance(
   steadied: (observation: Observation) => Snapshot,
 ): Promise<ReturnType<typeof recheck>> {
   const planSettings = { ...settings, plan: { ...settings.plan, allowRestart: plan.allowRestart } };
+  const next = plan.moves[done]!;
   for (let look = 0; ; look++) {
-    const observation = await observer.observe(planSettings);
+    const observation = await observer.observe(planSettings, { services: [next.service], before: "move" });
     if (signal?.aborted) return { fault: "Stopped on request." };
-    const objection = observation.paused ?? observation.unsteady ?? guard?.(observation, done);
+    const objection = observation.paused ?? observation.unsteady ?? guard?.(observation, done, next);
     if (objection !== undefined) return { fault: objection };
     const verdict = recheck(steadied(observation), plan.moves.slice(0, done), plan.moves.slice(done));
     if (!("fault" in verdict) || done === 0 || look === SECOND_LOOKS) return verdict;

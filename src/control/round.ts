@@ -1,11 +1,14 @@
 import { availableParallelism } from "node:os";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { collectGarbage } from "../base/heap.js";
+import { printable } from "../base/text.js";
 import { threadsFor } from "../planners/portfolio/crew.js";
 import { propose } from "../planners/propose.js";
 import { type Decision, objectionTo, Round, type RoundOptions, type Situation } from "../policy/decision.js";
+import { unknownImageHold } from "../policy/policy.js";
 import type { Controller } from "./controller.js";
 import type { ExecutionHooks } from "./execute.js";
+import { type Planned, planWithImages } from "./image-planning.js";
 import { LeaseHeldError, withLease } from "./moving/lease.js";
 import { readLedger } from "./moving/ledger.js";
 import { needsRecovery, recover } from "./moving/recover.js";
@@ -26,8 +29,7 @@ function situationOf({ state: _state, ledger: _ledger, ...situation }: Observati
   return situation;
 }
 
-/** Plans within the policy, and says why the plan should not be carried out, if it should not. It writes nothing. */
-export async function decide(controller: Controller, options: RoundOptions = {}): Promise<Decision> {
+async function decideOnce(controller: Controller, options: RoundOptions): Promise<Planned & { decision: Decision }> {
   const { observer, store, settings, signal } = controller;
   const situation = await observer.observe(settings).then(situationOf);
   const { snapshot, now } = situation;
@@ -40,14 +42,23 @@ export async function decide(controller: Controller, options: RoundOptions = {})
   const round = new Round(situation, recallFrom(store, settings, snapshot, now), settings, options);
   await endStage();
   const threads = threadsFor(snapshot, availableParallelism(), THREAD_MEMORY);
-  return round.decide((held, planOptions) => propose(held, planOptions, { signal, threads }));
+  const decision = await round.decide((held, planOptions) => propose(held, planOptions, { signal, threads }));
+  return { decision, snapshot, moves: decision.plan.moves };
+}
+
+/** Plans within the policy, and says why the plan should not be carried out, if it should not. It writes nothing. */
+export async function decide(controller: Controller, options: RoundOptions = {}): Promise<Decision> {
+  return (await planWithImages(controller, () => decideOnce(controller, options))).decision;
 }
 
 /** Asks the policy again under the lease, since another actor may have moved while this one planned. */
 export function policyGuard(controller: Controller, options: RoundOptions = {}): ExecutionHooks["guard"] {
-  return (observation, done) => {
+  return (observation, done, next) => {
     const objection = objectionTo(observation, controller.settings, options);
-    return objection && (done === 0 || objection.binding) ? objection.reason : undefined;
+    if (objection && (done === 0 || objection.binding)) return objection.reason;
+    const service = observation.snapshot.services.find(({ name }) => name === next.service);
+    const hold = service && unknownImageHold(service, [next.to]);
+    return hold && printable(`${next.service} stays where it is: ${hold.reason} (${hold.remedy}).`);
   };
 }
 

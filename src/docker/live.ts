@@ -36,14 +36,7 @@ function platformOf({ OS, Architecture }: { OS: string; Architecture: string }):
   return { os: OS, architecture: Architecture };
 }
 
-export function liveNode({
-  ID,
-  UpdatedAt,
-  Spec,
-  Description,
-  Status,
-  ManagerStatus,
-}: z.infer<typeof nodeSchema>): LiveNode {
+function liveNode({ ID, UpdatedAt, Spec, Description, Status, ManagerStatus }: z.infer<typeof nodeSchema>): LiveNode {
   const { Engine, Platform } = Description;
   // A manager that advertises no address of its own reports 0.0.0.0.
   const address = Status.Addr === "0.0.0.0" ? ManagerStatus?.Addr.replace(/^\[?(.*?)\]?:\d+$/, "$1") : Status.Addr;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { MINUTE } from "../../../src/base/units.js";
-import { decide } from "../../../src/control/round.js";
+import { decide, policyGuard } from "../../../src/control/round.js";
 import { Store } from "../../../src/store/store.js";
 import { scratch, swarmopt } from "../../support/cli.js";
 import { reportOf } from "../../support/reports.js";
@@ -53,4 +53,34 @@ test("compare replays the stored history", async () => {
   const { nodes, replicas, results } = JSON.parse(stdout);
   expect([nodes, replicas]).toEqual([3, 4]);
   expect(results.map((result) => Math.round(12 * result.overloadHours))).toEqual([6, 1, 1]);
+});
+
+/** A swarm with n1 too busy, whose image turns out to be unknown on other nodes once its registry has been asked. */
+function swarmWithPrivateTag() {
+  const web = { on: [1, 1, 1, 1], cpu: 0.9, image: "registry.example/web:1" };
+  const past = { moves: [], deployedAt: new Map() };
+  const [before, after] = [undefined, { usual: "unknown", nodes: {} }].map((imageCheck) => ({
+    snapshot: cluster({ services: { web: { ...web, imageCheck } } }),
+    now: Date.now(),
+    past,
+  }));
+  return { before, after, settings: settingsWith({ plan: { planner: "aco", iterations: 1 } }) };
+}
+
+test("a round asks the registry about what it would move, and leaves alone what cannot be known", async () => {
+  const { before, after, settings } = swarmWithPrivateTag();
+  const round = (answered) => {
+    let seen = before;
+    const observer = { observe: async (_, query) => (query?.services.includes("web") ? (seen = answered) : seen) };
+    return decide({ store: Store.inMemory(), observer, settings });
+  };
+  expect((await round(before)).plan.moves).not.toEqual([]);
+  expect((await round(after)).plan.moves).toEqual([]);
+});
+
+test("an unattended move is called off when its code on the target can no longer be known", () => {
+  const { before, after, settings } = swarmWithPrivateTag();
+  const [guard, next] = [policyGuard({ settings }), { service: "web", from: "n1", to: "n2" }];
+  expect(guard(before, 1, next)).toBeUndefined();
+  expect(guard(after, 1, next)).toMatch(/^web stays where it is: .*might run other code/);
 });
