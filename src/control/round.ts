@@ -7,6 +7,7 @@ import { propose } from "../planners/propose.js";
 import { type Decision, objectionTo, Round, type RoundOptions, type Situation } from "../policy/decision.js";
 import { unknownImageHold } from "../policy/policy.js";
 import type { Controller } from "./controller.js";
+import { tiesNeedWork } from "./draining/upkeep.js";
 import type { ExecutionHooks } from "./execute.js";
 import { type Planned, planWithImages } from "./image-planning.js";
 import { LeaseHeldError, withLease } from "./moving/lease.js";
@@ -64,7 +65,8 @@ export function policyGuard(controller: Controller, options: RoundOptions = {}):
 
 /** Repairs a move that a dead process left open, and says what was done. A move in progress is left to its owner. */
 export async function repairIfNeeded({ swarm, actor, settings, signal }: Controller): Promise<string[]> {
-  if (!needsRecovery(await swarm.read(), await readLedger(swarm))) return [];
+  const state = await swarm.read();
+  if (!needsRecovery(state, await readLedger(swarm)) && !(await tiesNeedWork(swarm, state))) return [];
   try {
     return await withLease(
       swarm,
