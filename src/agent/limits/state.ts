@@ -1,10 +1,10 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
+import { writeAtomically } from "../../base/atomic-write.js";
 import { codeOf, messageOf, UserError } from "../../base/errors.js";
 import { LIMIT_KINDS } from "../../cluster/limits.js";
 import { limitValueSchema, ordersSchema } from "../../protocol/limits.js";
-import { writeAtomically } from "../atomic-write.js";
 
 const stateSchema = z.object({
   /** The last orders, without their learned limits, and when they were saved. */

@@ -80,7 +80,7 @@ export const run: Run = async ({ settings, format, text, has }) => {
     const { trials = [], notes = [], winner } = out === undefined ? await challenge(settings) : {};
     const file = out === undefined ? winner : generated;
     const matchesShipped = isShipped(generated);
-    const path = file && folder !== undefined ? saveModel(folder, file) : null;
+    const path = file && folder !== undefined ? await saveModel(folder, file) : null;
     outcomes.push({ model, matchesShipped, notes, trials, won: winner !== undefined, path });
   }
   printResult(format, { seed, models: outcomes }, paragraphs(...outcomes.map(render)));

@@ -83,11 +83,11 @@ test("a lead that is within the noise does not win", () => {
   expect(judgeContest([0.1], [0.9]).won).toBe(false);
 });
 
-test("a saved model is the one that plans use, and leaves nothing else behind", () => {
+test("a saved model is the one that plans use, and leaves nothing else behind", async () => {
   const { folder } = scratch();
   const file = rlModelFile(untrainedRlModel(3));
-  saveModel(folder, rlModelFile(untrainedRlModel(2)));
-  saveModel(folder, file);
+  await saveModel(folder, rlModelFile(untrainedRlModel(2)));
+  await saveModel(folder, file);
   expect(readdirSync(folder)).toEqual(["rl.json"]);
   expect(rlModelFile(loadRlModel(folder))).toEqual(file);
 });
