@@ -56,7 +56,7 @@ export function warningsFor(placement: Placement, moves: readonly Move[]): strin
   );
   if (published.length > 0)
     warnings.push(
-      `Connections that clients keep open to ${nameList(published)} break when the old task stops. To lose no request, have the server serve on after its stop signal and answer with \`Connection: close\`, for a \`stop_grace_period\` in which its clients can leave. If it cannot, give it \`stop_signal: SIGCONT\` and a \`stop_grace_period\` longer than it lets a connection live.`,
+      `Connections that clients keep open to ${nameList(published)} break when the old task stops. To lose no request, have the server serve on after its stop signal and answer with \`Connection: close\`, for a \`stop_grace_period\` in which its clients can leave. If it cannot, and it needs no clean shutdown, have it end connections at some age, and give it \`stop_signal: SIGCONT\` and a \`stop_grace_period\` longer than that.`,
     );
   if (polled.length > 0)
     warnings.push(`Requests to ${nameList(polled)} will fail until Traefik next polls Swarm: ${LINGERING}.`);
