@@ -3,7 +3,7 @@ import { shellWord } from "../../base/text.js";
 import { dockerName } from "../../cluster/node-names.js";
 import type { Node } from "../../cluster/snapshot.js";
 import type { Controller } from "../../control/controller.js";
-import { forecastDrain, refusalError } from "../../control/draining/forecast.js";
+import { forecastDrain, observeForDrain, refusalError } from "../../control/draining/forecast.js";
 import { awaitReplicas, awaitStopped, drainNode } from "../../control/moving/drain-node.js";
 import { withLease } from "../../control/moving/lease.js";
 import { repairIfNeeded } from "../../control/round.js";
@@ -41,16 +41,17 @@ async function finish(controller: Controller, node: Node): Promise<Ending> {
 export const run: Run = ({ settings, format, text, has }) =>
   withController(settings, { actor: "drain", access: has("dry-run") ? "read" : "write" }, async (controller) => {
     if (!has("dry-run")) (await repairIfNeeded(controller)).forEach(note);
-    const observation = await controller.observer.observe(settings);
+    const node = findNode((await controller.observer.observe(settings)).snapshot.nodes, text("node")!);
+    const observation = await observeForDrain(controller, node, "plan");
     const { snapshot, paused } = observation;
-    const node = findNode(snapshot.nodes, text("node")!);
     const { moves, remaining: stuck } = planEvacuation(snapshot, node.id);
-    const { fates, refusals } = await forecastDrain(controller.swarm, observation, node, moves);
+    const { fates, ties, refusals, doubts } = await forecastDrain(controller.swarm, observation, node, moves);
     const remaining = stuck.map((entry) => {
       const { text: fate, outcome } = fates.get(entry.service)!;
       return { ...entry, fate, outcome };
     });
-    const result = { node: node.id, hostname: node.hostname, moves, remaining, refusals };
+    const tied = ties.map(({ service }) => service.name);
+    const result = { node: node.id, hostname: node.hostname, moves, remaining, tied, doubts, refusals };
     const lines = drainPreview(result, node, snapshot);
     if (has("dry-run")) return printResult(format, result, paragraphs(lines, ["Dry run: nothing was changed."]));
     if (paused !== undefined) throw new UserError(paused);
@@ -71,5 +72,5 @@ export const run: Run = ({ settings, format, text, has }) =>
       more: true,
     });
     const ending = await finish(controller, node);
-    printResult(format, { ...result, results, short: ending.short }, drainReport(ending, node));
+    printResult(format, { ...result, results, tied: ending.tied, short: ending.short }, drainReport(ending, node));
   });

@@ -4,16 +4,17 @@ import { Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
 import type { Node, Snapshot } from "../../cluster/snapshot.js";
 import type { Fate } from "../../control/draining/fate.js";
-import type { DrainRefusal, Forecast } from "../../control/draining/forecast.js";
+import type { Forecast } from "../../control/draining/forecast.js";
 import type { Remainder } from "../../planners/explain/evacuation.js";
 import { warningsFor } from "../../planners/explain/warnings.js";
 import { moveTable } from "./plan.js";
 import { paragraphs, table, wrap } from "./table.js";
 
-type Preview = {
+/** `tied` names the services that get a constraint to the nodes with their data. */
+type Preview = Pick<Forecast, "refusals" | "doubts"> & {
   moves: Move[];
   remaining: (Remainder & { fate: string; outcome: Fate["outcome"] })[];
-  refusals: DrainRefusal[];
+  tied: string[];
 };
 
 /** What became of the services that were left on the node. `short` names those that lack replicas. */
@@ -23,7 +24,20 @@ export function namesWith(fates: Forecast["fates"], outcome: Fate["outcome"]): s
   return [...fates].filter(([, fate]) => fate.outcome === outcome).map(([name]) => name);
 }
 
-export function drainPreview({ moves, remaining, refusals }: Preview, node: Node, snapshot: Snapshot): string[] {
+function tieWarning(tied: string[], { hostname }: Node): string {
+  return [
+    `A constraint will keep ${nameList(tied)} with its data, and \`docker stack deploy\` drops that constraint.`,
+    `Do not deploy it until ${hostname} is active again, unless the stack file keeps it there: Swarm would start it on another node, WITHOUT ITS DATA.`,
+    "A running daemon puts the constraint back, but Swarm may be quicker.",
+    "Without a daemon, run `swarmopt recover` after any other change to it, or it may go on waiting.",
+  ].join(" ");
+}
+
+export function drainPreview(
+  { moves, remaining, tied, doubts, refusals }: Preview,
+  node: Node,
+  snapshot: Snapshot,
+): string[] {
   const rows = remaining.map(({ service, replicas, reason, remedy, fate }) => [
     replicas > 1 ? `${service} ×${replicas}` : service,
     reason,
@@ -40,10 +54,11 @@ export function drainPreview({ moves, remaining, refusals }: Preview, node: Node
     rows.length > 0 ? table(header, rows, header.slice(1)) : [],
     waiting.length > 0
       ? wrap(
-          `What ${nameList(waiting)} runs on ${node.hostname} will be down for as long as that node is drained, and for the time that it takes to start.`,
+          `The replicas of ${nameList(waiting)} on ${node.hostname} will be down for as long as that node is drained, plus the time that they take to start.`,
         )
       : [],
-    warningsFor(new Placement(snapshot), moves).flatMap((warning) => wrap(warning)),
+    tied.length > 0 ? wrap(tieWarning(tied, node)) : [],
+    [...new Set([...warningsFor(new Placement(snapshot), moves), ...doubts])].flatMap((warning) => wrap(warning)),
     refusals.flatMap(({ service, reason, remedy }) =>
       wrap(`The drain would be refused for ${service}: ${reason}. To go on, ${remedy}`),
     ),

@@ -1,5 +1,6 @@
 import { nameList } from "../../base/text.js";
 import { targetRefusals } from "../../cluster/gate.js";
+import { imageVerdict } from "../../cluster/likeness.js";
 import type { Placement } from "../../cluster/placement.js";
 import type { Node, Service, Task } from "../../cluster/snapshot.js";
 import type { Whereabouts } from "./data.js";
@@ -12,11 +13,16 @@ type Facts = { placement: Placement; node: Node; service: Service; comebacks: re
 
 const SWARMS_RULES = new Set(["constraint", "platform", "plugin", "max-replicas", "host-port", "reservation"]);
 
-/** The other nodes on which Swarm could start a replica, and whether its mounted paths are confirmed there. */
-function refuges({ placement, node, service }: Facts): { id: string; hostname: string; confirmed: boolean }[] {
+/** `confirmed` says whether the service's mounted paths are known to be there. */
+export type Refuge = { id: string; hostname: string; confirmed: boolean };
+
+/** The other nodes on which Swarm could start a replica, once any tie is in place. */
+export function refugesOf({ placement, node, service, data }: Facts): Refuge[] {
   const task: Task = { id: "", service: service.name, node: node.id, data: "estimated", cpu: 0, memory: 0 };
   return placement.snapshot.nodes.flatMap((other) => {
     if (other.id === node.id || other.state !== "ready" || other.availability !== "active") return [];
+    if (data && !(data.shared && data.nodes.includes(other.id))) return [];
+    if (imageVerdict(service, other.id) === "missing") return [];
     const rules = targetRefusals(placement, placement, task, other).map(({ rule }) => rule);
     if (rules.some((rule) => SWARMS_RULES.has(rule))) return [];
     return { id: other.id, hostname: other.hostname, confirmed: !rules.includes("path") };
@@ -25,7 +31,7 @@ function refuges({ placement, node, service }: Facts): { id: string; hostname: s
 
 function replacementOf(facts: Facts): Fate {
   const { node, data } = facts;
-  const found = refuges(facts).filter(({ id }) => !data || (data.shared && data.nodes.includes(id)));
+  const found = refugesOf(facts);
   if (found.length === 0)
     return {
       outcome: "waits",

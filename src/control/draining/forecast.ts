@@ -1,23 +1,31 @@
 import { groupBy, indexBy } from "../../base/collections.js";
 import { UserError } from "../../base/errors.js";
-import { nameList, printable, shellWord } from "../../base/text.js";
-import { label, labelList } from "../../cluster/labels.js";
-import { whyOneShot } from "../../cluster/pins.js";
+import { printable } from "../../base/text.js";
+import { BY_DIGEST, imageVerdict, whyImageIsUnknown } from "../../cluster/likeness.js";
 import { Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
 import type { Node, Service } from "../../cluster/snapshot.js";
-import { whyStateful } from "../../cluster/stateful-images.js";
 import type { LiveService, Swarm } from "../../cluster/swarm.js";
+import type { Controller } from "../controller.js";
+import { isWanted } from "../moving/slots.js";
+import type { RegistryQuery } from "../observing/images.js";
 import type { Observation } from "../observing/observer.js";
-import { anonymousVolumes } from "./data.js";
-import { type Fate, fateOf } from "./fate.js";
-import { type Comeback, comebackOf } from "./restarts.js";
-import { type Objection, planTie } from "./tie-plan.js";
+import { type Fate, fateOf, refugesOf } from "./fate.js";
+import {
+  changesCode,
+  type DrainRefusal,
+  interruptsJob,
+  isJob,
+  jobsRunOnReturn,
+  losesVolume,
+  type Objection,
+  runsAgain,
+} from "./objections.js";
+import { comebackOf } from "./restarts.js";
+import { planTie } from "./tie-plan.js";
 import { readWaits, type Wait } from "./waits.js";
 
 /** What Swarm's own drain would do to each service on a node, and what must be done or refused to make that safe. */
-
-export type DrainRefusal = Objection & { service: string };
 
 export type Forecast = {
   /** By service name. */
@@ -25,11 +33,9 @@ export type Forecast = {
   /** `isNew` is false where an earlier drain's tie is in place, and only its record changes. */
   ties: { service: LiveService; wait: Wait; isNew: boolean }[];
   refusals: DrainRefusal[];
+  /** What could not be checked, a sentence each. */
+  doubts: string[];
 };
-
-const isJob = ({ mode }: Service): boolean => mode.endsWith("job");
-const mayRestart = (service: Service): boolean => /^(overlap|restart)$/i.test(label(service, "move") ?? "");
-const set = ({ name }: Service, setting: string): string => `swarmopt set ${shellWord(name)} ${shellWord(setting)}`;
 
 /** The observer looks at images only for the services that can move. */
 async function inspected(swarm: Swarm, service: Service): Promise<Service> {
@@ -38,29 +44,6 @@ async function inspected(swarm: Swarm, service: Service): Promise<Service> {
   const declared = new Set(service.mounts.map(({ target }) => target?.replace(/\/+$/, "")));
   const anonymous = image.mounts.filter(({ target }) => !declared.has(target?.replace(/\/+$/, "")));
   return { ...service, inspected: true, mounts: [...service.mounts, ...anonymous] };
-}
-
-function losesVolume(service: Service, node: Node): Objection | undefined {
-  const targets = anonymousVolumes(service).map(({ target }) => target ?? "");
-  if (targets.length > 0)
-    return {
-      reason: `Swarm would delete its anonymous volume at ${nameList(targets)} with the task`,
-      remedy: `copy the data to a named volume and mount that, or give it up: ${set(service, `ignore-mounts=${[...labelList(service, "ignore-mounts"), ...targets].join(",")}`)}`,
-    };
-  if (service.inspected || mayRestart(service)) return undefined;
-  return {
-    reason: "it was never inspected, so it may have an anonymous volume, which Swarm would delete with the task",
-    remedy: `run swarmopt agent on ${node.hostname}, or pull its image on this manager, or if it has none: ${set(service, "move=restart")}`,
-  };
-}
-
-function runsAgain(service: Service, comebacks: readonly Comeback[]): Objection | undefined {
-  if (!comebacks.some((comeback) => comeback === "yes" || comeback === "unsure")) return undefined;
-  if (!whyOneShot(service) || whyStateful(service) || mayRestart(service) || service.restartAllowed) return undefined;
-  return {
-    reason: "it may be a batch (restart condition on-failure, no health check or port), and Swarm would run it again",
-    remedy: `wait for it to finish, or if it may start again: ${set(service, "move=restart")}`,
-  };
 }
 
 async function restartWindow(swarm: Swarm, { id, restartMaxAttempts }: LiveService): Promise<number | undefined> {
@@ -72,6 +55,20 @@ async function restartWindow(swarm: Swarm, { id, restartMaxAttempts }: LiveServi
 export function refusalError({ hostname }: Node, refusals: readonly DrainRefusal[]): UserError {
   const causes = refusals.map(({ service, reason, remedy }) => `${service}: ${reason}. To go on, ${remedy}`);
   return new UserError(printable(`${hostname} was not drained. ${causes.join(". ")}`));
+}
+
+/** Asks the registries too, since a service on the node may start elsewhere, by a move or by Swarm's own drain. */
+export async function observeForDrain(
+  { swarm, observer, settings }: Pick<Controller, "swarm" | "observer" | "settings">,
+  node: Node,
+  before: RegistryQuery["before"],
+): Promise<Observation> {
+  const { services, tasks } = await swarm.read();
+  const present = new Set(
+    tasks.filter((task) => task.nodeId === node.id && isWanted(task)).map((task) => task.serviceId),
+  );
+  const names = services.filter(({ id, mode }) => mode === "replicated" && present.has(id)).map(({ name }) => name);
+  return observer.observe(settings, { services: names, before });
 }
 
 /** `moves` are to be made first. */
@@ -86,13 +83,17 @@ export async function forecastDrain(
   const tasksOf = groupBy(state.tasks, ({ serviceId }) => serviceId);
   const moved = new Set(moves.map(({ task }) => task));
   const staying = new Set(snapshot.tasks.map(({ id }) => id).filter((id) => !moved.has(id)));
-  const forecast: Forecast = { fates: new Map(), ties: [], refusals: [] };
+  const forecast: Forecast = { fates: new Map(), ties: [], refusals: [], doubts: [] };
+  const refuse = (service: string, ...objections: (Objection | undefined)[]): void => {
+    for (const objection of objections) if (objection) forecast.refusals.push({ service, ...objection });
+  };
   for (const live of state.services) {
     const tasks = tasksOf.get(live.id) ?? [];
     const here = tasks.filter((task) => task.nodeId === node.id && staying.has(task.id));
     if (here.length === 0) continue;
     const seen = placement.services.get(live.name)!;
     if (isJob(seen)) {
+      refuse(live.name, interruptsJob(seen, tasks, node));
       forecast.fates.set(live.name, fateOf({ placement, node, service: seen, comebacks: [] }));
       continue;
     }
@@ -102,10 +103,20 @@ export async function forecastDrain(
     const isReplaced = service.mode === "replicated" && service.restartCondition !== "none";
     const earlier = waits.get(live.id);
     const plan = isReplaced ? planTie({ snapshot, state, node, service, live, tasks, earlier }) : {};
-    const objections = [losesVolume(service, node), runsAgain(service, comebacks), plan.objection];
-    for (const objection of objections) if (objection) forecast.refusals.push({ service: live.name, ...objection });
+    const facts = { placement, node, service, comebacks, data: plan.data };
+    const refuges = isReplaced ? refugesOf(facts) : [];
+    refuse(
+      live.name,
+      losesVolume(service, node),
+      runsAgain(service, comebacks),
+      changesCode(service, refuges),
+      plan.objection,
+    );
+    if (refuges.some(({ id }) => imageVerdict(service, id) === "unknown"))
+      forecast.doubts.push(`${live.name}: ${whyImageIsUnknown(service)}. To be sure, ${BY_DIGEST}.`);
     if (plan.wait) forecast.ties.push({ service: live, wait: plan.wait, isNew: !earlier || !live.tiedTo });
-    forecast.fates.set(live.name, fateOf({ placement, node, service, comebacks, data: plan.data }));
+    forecast.fates.set(live.name, fateOf(facts));
   }
+  forecast.refusals.push(...jobsRunOnReturn(state, placement.services, node));
   return forecast;
 }

@@ -5,11 +5,10 @@ import { survivesMissingPlacement } from "../moving/engine-versions.js";
 import { harmOfWrite } from "../moving/evictions.js";
 import { hasEnded, isWanted } from "../moving/slots.js";
 import { isConfined, type Whereabouts, whereabouts } from "./data.js";
+import type { Objection } from "./objections.js";
 import { dataLabel, mountKey, type Wait } from "./waits.js";
 
 /** The tie that one service needs before a node is drained, or why it cannot have one. */
-
-export type Objection = { reason: string; remedy: string };
 
 type Facts = {
   snapshot: Snapshot;

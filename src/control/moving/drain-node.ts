@@ -2,7 +2,7 @@ import type { Node } from "../../cluster/snapshot.js";
 import { PAUSED_LABEL } from "../../cluster/specs.js";
 import { isServing, type Swarm } from "../../cluster/swarm.js";
 import type { Controller } from "../controller.js";
-import { type Forecast, forecastDrain, refusalError } from "../draining/forecast.js";
+import { type Forecast, forecastDrain, observeForDrain, refusalError } from "../draining/forecast.js";
 import { Tying } from "../draining/tying.js";
 import type { Lease } from "./lease.js";
 import { until } from "./patience.js";
@@ -38,11 +38,11 @@ async function tieServices({ swarm }: Context, lease: Lease, node: Node, { ties 
  * first, so that nothing arrives after the last look. Until the last write, `recover` undoes all of it.
  */
 export async function drainNode(context: Context, lease: Lease, node: Node): Promise<Forecast> {
-  const { swarm, observer, settings } = context;
+  const { swarm, settings } = context;
   const writer = new Writer(swarm, lease);
   try {
     await writer.pause(node.id, "drain");
-    const forecast = await forecastDrain(swarm, await observer.observe(settings), node);
+    const forecast = await forecastDrain(swarm, await observeForDrain(context, node, "move"), node);
     if (forecast.refusals.length > 0) throw refusalError(node, forecast.refusals);
     await tieServices(context, lease, node, forecast);
     await writer.editNode(node.id, (spec) => {
