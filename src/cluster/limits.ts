@@ -1,5 +1,5 @@
 import { formatBytes } from "../base/units.js";
-import { expectation, isReadable, READERS } from "./label-values.js";
+import { expectation, isReadable } from "./label-values.js";
 import { label, type LabelName, labelValue, LIMIT_LABELS } from "./labels.js";
 import type { Labels } from "./snapshot.js";
 
@@ -29,13 +29,6 @@ export const LIMIT_KEYS = {
   readBps: "io.read-bps",
   writeBps: "io.write-bps",
 } as const satisfies Record<LimitKind, LabelName>;
-
-export const LIMIT_READERS = Object.fromEntries(LIMIT_KINDS.map((kind) => [kind, READERS[LIMIT_KEYS[kind]]])) as Record<
-  LimitKind,
-  (typeof READERS)[LabelName]
->;
-export const { limits: MODE_READER, slo: SLO_READER } = READERS;
-export const meansNone = (text: string): boolean => MODE_READER.parse(text) === null;
 
 /** What a service's labels ask for. A label that cannot be read asks for nothing, and is named in `faults`. */
 export type LimitRequest = { fixed: Limits; auto: boolean; slo?: number; faults: string[] };

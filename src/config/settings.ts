@@ -2,6 +2,7 @@ import { validate as isSchedule } from "node-cron";
 import { z } from "zod";
 import { DAY, HOUR, MINUTE, SECOND } from "../base/units.js";
 import { spelled, word } from "../base/validate.js";
+import { READERS } from "../cluster/label-values.js";
 import { limitsSection, serviceLimitKeys } from "./sections/limits.js";
 import { planSection } from "./sections/plan.js";
 import { policySection } from "./sections/policy.js";
@@ -20,12 +21,16 @@ const serviceRule = z
     ignoreMounts: list.optional(),
     together: list.optional(),
     apart: list.optional(),
-    prefer: word(["performance", "balanced", "cost"]).optional(),
+    prefer: spelled(READERS.prefer.parse, word(["performance", "balanced", "cost"])).optional(),
     ...serviceLimitKeys,
   })
   .refine((rule) => rule.name !== undefined || rule.stack !== undefined, "expected a name or a stack pattern");
 
-const nodeRule = z.strictObject({ name: text, enable: flag.optional(), price: number(0, 1e12).optional() });
+const nodeRule = z.strictObject({
+  name: text,
+  enable: flag.optional(),
+  price: spelled(READERS.price.parse, number(0, 1e12)).optional(),
+});
 
 export const settingsSchema = z.strictObject({
   dataDir: text.optional(),

@@ -11,7 +11,7 @@ import { matchesPattern } from "../../src/base/text.js";
 import { formatBytes, formatDuration, parseBytes, parseDuration, parseSwitch } from "../../src/base/units.js";
 import { parseNumber } from "../../src/base/validate.js";
 import { formatCpuList, parseCpuList } from "../../src/cluster/cpu-list.js";
-import { LIMIT_READERS } from "../../src/cluster/limits.js";
+import { READERS } from "../../src/cluster/label-values.js";
 import { readPlanFile } from "../../src/cluster/plan-file.js";
 import { GOALS } from "../../src/cluster/scores.js";
 import { parseSnapshot } from "../../src/cluster/snapshot-file.js";
@@ -93,7 +93,7 @@ describe("values", () => {
       expect(values.share.parse(`${count}${space}%`)).toBe(count / 100);
       expect(values.list.parse(words.join(`,${space}`))).toEqual(words);
       expect([`${count}`, `${count}000ms`].map((text) => values.seconds.parse(text))).toEqual([count, count]);
-      expect(LIMIT_READERS.readBps.parse(`${count}MB${space}/s`)).toBe(count * 1024 ** 2);
+      expect(READERS["io.read-bps"].parse(`${count}MB${space}/s`)).toBe(count * 1024 ** 2);
       const text = Object.entries(goal).map((term) => term.join("="));
       expect(settingsSchema.parse({ plan: { goal: text.join(`,${space}`) } }).plan.goal).toEqual(goal);
     });

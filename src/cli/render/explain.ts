@@ -36,8 +36,10 @@ function wayOut({ kind, remedy, pluginVolume }: Pin, story: Story): string {
   if (kind === "lone" && holding.length > 0 && holding.every((pin) => pin.pluginVolume))
     return `after that, ${restart}`;
   // swarmopt.move would lift the pin on a database too, and overlap would run two copies on one set of data.
-  if (holding.length > 0 && ["lone", "identity", "host-address"].includes(kind))
-    return "nothing that is safe while it holds state";
+  const isLiftedByMove = ["lone", "one-shot", "identity", "host-address"].includes(kind);
+  if (isLiftedByMove && holding.length > 0) return "nothing that is safe while it holds state";
+  // It would also lift the wait for an inspection, which may yet find a volume.
+  if (isLiftedByMove && pins.some((pin) => pin.kind === "uninspected")) return "ask again once it has been inspected";
   if (pluginVolume && !pins.some((pin) => pin.kind === "stateful")) {
     // One value has to name them all, and those that are ignored already.
     const ignored = story.settings?.find(({ key }) => key === "ignore-mounts")?.value ?? "";

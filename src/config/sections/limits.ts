@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { DAY, HOUR, MINUTE, SECOND } from "../../base/units.js";
 import { word } from "../../base/validate.js";
-import { LIMIT_READERS, meansNone, MODE_READER, SLO_READER } from "../../cluster/limits.js";
+import { expectation, isReadable, type LabelName, READERS } from "../../cluster/label-values.js";
 import { duration, share } from "../values.js";
 
 /** These govern learned limits alone: fixed ones need no config. */
@@ -16,23 +16,21 @@ export const limitsSection = z
   .prefault({});
 
 /** A value is kept as it was written, since it becomes a label, but is refused now if that label would be. */
-function labelValue(reader: { expected: string; parse: (text: string) => unknown }): z.ZodOptional<z.ZodType<string>> {
-  const error = `expected ${reader.expected}`;
-  const isReadable = (text: string): boolean => meansNone(text) || reader.parse(text) !== undefined;
+function labelValue(name: LabelName): z.ZodOptional<z.ZodType<string>> {
   return z
-    .union([z.string(), z.number(), z.boolean(), z.array(z.int())], error)
+    .union([z.string(), z.number(), z.boolean(), z.array(z.int())], `expected ${READERS[name].expected}`)
     .transform((value) => String(value).trim())
-    .refine(isReadable, error)
+    .refine((text) => isReadable(name, text), { error: ({ input }) => expectation(name, String(input)) })
     .optional();
 }
 
 /** The keys of a `services` rule that stand for limit labels. */
 export const serviceLimitKeys = {
-  cpuset: labelValue(LIMIT_READERS.cpuset),
-  cpuWeight: labelValue(LIMIT_READERS.cpuWeight),
-  memorySoft: labelValue(LIMIT_READERS.memory),
-  "io.readBps": labelValue(LIMIT_READERS.readBps),
-  "io.writeBps": labelValue(LIMIT_READERS.writeBps),
-  limits: labelValue(MODE_READER),
-  slo: labelValue(SLO_READER),
+  cpuset: labelValue("cpuset"),
+  cpuWeight: labelValue("cpu-weight"),
+  memorySoft: labelValue("memory-soft"),
+  "io.readBps": labelValue("io.read-bps"),
+  "io.writeBps": labelValue("io.write-bps"),
+  limits: labelValue("limits"),
+  slo: labelValue("slo"),
 };

@@ -28,8 +28,7 @@ function show({ limits, notes, responses, unmapped }: LimitsView): VNode {
       {unmapped.length > 0 && <p class="faint">Names in spans that fit no one service: {nameList(unmapped)}.</p>}
       {limits.length === 0 && (
         <Empty>
-          No limits. Give a service a label such as <code>swarmopt.cpuset=0-1</code> or{" "}
-          <code>swarmopt.limits=auto</code>.
+          No limits. Give a service one with <code>swarmopt set SERVICE cpuset=0-1</code> or <code>limits=auto</code>.
         </Empty>
       )}
       <Table

@@ -23,9 +23,13 @@ function ownersCall({ kind, pluginVolume }: Pin): string | undefined {
   return condition && `only if ${condition}: see swarmopt explain`;
 }
 
-/** Being a database leads, since neither shared storage nor a restart would free one. */
+/**
+ * Being a database leads, since neither shared storage nor a restart would free one. An inspection comes before any
+ * advice to set `move`, which would skip it.
+ */
 function account(service: string, pins: readonly Pin[]): Skipped {
-  const lead = pins.find((pin) => pin.kind === "stateful") ?? pins[0]!;
+  const first = (kind: Pin["kind"]): Pin | undefined => pins.find((pin) => pin.kind === kind);
+  const lead = first("stateful") ?? first("data") ?? first("uninspected") ?? pins[0]!;
   const reasons = [lead, ...pins.filter((pin) => pin !== lead)].map((pin) => pin.reason);
   return { service, reason: reasons.join("; "), remedy: lead.remedy ?? ownersCall(lead) };
 }
