@@ -1,7 +1,9 @@
-import { closeSync, openSync, readSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { codeOf, messageOf, UserError } from "./errors.js";
+import { parseJson } from "./json.js";
 import { formatBytes } from "./units.js";
 
 /** The path of a file that ships in the package, such as `config/config.yaml`. */
@@ -9,16 +11,17 @@ export function packageFile(path: string): string {
   return fileURLToPath(new URL(`../../${path}`, import.meta.url));
 }
 
-/** Reads in pieces, since a pipe has no size to check beforehand. */
+/** A pipe has no size to check beforehand, so it is read until it passes the limit. */
 function readAtMost(path: string, limit: number): Buffer | undefined {
   const descriptor = path === "-" ? 0 : openSync(path, "r");
   try {
-    const pieces: Buffer[] = [];
+    const { size } = fstatSync(descriptor);
+    if (size > limit) return undefined;
+    let bytes = Buffer.allocUnsafe(size + 4096);
     for (let total = 0; total <= limit;) {
-      const piece = Buffer.allocUnsafe(1 << 16);
-      const length = readWhenReady(descriptor, piece);
-      if (length === 0) return Buffer.concat(pieces);
-      pieces.push(piece.subarray(0, length));
+      if (total === bytes.length) bytes = Buffer.concat([bytes], Math.min(2 * total, limit + 1));
+      const length = readWhenReady(descriptor, bytes.subarray(total));
+      if (length === 0) return bytes.subarray(0, total);
       total += length;
     }
     return undefined;
@@ -39,16 +42,6 @@ function readWhenReady(descriptor: number, into: Buffer): number {
   }
 }
 
-function decode(bytes: Buffer): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder("utf-16be").decode(bytes);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return new TextDecoder("windows-1252").decode(bytes);
-  }
-}
-
 const READ_FAULTS: Record<string, string> = {
   ENOENT: "there is no such file. Check the path.",
   ENOTDIR: "there is no such file. Check the path.",
@@ -58,6 +51,7 @@ const READ_FAULTS: Record<string, string> = {
 
 /**
  * A user's text file, however it was saved: gzipped, with a byte order mark, as UTF-16, or with CRLF.
+ * Bytes that are not UTF-8 become U+FFFD, which does no harm in a comment; `isGarbled` finds it in a value.
  * `what` names it in errors, and "-" is standard input.
  */
 export function readText(path: string, what: string, limit: number): string {
@@ -73,19 +67,14 @@ export function readText(path: string, what: string, limit: number): string {
       );
     bytes = undefined;
   }
-  if (!bytes) throw new UserError(`The ${what} ${path} is over the limit of ${formatBytes(limit)}. Check the path.`);
-  return decode(bytes).replace(/\r\n?/g, "\n");
+  if (!bytes) throw new UserError(`The ${what} ${path} is over the limit of ${formatBytes(limit)}. Use a smaller one.`);
+  const text = legacyHookDecode(bytes, "utf-8");
+  if (text.includes("\0"))
+    throw new UserError(`The ${what} ${path} holds NUL bytes, so it is not plain text. Save it as text, in UTF-8.`);
+  return text.replace(/\r\n?/g, "\n");
 }
 
-/** A JSON file. `cure` ends the error if it is not JSON; the error never quotes the file, which may be a secret. */
+/** A JSON file of no format of ours. `cure` ends the error if it is not JSON. */
 export function readJson(path: string, what: string, limit: number, cure: string): unknown {
-  const text = readText(path, what, limit);
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    const position = /position (\d+)/.exec(messageOf(error))?.[1];
-    const where = position === undefined ? "" : ` at line ${text.slice(0, Number(position)).split("\n").length}`;
-    const fault = text.trim() === "" ? "is empty" : `is not valid JSON${where}`;
-    throw new UserError(`The ${what} ${path} ${fault}. ${cure}`);
-  }
+  return parseJson(readText(path, what, limit), `The ${what} ${path}`, cure, { values: 1_000_000 });
 }

@@ -22,6 +22,13 @@ export function escapeInJson(json: string): string {
   );
 }
 
+export const GARBLED = "holds a character that is not UTF-8. Save the file as UTF-8";
+
+/** Whether text from `readText` was saved in an encoding such as Windows-1252, so that some letters are lost. */
+export function isGarbled(text: string): boolean {
+  return text.includes("\ufffd");
+}
+
 /** One shell word, for commands that the user is invited to paste. */
 export function shellWord(text: string): string {
   return quote(text);

@@ -22,7 +22,7 @@ export function unitDoubt(written: string): string | undefined {
   const prefix = /[kmgt]/i.exec(text)?.[0].toUpperCase() ?? "";
   if (SMALL_B.test(text))
     return `${text} could be bits or bytes: write ${amount}${prefix}B/s for bytes, or ${amount}${prefix}bit/s for bits`;
-  if (CAPITAL_M.test(text)) return `${text} could be minutes, months or millions: write the unit out`;
+  if (CAPITAL_M.test(text)) return `${text} is unclear, since M can be mega or months and m milli or minutes`;
   return /^\d+,\d+\s*\D*$/.test(text) ? `the comma in ${text} is unclear: use a decimal point, or none` : undefined;
 }
 
@@ -61,6 +61,12 @@ export function parseByteRate(written: string): number | undefined {
   if (amount === undefined) return parseBytes(text);
   const power = prefix === undefined ? 0 : "kmgt".indexOf(prefix.toLowerCase()) + 1;
   return Math.round((Number(amount) * (binary ? 1024 : 1000) ** power) / 8);
+}
+
+/** Cores in "0.5", "2 cores" or Kubernetes' "500m". */
+export function parseCores(text: string): number | undefined {
+  const [, amount, milli] = /^(\d+(?:\.\d+)?)\s*(?:(m|millicores?)|cores?)?$/.exec(text.trim()) ?? [];
+  return amount === undefined ? undefined : Number(amount) / (milli ? 1000 : 1);
 }
 
 export function formatBytes(count: number): string {

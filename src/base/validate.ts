@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { UserError } from "./errors.js";
-import { parseBytes } from "./units.js";
+import { parseBytes, unitDoubt } from "./units.js";
 
 /** One of some lower-case words, in any letter case. */
 export function word<const Words extends readonly [string, ...string[]]>(
@@ -21,7 +21,25 @@ export function parseNumber(text: string): number | undefined {
   return /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(text) ? Number(text) : undefined;
 }
 
-export const byteCount = spelled(parseBytes, z.number({ error: "expected a size such as 512MiB" }).min(0));
+/** The error of a number that may be written with a unit. It names the doubt where the text has two meanings. */
+export function expecting(what: string): { error: (issue: { input?: unknown }) => string } {
+  return {
+    error: ({ input }) => {
+      if (input === undefined) return "received undefined";
+      return (typeof input === "string" && unitDoubt(input)) || `expected ${what}`;
+    },
+  };
+}
+
+export const byteCount = spelled(parseBytes, z.number(expecting("a size such as 512MiB")).min(0));
+
+export const firstVersion = spelled(parseNumber, z.literal(1, "expected 1, the only version that this release reads"));
+
+/** A name or an id. An exporter may have taken it for a number. */
+export const identifier = z.preprocess(
+  (value) => (Number.isSafeInteger(value) ? String(value) : value),
+  z.string().trim().min(1).max(1024),
+);
 
 export function pathText(path: readonly PropertyKey[]): string {
   return path
@@ -30,7 +48,7 @@ export function pathText(path: readonly PropertyKey[]): string {
 }
 
 export function issueText(issue: z.core.$ZodIssue): string {
-  const fault = issue.message.replace(/^Invalid input: /, "").replace(/^./, (first) => first.toLowerCase());
+  const fault = issue.message.replace(/^Invalid input: /, "").replace(/^[A-Z]/, (first) => first.toLowerCase());
   if (issue.path.length === 0) return fault;
   return `${pathText(issue.path)}${fault.endsWith("received undefined") ? " is missing" : `: ${fault}`}`;
 }

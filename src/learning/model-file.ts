@@ -1,25 +1,31 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { readDocument } from "../base/document.js";
 import { UserError } from "../base/errors.js";
-import { packageFile, readJson } from "../base/files.js";
-import { validate } from "../base/validate.js";
+import { packageFile } from "../base/files.js";
+import { firstVersion, parseNumber, spelled, validate } from "../base/validate.js";
 import type { Parameters } from "./layers.js";
 
-const LARGEST_FILE = 16 * 1024 ** 2;
+const LIMITS = { bytes: 16 * 1024 ** 2, values: 10_000 };
 const CURE = "Run `swarmopt train` again, or delete the file to use the weights that ship with swarmopt.";
 
 /** What a model is for. `revision` rises whenever its inputs or layers change, which makes older weights useless. */
 export type ModelKind = { name: string; revision: number };
 
+const count = spelled(parseNumber, z.int().min(1));
+
 const modelFileSchema = z.object({
-  version: z.literal(1, { error: "expected 1, the only version that this release reads" }),
-  name: z.string(),
-  revision: z.int(),
+  version: firstVersion,
+  name: z.string().trim(),
+  revision: spelled(parseNumber, z.int()),
   /** How it was trained: seed, steps and the like. */
   training: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
   /** Values are little-endian 32-bit floats in base64, so that they come back exactly. */
-  tensors: z.record(z.string(), z.object({ rows: z.int().min(1), cols: z.int().min(1), values: z.base64() })),
+  tensors: z.record(
+    z.string(),
+    z.object({ rows: count, cols: count, values: spelled((text) => text.replace(/\s/g, ""), z.base64()) }),
+  ),
 });
 
 export type ModelFile = z.infer<typeof modelFileSchema>;
@@ -41,7 +47,7 @@ export function modelText(file: ModelFile): string {
 /** Fills `parameters` from a model file's parsed JSON, or refuses it and leaves them as they were. */
 export function loadWeights(kind: ModelKind, parameters: Parameters, input: unknown, subject = "The model"): ModelFile {
   const file = validate(modelFileSchema, input, subject, CURE);
-  if (file.name !== kind.name || file.revision !== kind.revision)
+  if (file.name.toLowerCase() !== kind.name.toLowerCase() || file.revision !== kind.revision)
     throw new UserError(
       `${subject} is not revision ${kind.revision} of ${kind.name}, which this release uses. ${CURE}`,
     );
@@ -66,5 +72,6 @@ export function modelPath(kind: ModelKind, modelDir?: string): string {
 }
 
 export function readWeights(kind: ModelKind, parameters: Parameters, path: string): ModelFile {
-  return loadWeights(kind, parameters, readJson(path, "model", LARGEST_FILE, CURE), `The model ${path}`);
+  const file = readDocument(path, { name: "model", schema: modelFileSchema, limits: LIMITS, cure: CURE });
+  return loadWeights(kind, parameters, file, `The model ${path}`);
 }

@@ -1,14 +1,21 @@
+import stringWidth from "string-width";
 import { sum } from "../../base/collections.js";
+import { printable } from "../../base/text.js";
 import { terminalWidth } from "../terminal.js";
 
 const GAP = 2;
 
+/** The terminal's columns that text takes once it is printed: two for a Chinese character, none for an accent. */
+const widthOf = (text: string): number => stringWidth(printable(text));
+
+const padded = (text: string, width: number): string => text + " ".repeat(Math.max(0, width - widthOf(text)));
+
 /** Breaks at spaces only, so that names stay whole. */
 export function wrap(text: string, width = terminalWidth()): string[] {
   const lines: string[] = [];
-  for (const word of text.length <= width ? [text] : text.split(" ")) {
+  for (const word of widthOf(text) <= width ? [text] : text.split(" ")) {
     const last = lines.at(-1);
-    if (last !== undefined && last.length + 1 + word.length <= width) lines[lines.length - 1] = `${last} ${word}`;
+    if (last !== undefined && widthOf(`${last} ${word}`) <= width) lines[lines.length - 1] = `${last} ${word}`;
     else lines.push(word);
   }
   return lines;
@@ -18,7 +25,7 @@ export function wrap(text: string, width = terminalWidth()): string[] {
 export function table(header: string[], rows: string[][], prose: string[] = [], width = terminalWidth()): string[] {
   const all = [header, ...rows];
   const longest = (column: number, pieces: (cell: string) => string[]): number =>
-    all.reduce((most, row) => Math.max(most, ...pieces(row[column] ?? "").map((piece) => piece.length)), 0);
+    all.reduce((most, row) => Math.max(most, ...pieces(row[column] ?? "").map(widthOf)), 0);
   const widths = header.map((_, column) => longest(column, (cell) => [cell]));
   const least = header.map((title, column) =>
     prose.includes(title)
@@ -37,7 +44,7 @@ export function table(header: string[], rows: string[][], prose: string[] = [], 
     const cells = widths.map((columnWidth, column) => wrap(row[column] ?? "", columnWidth));
     return Array.from({ length: Math.max(...cells.map((cell) => cell.length)) }, (_, line) =>
       cells
-        .map((cell, column) => (cell[line] ?? "").padEnd(widths[column]! + GAP))
+        .map((cell, column) => padded(cell[line] ?? "", widths[column]! + GAP))
         .join("")
         .trimEnd(),
     );
