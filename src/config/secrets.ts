@@ -1,6 +1,7 @@
 import { createPrivateKey, randomBytes, X509Certificate } from "node:crypto";
-import { mkdirSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
 import { codeOf, messageOf, UserError } from "../base/errors.js";
 import { readText } from "../base/files.js";
 import { DAY } from "../base/units.js";
@@ -149,7 +150,8 @@ export function createFile(path: string, content: string, access: "private" | "p
   try {
     mkdirSync(dirname(dirname(path)), { recursive: true });
     mkdirSync(dirname(path), { recursive: true, mode: access === "private" ? 0o700 : 0o755 });
-    writeFileSync(path, content, { flag: "wx", mode: access === "private" ? 0o600 : 0o644 });
+    // Half a secret, left by a full disk, would be kept by every later run.
+    writeFileAtomic.sync(path, content, { mode: access === "private" ? 0o600 : 0o644 });
     return { path, created: true };
   } catch (error) {
     const cause = codeOf(error) === "EACCES" ? "permission denied" : messageOf(error);
