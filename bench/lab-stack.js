@@ -76,7 +76,10 @@ async function checkRunning(lab, check) {
   const counting = await lab.docker(3, "exec", batch, "cat", "/proc/sys/net/netfilter/nf_conntrack_acct");
   check("Byte counts in a task's network", counting, counting === "1");
   const page = await finished(lab.spawnOn(2, "busybox", ["wget", "-qO-", `http://${lab.address(1)}:7949/healthz`]));
-  check("The dashboard's /healthz, from another node", page.code === 0 ? "answers" : page.stderr, page.code === 0);
+  check("The dashboard, from another node", page.code === 0 ? "answers" : "closed", /refused/.test(page.stderr));
+  const { findings } = JSON.parse((await swarmopt("doctor", "--format=json")).stdout);
+  const daemon = findings.find((finding) => finding.check === "daemon");
+  check("The controller's health, by doctor", daemon?.message, daemon?.status === "ok");
   const tasks = (await ours()).length;
   check("Tasks that the stack has ever had", tasks, tasks === 3 && (await healthy()) === 3);
   return swarmopt;

@@ -12,7 +12,7 @@ x-node: &node
   read_only: true
   cap_drop: [ALL]
   # The first to look for the paths that services mount, and the others to count bytes between them (agent.flows).
-  cap_add: [DAC_READ_SEARCH, SYS_ADMIN, SYS_PTRACE]
+  cap_add: [DAC_READ_SEARCH, NET_ADMIN, SYS_ADMIN, SYS_PTRACE]
   environment:
     SWARMOPT_AGENT_HOST_ROOT: /host
   configs:
@@ -36,6 +36,7 @@ services:
     command: [daemon]
     environment:
       SWARMOPT_AGENT_HOST_ROOT: /host
+      # For a proxy or Prometheus on the stack's network. The dashboard asks each of them for its token.
       SWARMOPT_DASHBOARD_LISTEN: 0.0.0.0
     # Time to end a move safely. Keep it above move.timeout.
     stop_grace_period: 6m
@@ -44,11 +45,11 @@ services:
       - { source: agent_token, target: swarmopt_agent_token, mode: 0400 }
       - { source: spans_token, target: swarmopt_spans_token, mode: 0400 }
       - { source: dashboard_token, target: swarmopt_dashboard_token, mode: 0400 }
-    # Agents report to each manager's own address, which the routing mesh would not keep apart.
+    # Agents report to each manager's own address, which the routing mesh would not keep apart. Their port speaks
+    # only TLS. The other two speak plain HTTP, and Swarm can publish only on every address, so each has a file of its
+    # own: publish-dashboard.yml and publish-spans.yml.
     ports:
-      - { target: 7947, published: 7947, mode: host } # agents
-      - { target: 7948, published: 7948, mode: host } # spans
-      - { target: 7949, published: 7949, mode: host } # dashboard
+      - { target: 7947, published: 7947, mode: host }
     deploy:
       mode: global
       endpoint_mode: dnsrr

@@ -14,14 +14,14 @@ test("the agents' own stack file runs the very agent of the full one", () => {
   expect(stack).toMatchObject({ configs: agents.configs, secrets: agents.secrets });
 });
 
-test("the stack sets only settings that exist, and publishes the default ports", () => {
+test("the stack sets only settings that exist, and publishes only the agents' port unless asked", () => {
   const { environment, ports } = stack.services.controller;
   expect(SETTING_KEYS.map(variableName)).toEqual(expect.arrayContaining(Object.keys(environment)));
-  expect(ports.map(({ target }) => target)).toEqual([
-    defaults.agent.port,
-    defaults.spans.port,
-    defaults.dashboard.port,
-  ]);
+  expect(ports.map(({ target }) => target)).toEqual([defaults.agent.port]);
+  for (const name of ["spans", "dashboard"])
+    expect(parse(read(`deploy/publish-${name}.yml`)).services).toEqual({
+      controller: { ports: [{ target: defaults[name].port, published: defaults[name].port, mode: "host" }] },
+    });
 });
 
 test("whatever moves replicas is given longer to stop than a move may take", () => {
