@@ -1,8 +1,12 @@
+import { LRUCache } from "lru-cache";
 import type { Report } from "../protocol/report.js";
+
+/** Past this the oldest are forgotten, and a flow to one keeps its address for a name. */
+const MOST_ADDRESSES = 200_000;
 
 /** Names the peer of each flow as it arrives, because a task's address passes to another task once it ends. */
 export class AddressBook {
-  private readonly services = new Map<string, string>();
+  private readonly services = new LRUCache<string, string>({ maxSize: MOST_ADDRESSES, sizeCalculation: () => 1 });
 
   note({ containers }: Pick<Report, "containers">): void {
     for (const { service, addresses = [] } of containers)
