@@ -3,9 +3,9 @@ import { UserError } from "../base/errors.js";
 import { silentLog } from "../base/log.js";
 import { SECOND } from "../base/units.js";
 import { loadServerSecrets } from "../config/secrets.js";
-import { retentionOf } from "../config/settings.js";
 import type { Controller } from "../control/controller.js";
 import { Intake } from "../control/intake.js";
+import { pruneWithoutDaemon } from "../control/retention.js";
 import { progress } from "./terminal.js";
 
 /** Where no daemon runs, listens until every agent has handed over the samples that it kept. */
@@ -37,5 +37,6 @@ export async function collectBacklog({ swarm, store, settings }: Controller): Pr
   progress("No daemon is running, so collecting the agents' samples...");
   for (const deadline = Date.now() + patience; awaited.size > 0 && Date.now() < deadline;) await sleep(100);
   await server.close();
-  store.tidy(retentionOf(settings), Date.now());
+  // The round that follows reads the five-minute means of these samples.
+  await pruneWithoutDaemon(store, settings);
 }

@@ -4,8 +4,8 @@ import type { Controller } from "../control/controller.js";
 import { Observer } from "../control/observing/observer.js";
 import { connectDocker } from "../docker/client.js";
 import { connectSwarm } from "../docker/swarm.js";
-import { Store } from "../store/store.js";
 import { progress } from "./terminal.js";
+import { withStore } from "./with-store.js";
 
 type SessionOptions = { actor: string; access: "read" | "write"; signal?: AbortSignal };
 
@@ -16,7 +16,7 @@ export async function withController<T>(
   work: (controller: Controller) => Promise<T>,
 ): Promise<T> {
   const swarm = await connectSwarm();
-  return Store.using(settings.dataDir, access, (store) => {
+  return withStore(settings, access, (store) => {
     const observer = new Observer(swarm, store, async (paths) => {
       progress("No daemon has measured this node lately, so measuring it now...");
       return measureOnce(await connectDocker(), settings.agent, { paths });

@@ -4,6 +4,7 @@ import type Sqlite from "better-sqlite3";
 import { codeOf, messageOf, UserError } from "../base/errors.js";
 import { packageFile } from "../base/files.js";
 import { openSqlite } from "./binding.js";
+import { diskIsFull, lacksRoom } from "./room.js";
 
 export type Database = Sqlite.Database;
 
@@ -67,7 +68,9 @@ export function storeError(error: unknown, path: string): unknown {
     return new UserError(`The database ${path} is damaged. Move it aside: it holds only load and history.`);
   if (/^SQLITE_(BUSY|LOCKED)/.test(code))
     return new UserError(`The database ${path} is locked by another program. Close that, and try again.`);
-  if (/^(SQLITE_FULL|ENOSPC)/.test(code)) return new UserError(`The disk that holds ${path} is full. Free some room.`);
+  // SQLite calls a write-ahead index that it has no room for an I/O error.
+  if (/^(SQLITE_FULL|ENOSPC|EDQUOT)/.test(code) || (/^SQLITE_(IOERR|CANTOPEN)/.test(code) && lacksRoom(path)))
+    return diskIsFull(path);
   if (/^(SQLITE_(CANTOPEN|READONLY|PERM|IOERR)|EACCES|EPERM|EROFS|ENOTDIR|EEXIST|EISDIR|ENOENT)/.test(code))
     return new UserError(`Cannot use ${path} (${messageOf(error)}). Give --data-dir a folder that you may write to.`);
   return error;

@@ -28,8 +28,4 @@ export class LimitHistory {
     const latest = "SELECT at, kind, message FROM limit_events ORDER BY id DESC LIMIT ?";
     return this.database.prepare<[number], LimitEvent>(latest).all(most);
   }
-
-  expire(before: number): void {
-    this.database.prepare("DELETE FROM limit_events WHERE at <= ?").run(before);
-  }
 }

@@ -14,9 +14,16 @@ export function noteNodeStates(database: Database, nodes: readonly { id: string;
   const add = database.prepare("INSERT INTO node_states (node_id, at, ready, is_change) VALUES (?, ?, ?, ?)");
   const write = database.transaction(() => {
     for (const { id, state } of changed) add.run(id, now, Number(state === "ready"), Number(known.has(id)));
-    database.prepare(`DELETE FROM node_states WHERE at < ? AND id NOT IN (${LATEST})`).run(now - DAY);
   });
   write.immediate();
+}
+
+/** A node's last state is kept until it has neither changed nor reported since `goneBefore`. */
+export function expireNodeStates(database: Database, now: number, goneBefore: number): void {
+  database.prepare(`DELETE FROM node_states WHERE at < ? AND id NOT IN (${LATEST})`).run(now - DAY);
+  database
+    .prepare("DELETE FROM node_states WHERE at < ? AND node_id NOT IN (SELECT id FROM nodes)")
+    .run(Math.min(goneBefore, now - DAY));
 }
 
 /** A node's id for each of its changes in the range. */

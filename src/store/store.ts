@@ -1,23 +1,28 @@
-import { DAY } from "../base/units.js";
+import { messageOf } from "../base/errors.js";
 import type { Report } from "../protocol/report.js";
+import { Capacity } from "./capacity.js";
 import { type Database, databasePath, openForReading, openForWriting, openInMemory, storeError } from "./database.js";
 import { LimitHistory } from "./limits.js";
 import { type LoadWindow, readLoadWindow, type WindowQuery } from "./load-window.js";
 import { PlanHistory } from "./plans.js";
+import { noteRefused } from "./refusals.js";
+import { insistOnRoom } from "./room.js";
 import { type NodeFacts, readNodeFacts, SampleWriter } from "./samples.js";
-import { dropUnusedSeries, expire, type Retention, rollUp } from "./upkeep.js";
+import { prune, type Retention } from "./upkeep.js";
 
 /** Load and history. Nothing that a move needs is kept here, so the database can be deleted at any time. */
 export class Store {
   readonly plans: PlanHistory;
   readonly limits: LimitHistory;
   private readonly writer: SampleWriter;
-  private seriesCheckedAt: number | undefined;
+  private readonly capacity: Capacity;
+  private dataVersion: unknown;
 
   private constructor(readonly database: Database) {
     this.plans = new PlanHistory(database);
     this.limits = new LimitHistory(database);
     this.writer = new SampleWriter(database);
+    this.capacity = new Capacity(database);
   }
 
   static open(dataDir: string, access: "read" | "write"): Store {
@@ -42,6 +47,16 @@ export class Store {
   }
 
   addReport(report: Report, now: number): void {
+    try {
+      this.capacity.reserve(report);
+    } catch (error) {
+      noteRefused(this.database, report.nodeId, { at: now, reason: messageOf(storeError(error, this.database.name)) });
+      throw error;
+    }
+    // The version changes when another process has written, which may have pruned series that this one remembers.
+    const version = this.database.pragma("data_version", { simple: true });
+    if (version !== this.dataVersion) this.writer.forgetSeries();
+    this.dataVersion = version;
     this.writer.add(report, now);
   }
 
@@ -55,14 +70,14 @@ export class Store {
 
   /** Rolls samples up, and deletes what is past its retention. */
   tidy(retention: Retention, now: number): void {
-    rollUp(this.database, now);
-    expire(this.database, retention, now);
-    this.limits.expire(now - retention.history);
-    this.seriesCheckedAt ??= now;
-    if (now - this.seriesCheckedAt < DAY) return;
-    this.seriesCheckedAt = now;
-    dropUnusedSeries(this.database);
+    prune(this.database, retention, now);
     this.writer.forgetSeries();
+  }
+
+  /** Fails if the database cannot be read, or its disk is full. */
+  check(): void {
+    this.database.prepare("SELECT max(id) FROM plans").get();
+    if (!this.database.memory) insistOnRoom(this.database.name);
   }
 
   close(): void {

@@ -2,11 +2,13 @@ import { codeOf } from "../base/errors.js";
 import { DAY, HOUR } from "../base/units.js";
 import { clockWentBack, restartSamples } from "./clock.js";
 import type { Database } from "./database.js";
+import { expireNodeStates } from "./node-states.js";
 import { accumulate, pack, RECORD_BYTES, type SampleRow, unpack, type Usage } from "./packing.js";
 import { ROLLUP_PERIOD } from "./samples.js";
+import { TraceStore } from "./traces.js";
 
-/** Milliseconds to keep each kind of row. */
-export type Retention = { samples: number; rollups: number; history: number };
+/** Milliseconds to keep each kind of row. Counted spans are kept as long as means, unless `spans` says otherwise. */
+export type Retention = { samples: number; rollups: number; history: number; spans?: number };
 
 /** One node's samples of a period, each weighted by its seconds. */
 class NodeTotals {
@@ -37,7 +39,7 @@ class NodeTotals {
 }
 
 /** Rolls up every finished period that has new samples, a late backlog's included. */
-export function rollUp(database: Database, now: number): void {
+function rollUp(database: Database, now: number): void {
   const samples = database.prepare<[number, number], SampleRow>("SELECT * FROM samples WHERE at > ? AND at <= ?");
   const save = database.prepare(
     `INSERT INTO rollups VALUES (@at, @node_id, @seconds, @cpu, @memory, @tasks)
@@ -63,16 +65,21 @@ export function rollUp(database: Database, now: number): void {
   }
 }
 
-/** The time from which history's age is counted. It follows a leap forward only after an hour of reports. */
+/** The time from which history's age is counted. It follows a leap forward only after an hour of use. */
 function trustedNow(database: Database, now: number): number {
   const statement = database.prepare<number[], number>(
     "SELECT DISTINCT at FROM rollups WHERE at <= ? ORDER BY at DESC LIMIT 1 OFFSET ?",
   );
   const settled = statement.pluck().get(now, HOUR / ROLLUP_PERIOD - 1);
-  return settled === undefined ? now : Math.min(now, settled + HOUR);
+  if (settled === undefined) return now;
+  // Where agents no longer report, what commands wrote over an hour ago shows that time has really passed.
+  const written = database.prepare<[{ before: number }], number | null>(
+    `SELECT max(at) FROM (SELECT created_at AS at FROM plans UNION ALL SELECT at FROM moves) WHERE at <= @before`,
+  );
+  return Math.min(now, Math.max(settled, written.pluck().get({ before: now - HOUR }) ?? 0) + HOUR);
 }
 
-export function expire(database: Database, retention: Retention, now: number): void {
+function expire(database: Database, retention: Retention, now: number): void {
   if (clockWentBack(database, now)) restartSamples(database, now);
   const remove = (statement: string, before: number): unknown => database.prepare(statement).run(before);
   // The period in progress is not rolled up yet.
@@ -84,10 +91,12 @@ export function expire(database: Database, retention: Retention, now: number): v
   remove("DELETE FROM moves WHERE at <= ?", trusted - retention.history);
   remove("DELETE FROM plans WHERE created_at <= ?", trusted - retention.history);
   remove("DELETE FROM plans WHERE created_at <= ? AND author = 'daemon' AND status = 'proposed'", now - DAY);
+  remove("DELETE FROM limit_events WHERE at <= ?", now - retention.history);
+  expireNodeStates(database, now, trusted - retention.rollups);
 }
 
-/** Deletes the series that no row mentions. It reads every row, so it is for once a day. */
-export function dropUnusedSeries(database: Database): void {
+/** Deletes the series that no row mentions. It may read every row. */
+function dropUnusedSeries(database: Database): void {
   const drop = database.transaction(() => {
     const unused = new Set(database.prepare<[], number>("SELECT id FROM series").pluck().all());
     const blobs = database.prepare<[], Buffer>("SELECT tasks FROM samples UNION ALL SELECT tasks FROM rollups").pluck();
@@ -99,4 +108,15 @@ export function dropUnusedSeries(database: Database): void {
     for (const id of unused) remove.run(id);
   });
   drop.immediate();
+}
+
+/** Rolls samples up, and deletes from every table what is past its retention. It remembers nothing between calls. */
+export function prune(database: Database, retention: Retention, now: number): void {
+  const oldestDay = database.prepare<[], number | null>(`SELECT min(at) / ${DAY} FROM rollups`).pluck();
+  rollUp(database, now);
+  const before = oldestDay.get();
+  expire(database, retention, now);
+  // A series falls out of use as its last mean is deleted. Looking costs much, so it is done once for each day of means.
+  if (before === null || oldestDay.get() !== before) dropUnusedSeries(database);
+  new TraceStore(database).tidy(retention.spans ?? retention.rollups, now);
 }

@@ -9,12 +9,13 @@ import { type Wishes, wishesOf } from "../../control/limits/wishes.js";
 import { connectDocker } from "../../docker/client.js";
 import { connectSwarm } from "../../docker/swarm.js";
 import type { LimitDecision } from "../../store/limits.js";
-import { Store } from "../../store/store.js";
+import type { Store } from "../../store/store.js";
 import type { Run } from "../command.js";
 import { findService } from "../lookup.js";
 import { type LimitsView, renderLimits } from "../render/limits.js";
 import { lookAtLimits, spreadLimits } from "../spread-limits.js";
 import { printResult } from "../terminal.js";
+import { withStore } from "../with-store.js";
 
 const ACTIONS = ["show", "apply", "reset"] as const;
 type Action = (typeof ACTIONS)[number];
@@ -69,7 +70,7 @@ export const run: Run = async ({ settings, format, text }) => {
   const [state, resets] = await Promise.all([swarm.read(), readResets(swarm)]);
   const named = text("service");
   const only = named === undefined ? undefined : findService(state.services, named).name;
-  return Store.using(settings.dataDir, action === "show" ? "read" : "write", async (store) => {
+  return withStore(settings, action === "show" ? "read" : "write", async (store) => {
     const scene = { state, store, settings, only, wishes: wishesOf(state, resets, settings) };
     if (action === "show") {
       const view = viewOf(scene, rowsOf(scene, await lookAtLimits({ ...scene, client }), recentDecision(scene)));

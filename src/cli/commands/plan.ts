@@ -25,8 +25,8 @@ async function planFor(snapshot: Snapshot, settings: Settings): Promise<Plan> {
 async function planForFile(path: string, settings: Settings, dryRun: boolean): Promise<Plan> {
   const plan = await planFor(withSettings(readSnapshot(path), settings), settings);
   if (dryRun) return plan;
-  const { Store } = await import("../../store/store.js");
-  return Store.using(settings.dataDir, "write", (store) => store.plans.save(plan, "plan"));
+  const { withStore } = await import("../with-store.js");
+  return withStore(settings, "write", (store) => store.plans.save(plan, "plan"));
 }
 
 async function planForSwarm(settings: Settings, dryRun: boolean): Promise<Plan> {

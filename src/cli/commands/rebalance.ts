@@ -34,6 +34,7 @@ export const run: Run = (invocation) => {
   return withController(settings, { actor: "rebalance", access: dryRun ? "read" : "write" }, async (controller) => {
     if (!dryRun) {
       (await repairIfNeeded(controller)).forEach(note);
+      controller.store.check();
       await collectBacklog(controller);
       noteNodeStates(controller.store.database, await controller.swarm.nodes(), Date.now());
       await judgePastPlans(controller);

@@ -9,14 +9,13 @@ import type { NamedService } from "../../traces/mapping.js";
 import type { Invocation, Run } from "../command.js";
 import { renderImport, renderNoTraces, renderTraces, type TracesView } from "../render/traces.js";
 import { note, printResult } from "../terminal.js";
+import { withStore } from "../with-store.js";
 
 async function importFiles({ settings, format, texts, has }: Invocation): Promise<void> {
   const paths = texts("files");
   if (paths.length === 0) throw new UserError("Name the files to import: swarmopt traces import FILE...");
   const exports = readExports(paths);
-  const files = await Store.using(settings.dataDir, "write", (store) =>
-    importExports(store, settings, exports, has("replace")),
-  );
+  const files = await withStore(settings, "write", (store) => importExports(store, settings, exports, has("replace")));
   printResult(format, { files }, renderImport(files));
 }
 

@@ -40,7 +40,7 @@ test("a large swarm's tasks are read in parts, also when a service goes meanwhil
   const find = engine.find.bind(engine);
   const calls = vi.spyOn(engine, "find");
   calls.mockImplementation(async (path, query) =>
-    query?.filters?.service.includes(gone.name) ? undefined : find(path, query),
+    query?.filters?.service?.includes(gone.name) ? undefined : find(path, query),
   );
   const { tasks } = await new DockerSwarm(engine).read();
   expect(new Set(tasks.map(({ id }) => id)).size).toBe(
