@@ -19,7 +19,7 @@ daemon:
   # The address on which agents' reports are taken.
   # listen: 0.0.0.0
 
-# The read-only page, /metrics and /healthz. From any other machine, all but /healthz need dashboard.token.
+# The read-only page, /metrics and /healthz. All but /healthz need dashboard.token.
 dashboard:
   # enable: true
   # listen: 127.0.0.1

@@ -10,7 +10,9 @@ let demo;
 beforeAll(async () => (demo = await startDemo()));
 afterAll(() => demo?.stop());
 
-async function ask(path, headers = {}, method = "GET") {
+const token = (name) => readFileSync(`${demo.folder}/secrets/${name}.token`, "utf8").trim();
+
+async function ask(path, headers = { authorization: `Bearer ${token("dashboard")}` }, method = "GET") {
   const [response] = await once(request(new URL(path, demo.url), { method, headers }).end(), "response");
   return { status: response.statusCode, body: Buffer.concat(await response.toArray()).toString() };
 }
@@ -18,15 +20,15 @@ async function ask(path, headers = {}, method = "GET") {
 test.each([
   ["127.0.0.1", { host: "localhost:7949" }, true],
   ["::1", { host: "[::1]:7949" }, true],
+  ["::ffff:127.0.0.1", { host: "127.0.0.1" }, true],
+  ["127.0.0.1", { host: "localhost", "x-forwarded-proto": "https" }, false],
   ["10.0.0.2", { host: "localhost" }, false],
   ["127.0.0.1", { host: "localhost.example.com" }, false],
   ["127.0.0.1", { host: "localhost", "x-forwarded-for": "10.0.0.2" }, false],
 ])("%s with %j is local: %s", (address, headers, local) => expect(isLocal(address, headers)).toBe(local));
 
-test("anyone else needs the dashboard's own token, except for health", async () => {
-  const token = (name) => readFileSync(`${demo.folder}/secrets/${name}.token`, "utf8").trim();
-  const status = async (path, authorization = "") =>
-    (await ask(path, { host: "manager.example", authorization })).status;
+test.each(["manager.example", "localhost:7949", "127.0.0.1"])("%s needs the token, except for health", async (host) => {
+  const status = async (path, authorization = "") => (await ask(path, { host, authorization })).status;
   for (const path of ["/", "/app.js", "/api/overview", "/metrics"]) expect(await status(path)).toBe(401);
   expect(await status("/metrics", `Bearer ${token("spans")}`)).toBe(401);
   expect(await status("/metrics", `Bearer ${token("dashboard")}`)).toBe(200);
@@ -35,7 +37,7 @@ test("anyone else needs the dashboard's own token, except for health", async () 
 });
 
 test("it takes no writes, and no range that it does not know", async () => {
-  expect((await ask("/api/overview", {}, "POST")).status).toBe(404);
+  expect((await ask("/api/overview", undefined, "POST")).status).toBe(404);
   expect((await ask("/api/load?range=99y")).status).toBe(400);
 });
 
