@@ -10,6 +10,14 @@ groups:
         annotations:
           summary: swarmopt on {{ $labels.instance }} is down, or cannot reach its manager.
           action: Run swarmopt doctor there.
+      - alert: SwarmoptUnhealthy
+        # SwarmoptDown covers the part named swarm. The window bridges a restart by the watchdog, and the round after it.
+        expr: max_over_time(swarmopt_failing{part!="swarm"}[10m]) == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: swarmopt on {{ $labels.instance }} runs, but fails in its {{ $labels.part }}.
+          action: swarmopt doctor there says why.
       - alert: SwarmoptMoveOpen
         expr: swarmopt_move_open == 1 unless on (instance) changes(swarmopt_recent_moves[15m]) > 0
         for: 15m

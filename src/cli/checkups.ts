@@ -1,12 +1,17 @@
 import { Channel, parseAddress, ReportRefused } from "../agent/channel.js";
 import { messageOf, UserError } from "../base/errors.js";
+import { formatDuration } from "../base/units.js";
 import { SwarmError } from "../cluster/swarm.js";
 import { loadAgentTokens } from "../config/secrets.js";
 import type { Settings } from "../config/settings.js";
-import { failureOf, type Finding, ok, orElse, warn } from "../control/doctor/finding.js";
+import { fail, failureOf, type Finding, ok, orElse, warn } from "../control/doctor/finding.js";
+import { headlineOf } from "../control/health.js";
+import { askDaemon } from "../control/health-socket.js";
 import type { DockerClient } from "../docker/client.js";
 import { readEngineFacts } from "../docker/local-engine.js";
 import type { Report } from "../protocol/report.js";
+import { databasePath } from "../store/database.js";
+import { diskIsFull, lacksRoom } from "../store/room.js";
 
 /** The checks of `doctor` that try things out from this machine. None of them changes anything. */
 
@@ -18,6 +23,26 @@ export async function attempt(name: string, check: () => Promise<Finding[]>): Pr
     if (error instanceof UserError) return [failureOf(name, error.message)];
     throw error;
   }
+}
+
+/** The health of the daemon that uses this data folder. Cron needs no daemon, so having none is no finding. */
+export async function checkDaemon({ dataDir }: Settings): Promise<Finding[]> {
+  const faults = await askDaemon(dataDir);
+  if (!faults) return [];
+  const findings = faults.map((fault) => {
+    const { message, fix } = failureOf("daemon", fault.reason.replace(/\.?$/, "."));
+    return fail(
+      "daemon",
+      `${headlineOf(fault)}, for ${formatDuration(Date.now() - fault.since)} now: ${message}`,
+      fix!,
+    );
+  });
+  return orElse(findings, ok("daemon", "The daemon here is healthy."));
+}
+
+export function checkDisk({ dataDir }: Settings): Finding[] {
+  const path = databasePath(dataDir);
+  return lacksRoom(path) ? [failureOf("disk", diskIsFull(path).message)] : [];
 }
 
 export function checkEngine({ engineVersion, apiVersion }: DockerClient): Finding {

@@ -4,13 +4,15 @@ import { messageOf } from "../base/errors.js";
 import type { Log } from "../base/log.js";
 import { MINUTE, SECOND } from "../base/units.js";
 import type { Plan } from "../cluster/plan.js";
-import { retentionOf } from "../config/settings.js";
+import type { Settings } from "../config/settings.js";
 import { noteNodeStates } from "../store/node-states.js";
 import type { Controller } from "./controller.js";
 import { execute } from "./execute.js";
-import { LeaseHeldError } from "./moving/lease.js";
+import { Health } from "./health.js";
+import { Jobs } from "./jobs.js";
 import { readLedger } from "./moving/ledger.js";
 import { judgePastPlans } from "./outcomes.js";
+import { prune } from "./retention.js";
 import { decide, policyGuard, repairIfNeeded } from "./round.js";
 import { notifySystemd } from "./systemd.js";
 
@@ -24,7 +26,8 @@ async function repair(controller: Controller, log: Log): Promise<void> {
   for (const action of await repairIfNeeded(controller)) log.warn({ action }, "repaired an interrupted move");
 }
 
-async function round(controller: Controller, log: Log): Promise<void> {
+/** `onMove` is called before each move. */
+async function round(controller: Controller, log: Log, onMove: () => void): Promise<void> {
   const { store, settings, signal } = controller;
   await repair(controller, log);
   for (const outcome of await judgePastPlans(controller)) log.info(outcome, "measured a plan's gain");
@@ -41,7 +44,10 @@ async function round(controller: Controller, log: Log): Promise<void> {
   }
   const { results, stopped } = await execute(controller, plan, {
     guard: policyGuard(controller),
-    onStart: (_, index) => index === 0 && log.info(summaryOf(plan), "applying a plan"),
+    onStart: (_, index) => {
+      onMove();
+      if (index === 0) log.info(summaryOf(plan), "applying a plan");
+    },
     // A move that a signal or a deploy ended is nothing to page anyone for.
     onResult: ({ ok, aborted, service, reason, message, milliseconds }) =>
       log[ok ? "info" : aborted ? "warn" : "error"](
@@ -54,44 +60,74 @@ async function round(controller: Controller, log: Log): Promise<void> {
   else log.warn({ plan: plan.id, moved, reason: stopped }, "plan stopped");
 }
 
-/** A fault, such as Docker restarting, costs one round and never the daemon. */
-async function survive(what: string, log: Log, work: () => unknown): Promise<void> {
-  try {
-    await work();
-  } catch (error) {
-    if (error instanceof Error && error.name === "AbortError") return;
-    if (error instanceof LeaseHeldError) log.info({ reason: error.message }, "holding still");
-    else log.error({ reason: messageOf(error) }, `${what} failed`);
-  }
+/** Longer than planning takes, or a move with its undoing. */
+function longestStep({ move, plan }: Settings): number {
+  return 3 * move.timeout + move.settle + plan.timeLimit * SECOND + 10 * MINUTE;
 }
 
 /** Plans on the schedule and keeps the database tidy until the signal aborts, and then lets a move end safely. */
-export async function runDaemon(controller: Controller & { signal: AbortSignal }, log: Log): Promise<void> {
+export async function runDaemon(
+  controller: Controller & { signal: AbortSignal },
+  log: Log,
+  health = new Health(),
+): Promise<void> {
   const { swarm, store, settings, signal } = controller;
-  const retention = retentionOf(settings);
-  const upkeep = setInterval(() => void survive("upkeep", log, () => store.tidy(retention, Date.now())), MINUTE);
+  const jobs = new Jobs(health, log);
+  const repairNow = (onMove: () => void): Promise<void> => {
+    onMove();
+    return repair(controller, log);
+  };
 
-  let busy: Promise<void> | undefined;
-  const unlessBusy = (what: string, work: () => Promise<void>): void => {
-    busy ??= survive(what, log, work).finally(() => (busy = undefined));
+  const upkeep = (): void => {
+    try {
+      health.track("upkeep", () => prune(store, settings));
+    } catch (error) {
+      log.error({ reason: messageOf(error) }, "upkeep failed");
+    }
   };
-  // A move whose process has died holds a node paused, so it is not left for the next round.
-  const watch = async (): Promise<void> => {
-    if ((await readLedger(swarm)).journal && !signal.aborted) unlessBusy("repair", () => repair(controller, log));
-    if (!signal.aborted)
-      await swarm.nodes().then((nodes) => signal.aborted || noteNodeStates(store.database, nodes, Date.now()));
+  const watchSwarm = async (): Promise<void> => {
+    const { journal } = await readLedger(swarm);
+    if (signal.aborted) return;
+    // A move whose process has died holds a node paused, so it is not left for the next round.
+    if (journal || health.faultOf("recovery")) jobs.unlessBusy("repair", repairNow);
+    const nodes = await swarm.nodes();
+    if (signal.aborted) return;
+    health.worked("swarm");
+    watchStore(() => noteNodeStates(store.database, nodes, Date.now()));
   };
-  // Rounds log whatever keeps the swarm out of reach.
-  const watchman = setInterval(() => void watch().catch(() => {}), WATCH_INTERVAL);
-  unlessBusy("repair", () => repair(controller, log));
-  const rounds = schedule(settings.daemon.schedule, () => unlessBusy("round", () => round(controller, log)), {
+  const watchStore = (write = (): void => {}): void => {
+    try {
+      store.check();
+      write();
+      health.worked("database");
+    } catch (error) {
+      health.failed("database", error);
+    }
+  };
+  const watch = (): void => {
+    jobs.checkProgress(longestStep(settings));
+    watchSwarm().catch((error: unknown) => {
+      if (signal.aborted) return;
+      health.failed("swarm", error);
+      watchStore();
+    });
+  };
+
+  if (signal.aborted) return;
+  const timers = [setInterval(upkeep, MINUTE), setInterval(watch, WATCH_INTERVAL)];
+  jobs.unlessBusy("repair", repairNow);
+  watch();
+  const startRound = (): void => {
+    if (!signal.aborted) jobs.unlessBusy("round", (onMove) => round(controller, log, onMove));
+  };
+  const rounds = schedule(settings.daemon.schedule, startRound, {
     missedExecutionTolerance: MINUTE,
     suppressMissedWarning: true,
   });
   notifySystemd("READY=1");
 
-  if (!signal.aborted) await once(signal, "abort");
-  for (const timer of [upkeep, watchman]) clearInterval(timer);
+  await once(signal, "abort");
+  timers.forEach(clearInterval);
   await rounds.destroy();
-  await busy;
+  await jobs.idle();
 }

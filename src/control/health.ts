@@ -1,26 +1,68 @@
+import { EventEmitter } from "node:events";
 import { messageOf } from "../base/errors.js";
 
 /** The parts of the daemon's work that can fail while the process lives on. */
-export const PARTS = ["swarm", "database", "reports", "spans", "rounds", "log"] as const;
+export const PARTS = [
+  "swarm",
+  "database",
+  "reports",
+  "spans",
+  "rounds",
+  "recovery",
+  "upkeep",
+  "config",
+  "log",
+] as const;
 export type Part = (typeof PARTS)[number];
 
 /** `reason` is the latest failure's, and `since` the time of the first one in a row. */
 export type Fault = { part: Part; reason: string; since: number };
 
-/** The daemon's one state of health. It is kept in memory, since the disk may be what failed. */
-export class Health {
+const HEADLINES: Record<Part, string> = {
+  swarm: "The daemon cannot read the swarm",
+  database: "The daemon cannot use its database",
+  reports: "The daemon cannot store agents' reports",
+  spans: "The daemon cannot store spans",
+  rounds: "The daemon's rounds fail",
+  recovery: "The daemon cannot repair an interrupted move, or keep a drained service on its node",
+  upkeep: "The daemon cannot delete old rows",
+  config: "The daemon could not take on all of its new config and secrets",
+  log: "The daemon cannot write its log",
+};
+
+/** Without Docker, or with a broken config, a daemon that runs could not start again. A lost log line stops no work. */
+const OUTLIVED: readonly Part[] = ["swarm", "config", "log"];
+const NEEDS_DOCKER: readonly Part[] = ["rounds", "recovery"];
+
+export function headlineOf({ part }: Fault): string {
+  return HEADLINES[part];
+}
+
+export function describeFault(fault: Fault): string {
+  return `${headlineOf(fault)}: ${fault.reason.replace(/\.?$/, ".")}`;
+}
+
+/**
+ * The daemon's one state of health. It is kept in memory, since the disk may be what failed.
+ * It emits `change` when a part begins or ceases to fail, and when `moving` changes.
+ */
+export class Health extends EventEmitter<{ change: [] }> {
   private readonly failing = new Map<Part, Fault>();
+  private isMoving = false;
 
   /** `explain` words an error for the operator. */
-  constructor(private readonly explain: (error: unknown) => unknown = (error) => error) {}
+  constructor(private readonly explain: (error: unknown) => unknown = (error) => error) {
+    super();
+  }
 
   failed(part: Part, error: unknown): void {
-    const since = this.failing.get(part)?.since ?? Date.now();
-    this.failing.set(part, { part, reason: messageOf(this.explain(error)), since });
+    const known = this.failing.get(part);
+    this.failing.set(part, { part, reason: messageOf(this.explain(error)), since: known?.since ?? Date.now() });
+    if (!known) this.emit("change");
   }
 
   worked(part: Part): void {
-    this.failing.delete(part);
+    if (this.failing.delete(part)) this.emit("change");
   }
 
   /** Runs `work`, which must not be asynchronous, and notes how it went. A failure is thrown on. */
@@ -35,6 +77,17 @@ export class Health {
     }
   }
 
+  /** Whether the daemon is carrying out or repairing a move, in which a restart could leave a node paused. */
+  get moving(): boolean {
+    return this.isMoving;
+  }
+
+  set moving(moving: boolean) {
+    if (moving === this.isMoving) return;
+    this.isMoving = moving;
+    this.emit("change");
+  }
+
   faultOf(part: Part): Fault | undefined {
     return this.failing.get(part);
   }
@@ -42,5 +95,11 @@ export class Health {
   /** Empty while the daemon is healthy. */
   faults(): Fault[] {
     return PARTS.flatMap((part) => this.failing.get(part) ?? []);
+  }
+
+  /** The faults that a supervisor should hear of as a failed process. */
+  processFaults(): Fault[] {
+    const excused = this.failing.has("swarm") ? [...OUTLIVED, ...NEEDS_DOCKER] : OUTLIVED;
+    return this.faults().filter(({ part }) => !excused.includes(part));
   }
 }

@@ -93,7 +93,7 @@ test("a pause stops every move until it is lifted", async () => {
   expect((await swarmopt("resume")).stdout).toMatch(/^Resumed/);
 });
 
-test("SIGHUP reloads the config, and a broken one changes nothing", async () => {
+test("SIGHUP reloads the config, and a broken one leaves the old settings", async () => {
   const good = JSON.parse(readFileSync(fleet.config, "utf8"));
   writeFileSync(fleet.config, "daemon: [");
   await daemon.signal("SIGHUP");

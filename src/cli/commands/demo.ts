@@ -4,6 +4,7 @@ import { HOUR, MINUTE, SECOND } from "../../base/units.js";
 import { loadDashboardTokens } from "../../config/secrets.js";
 import { type Settings, settingsSchema } from "../../config/settings.js";
 import { runDaemon } from "../../control/daemon.js";
+import { Health } from "../../control/health.js";
 import { Intake } from "../../control/intake.js";
 import { LimitsController } from "../../control/limits/controller.js";
 import { Observer } from "../../control/observing/observer.js";
@@ -58,11 +59,8 @@ export const run: Run = async ({ settings: given, text }) => {
     actor: "daemon",
     signal: stopSignal(),
   };
-  const dashboard = await startDashboard(
-    { ...controller, simulated: true },
-    loadDashboardTokens(settings.secretsDir),
-    log,
-  );
+  const [health, tokens] = [new Health(), loadDashboardTokens(settings.secretsDir)];
+  const dashboard = await startDashboard({ ...controller, health, simulated: true }, tokens, log);
   const intake = new Intake(store, () => []);
   const limits = new LimitsController({
     swarm,
@@ -85,9 +83,10 @@ export const run: Run = async ({ settings: given, text }) => {
   print([
     `A simulated swarm of ${nodeCount} nodes, with the real daemon. Nothing touches Docker or the disk.`,
     `Open ${dashboard.url} and stop with Ctrl-C.`,
+    ...(tokens.length > 0 ? [`Sign in with any name. The password is in ${settings.secretsDir}/dashboard.token.`] : []),
   ]);
 
-  await Promise.all([runDaemon(controller, log), limits.run(controller.signal, () => {})]);
+  await Promise.all([runDaemon(controller, log, health), limits.run(controller.signal, () => {})]);
   clearInterval(ticker);
   await Promise.all([dashboard.close(), ingest.close()]);
 };

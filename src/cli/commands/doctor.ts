@@ -4,7 +4,7 @@ import { type Finding, ok } from "../../control/doctor/finding.js";
 import { checkSwarm } from "../../control/doctor/swarm-checks.js";
 import { connectDocker } from "../../docker/client.js";
 import { NOT_A_MANAGER } from "../../docker/failures.js";
-import { attempt, checkEngine, checkWayToManagers, checkWrites } from "../checkups.js";
+import { attempt, checkDaemon, checkDisk, checkEngine, checkWayToManagers, checkWrites } from "../checkups.js";
 import type { Run } from "../command.js";
 import { wrap } from "../render/table.js";
 import { withController } from "../session.js";
@@ -36,7 +36,11 @@ function render({ check, status, message, fix }: Finding): string[] {
 }
 
 export const run: Run = async ({ settings, format }) => {
-  const findings = await attempt("engine", () => examine(settings));
+  const findings = [
+    ...(await attempt("engine", () => examine(settings))),
+    ...(await attempt("daemon", () => checkDaemon(settings))),
+    ...checkDisk(settings),
+  ];
   const count = (wanted: Finding["status"]): number => findings.filter(({ status }) => status === wanted).length;
   const summary = `${plural(count("fail"), "failure")}, ${plural(count("warn"), "warning")}.`;
   printResult(format, { findings }, [...findings.flatMap(render), "", summary]);

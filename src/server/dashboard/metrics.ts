@@ -1,10 +1,12 @@
 import { Gauge, Registry } from "prom-client";
 import { groupBy, sum } from "../../base/collections.js";
+import { printable } from "../../base/text.js";
 import { HOUR, SECOND } from "../../base/units.js";
 import { VERSION } from "../../base/version.js";
 import { isOpen, Placement } from "../../cluster/placement.js";
 import { scoresOf } from "../../cluster/scores.js";
 import { RESOURCES } from "../../cluster/snapshot.js";
+import { PARTS } from "../../control/health.js";
 import { needsRecovery } from "../../control/moving/recover.js";
 import type { Observation } from "../../control/observing/observer.js";
 import type { LimitsView } from "../../dashboard/api.js";
@@ -74,16 +76,16 @@ function limitMetrics({ limits, responses }: LimitsView): Metric[] {
   ];
 }
 
-/** `seen` is absent while Docker is out of reach, and the scrape then says so instead of failing. */
-export function renderMetrics(
-  { store, settings }: Source,
-  seen?: { observation: Observation; limits: LimitsView },
-): Promise<string> {
-  const latest = store.plans.latest("daemon");
+function planMetrics({ store, health }: Source): Metric[] {
+  let latest;
+  try {
+    latest = store.plans.latest("daemon");
+  } catch (error) {
+    health.failed("database", error);
+    return [];
+  }
   const pending = latest?.status === "proposed" ? latest.plan : undefined;
-  const metrics: Metric[] = [
-    ["build_info", "The release and mode of the daemon.", [[{ version: VERSION, mode: settings.daemon.mode }, 1]]],
-    ["swarm_up", "1 if the manager answered.", seen !== undefined],
+  return [
     [
       "last_plan_timestamp_seconds",
       "When the daemon last planned.",
@@ -91,6 +93,39 @@ export function renderMetrics(
     ],
     ["pending_moves", "Moves in the daemon's latest plan, if that was not carried out.", pending?.moves.length ?? 0],
     ["pending_gain_ratio", "The share of the objective that those moves would remove.", pending?.gain ?? 0],
+  ];
+}
+
+function healthMetrics({ health }: Source): Metric[] {
+  return [
+    ["healthy", "1 while no part of the daemon's work fails.", health.faults().length === 0],
+    [
+      "failing",
+      "1 while this part of the daemon's work fails.",
+      PARTS.map((part) => [{ part }, Number(health.faultOf(part) !== undefined)]),
+    ],
+  ];
+}
+
+/** The text format has no escape for a control character. */
+function asText(labels: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(labels).map(([name, value]) => [name, printable(value)]));
+}
+
+/** `seen` is absent while Docker is out of reach, and the scrape then says so instead of failing. */
+export function renderMetrics(
+  source: Source,
+  seen?: { observation: Observation; limits: LimitsView },
+): Promise<string> {
+  const metrics: Metric[] = [
+    [
+      "build_info",
+      "The release and mode of the daemon.",
+      [[{ version: VERSION, mode: source.settings.daemon.mode }, 1]],
+    ],
+    ["swarm_up", "1 if the manager answered.", seen !== undefined],
+    ...planMetrics(source),
+    ...healthMetrics(source),
     ...(seen ? [...swarmMetrics(seen.observation), ...limitMetrics(seen.limits)] : []),
   ];
   const registry = new Registry();
@@ -103,7 +138,7 @@ export function renderMetrics(
       labelNames: Object.keys(series[0]![0]),
       registers: [registry],
     });
-    for (const [labels, value] of series) gauge.set(labels, value);
+    for (const [labels, value] of series) gauge.set(asText(labels), value);
   }
   return registry.metrics();
 }

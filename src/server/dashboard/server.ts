@@ -3,6 +3,7 @@ import fastify, { type FastifyInstance } from "fastify";
 import { messageOf, UserError } from "../../base/errors.js";
 import { packageFile } from "../../base/files.js";
 import type { Log } from "../../base/log.js";
+import { safeJson } from "../../base/text.js";
 import { DAY, MINUTE, parseDuration, SECOND } from "../../base/units.js";
 import { eventsOf, readTimeline } from "../../control/timeline.js";
 import { listen, secretMatcher } from "../listening.js";
@@ -48,15 +49,17 @@ function guard(app: FastifyInstance, tokens: readonly string[]): void {
   const accepts = secretMatcher(tokens);
   app.addHook("onRequest", async (request, reply) => {
     reply.headers(HEADERS);
-    const open = request.routeOptions.url === "/healthz" || isLocal(request.socket.remoteAddress, request.headers);
-    if (open || accepts(offeredToken(request.headers))) return undefined;
+    if (request.routeOptions.url === "/healthz") return undefined;
+    // A proxy on this machine can look exactly like a local browser, so being local counts only where no token is set.
+    const { headers, socket } = request;
+    if (tokens.length > 0 ? accepts(offeredToken(headers)) : isLocal(socket.remoteAddress, headers)) return undefined;
     const error = "Send the token in dashboard.token, as a bearer token or as the password. `swarmopt init` makes it.";
     return reply.code(401).header("www-authenticate", 'Basic realm="swarmopt"').send({ error });
   });
 }
 
 function route(app: FastifyInstance, source: Source): void {
-  const { store, settings, swarm } = source;
+  const { store, settings, health } = source;
   const observation = cached(() => source.observer.observe(settings));
   const limits = cached(async () => limitsOf(source, await observation()));
   const hostnames = (): Promise<Map<string, string>> =>
@@ -70,13 +73,6 @@ function route(app: FastifyInstance, source: Source): void {
   const seen = async (): Promise<Parameters<typeof renderMetrics>[1]> => ({
     observation: await observation(),
     limits: await limits(),
-  });
-  const health = cached(async () => {
-    store.plans.latest();
-    return swarm.nodes().then(
-      () => "ok",
-      () => "unreachable",
-    );
   });
 
   for (const [path, [file, type]] of Object.entries(FILES)) {
@@ -99,12 +95,14 @@ function route(app: FastifyInstance, source: Source): void {
     const text = await renderMetrics(source, await seen().catch(() => undefined));
     return reply.type("text/plain; version=0.0.4; charset=utf-8").send(text);
   });
-  app.get("/healthz", async (_, reply) => {
-    const standing = await health().catch(() => undefined);
-    if (standing === undefined) return reply.code(503).send({ status: "failing", database: "unreadable" });
-    return reply
-      .code(standing === "ok" ? 200 : 503)
-      .send({ status: standing === "ok" ? "ok" : "failing", swarm: standing });
+  // It asks for no token, so it names what fails and not why.
+  app.get("/healthz", (_, reply) => {
+    const failing = health.faults().map(({ part }) => part);
+    return reply.code(failing.length === 0 ? 200 : 503).send({
+      status: failing.length === 0 ? "ok" : "failing",
+      swarm: failing.includes("swarm") ? "unreachable" : "ok",
+      failing,
+    });
   });
 }
 
@@ -112,6 +110,7 @@ function route(app: FastifyInstance, source: Source): void {
 export async function startDashboard(source: Source, tokens: readonly string[], log: Log): Promise<Dashboard> {
   const { listen: host, port } = source.settings.dashboard;
   const app = fastify({ forceCloseConnections: true, bodyLimit: 1024, requestTimeout: 30 * SECOND });
+  app.setReplySerializer((payload) => safeJson(payload));
   guard(app, tokens);
   route(app, source);
   app.setErrorHandler((error, _, reply) => {

@@ -9,6 +9,7 @@ import { Placement } from "../../cluster/placement.js";
 import { DATA_WORDS, replicaName, verdictLine } from "../../cluster/plan-words.js";
 import { crossingBytes, scoresOf } from "../../cluster/scores.js";
 import type { Controller } from "../../control/controller.js";
+import { describeFault, type Health } from "../../control/health.js";
 import { limitRows } from "../../control/limits/overview.js";
 import { recentDecision } from "../../control/limits/recent-decision.js";
 import { readResets } from "../../control/limits/resets.js";
@@ -21,7 +22,10 @@ import { readHistory } from "../../store/history.js";
 import { readNodeLoad } from "../../store/node-load.js";
 import { ROLLUP_PERIOD } from "../../store/samples.js";
 
-export type Source = Pick<Controller, "swarm" | "store" | "observer" | "settings"> & { simulated?: boolean };
+export type Source = Pick<Controller, "swarm" | "store" | "observer" | "settings"> & {
+  health: Health;
+  simulated?: boolean;
+};
 
 const POINTS = 240;
 const RESPONSE_WINDOW = 300 * SECOND;
@@ -70,7 +74,10 @@ export function overviewOf(source: Source, observation: Observation): Overview {
     at: now,
     mode: source.simulated ? `${daemon.mode}, on a simulated swarm` : daemon.mode,
     basis: `Load is the p${load.percentile} over ${formatDuration(load.window)}.`,
-    alerts: alerts.concat(whyDataIsUnfit(snapshot) ?? []),
+    alerts: source.health
+      .faults()
+      .map(describeFault)
+      .concat(alerts, whyDataIsUnfit(snapshot) ?? []),
     moving,
     imbalance,
     peak,
