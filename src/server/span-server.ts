@@ -1,13 +1,17 @@
+import type { Readable } from "node:stream";
 import { fastify, type FastifyError, type FastifyReply, type FastifyRequest } from "fastify";
 import { messageOf } from "../base/errors.js";
+import { plural } from "../base/text.js";
 import { formatBytes, MINUTE, SECOND } from "../base/units.js";
-import { encodeStatus } from "../traces/formats/wire.js";
+import type { Batch } from "../traces/formats/batch.js";
+import { encodePartialSuccess, encodeStatus } from "../traces/formats/wire.js";
 import type { Receiver, ReceiverOptions } from "../traces/receiver.js";
 import { Malformed, Oversized } from "../traces/span.js";
 import { listen, secretMatcher } from "./listening.js";
 import { RateLimit } from "./rate-limit.js";
-import { BATCH_LIMITS, isProtobuf, OTLP, type Protocol, spansIn, Unsupported, ZIPKIN } from "./span-body.js";
+import { BATCH_LIMITS, batchIn, isProtobuf, OTLP, type Protocol, Unsupported, ZIPKIN } from "./span-body.js";
 import { isPrivateAddress, offeredToken } from "./span-senders.js";
+import { Busy, Uploads } from "./span-uploads.js";
 
 /** Rates are counted in each `window`, which is as long as exporters wait between batches. */
 export const SPAN_SERVER_LIMITS = {
@@ -21,30 +25,25 @@ const WORDING = { clients: "spans", setting: "spans.port", whenTaken: "Set spans
 
 type Refusal = [status: number, message: string];
 
-const TOO_MANY_BYTES: Refusal = [413, `The batch is over ${formatBytes(BATCH_LIMITS.bytes)}. Send smaller batches.`];
+/** A batch has to be read to be counted, so after one that passed the rate, none is read for this long. */
+const REST = SECOND;
 
 function refusalFor(error: FastifyError): Refusal {
   if (error instanceof Malformed) return [400, `The batch is malformed: ${error.message}.`];
   if (error instanceof Oversized) return [413, `The batch is too large: ${error.message}. Send smaller batches.`];
   if (error instanceof Unsupported) return [415, `The batch cannot be read: ${error.message}.`];
+  if (error instanceof Busy) return [429, error.message];
   const status = error.statusCode ?? 500;
-  if (status === 413) return TOO_MANY_BYTES;
   return status < 500 ? [status, "The request is malformed."] : [503, "The manager cannot take spans now."];
 }
 
-/** Bounds the memory of bodies that are still arriving, by what each has announced or sent so far. */
-class BytesInFlight {
-  private readonly started = new Map<FastifyRequest["raw"], number>();
-
-  admits({ raw }: FastifyRequest, reply: FastifyReply): boolean {
-    let total = 0;
-    for (const [other, before] of this.started)
-      total += Math.max(Number(other.headers["content-length"] ?? 0), other.socket.bytesRead - before);
-    if (total > SPAN_SERVER_LIMITS.bytesInFlight) return false;
-    this.started.set(raw, raw.socket.bytesRead);
-    reply.raw.once("close", () => this.started.delete(raw));
-    return true;
-  }
+/** What a sender should hear of a batch that was taken. */
+function remarkOn({ rejected, whyRejected, whyUntimed }: Batch): string | undefined {
+  const remarks = [
+    whyRejected && `Rejected ${plural(rejected, "malformed span")}: ${whyRejected}.`,
+    whyUntimed && `Some spans were counted without their durations: ${whyUntimed}.`,
+  ];
+  return remarks.filter(Boolean).join(" ") || undefined;
 }
 
 /** Receives OTLP/HTTP and Zipkin v2 spans, at their standard paths on one port. */
@@ -55,19 +54,20 @@ export async function startSpanServer(options: ReceiverOptions): Promise<Receive
   const requests = new RateLimit(SPAN_SERVER_LIMITS.requests, window);
   const spanRate = new RateLimit((maxPerSecond * window) / SECOND, window);
   const warnings = new RateLimit(1, 10 * MINUTE);
-  const inFlight = new BytesInFlight();
+  const uploads = new Uploads({ each: BATCH_LIMITS.bytes, together: SPAN_SERVER_LIMITS.bytesInFlight });
+  const tooFast = `More than ${maxPerSecond} spans a second. Sample fewer, or raise spans.maxPerSecond.`;
+  let restsUntil = 0;
 
   const app = fastify({
     // Exporters in older runtimes have no TLS 1.3.
     https: tls ? { key: secrets.pem, cert: secrets.pem, minVersion: "TLSv1.2", handshakeTimeout: 10 * SECOND } : null,
-    bodyLimit: BATCH_LIMITS.bytes,
     requestTimeout: 30 * SECOND,
     connectionTimeout: 90 * SECOND,
     forceCloseConnections: true,
   });
   app.server.maxConnections = SPAN_SERVER_LIMITS.connections;
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
+  app.addContentTypeParser("*", (_request: FastifyRequest, body: Readable) => uploads.read(body));
 
   const refuse = (request: FastifyRequest, reply: FastifyReply, [status, message]: Refusal): FastifyReply => {
     // Exporters seldom show a refusal, so the log does. The URL may hold the token, and stays out of it.
@@ -79,38 +79,49 @@ export async function startSpanServer(options: ReceiverOptions): Promise<Receive
     return reply.send({ message });
   };
 
-  const objectionTo = (request: FastifyRequest, reply: FastifyReply): Refusal | undefined => {
+  const objectionTo = (request: FastifyRequest): Refusal | undefined => {
     if (!tls && !isPrivateAddress(request.ip ?? ""))
       return [403, "Plain HTTP is taken only from private addresses. Set spans.tls, and send over HTTPS."];
     if (!isSender(offeredToken(request.headers.authorization, request.url)))
       return [401, "The span token is missing or wrong. Send spans.token as Authorization: Bearer TOKEN."];
     if (request.is404)
       return [404, "POST spans to /v1/traces (OTLP) or /api/v2/spans (Zipkin). Nothing else is taken."];
-    if (Number(request.headers["content-length"]) > BATCH_LIMITS.bytes) return TOO_MANY_BYTES;
+    if (Number(request.headers["content-length"]) > BATCH_LIMITS.bytes)
+      return [413, `The batch is over ${formatBytes(BATCH_LIMITS.bytes)}. Send smaller batches.`];
     if (!canStore()) return [503, "The manager cannot store spans now: see `swarmopt doctor` there. Try again."];
-    if (!spanRate.allows("all", 0))
-      return [429, `More than ${maxPerSecond} spans a second. Sample fewer, or raise spans.maxPerSecond.`];
-    if (!requests.allows("all") || !inFlight.admits(request, reply))
-      return [429, "Too many batches at once. Batch spans, and try again."];
+    if (performance.now() < restsUntil) return [429, tooFast];
+    if (!requests.allows("all")) return [429, "Too many batches. Put more spans in each, and try again."];
     return undefined;
   };
 
   // This hook runs before the body is read.
   app.addHook("onRequest", (request, reply, proceed) => {
-    const refusal = objectionTo(request, reply);
+    const refusal = objectionTo(request);
     if (refusal) refuse(request, reply, refusal);
     else proceed();
   });
 
-  const take = (protocol: Protocol, { headers, body }: FastifyRequest): void => {
-    const spans = spansIn(protocol, headers, (body as Buffer | undefined) ?? Buffer.alloc(0));
-    // A batch that was read is kept. It is the next that waits.
-    spanRate.allows("all", spans.length);
-    onSpans(spans);
+  const take = (protocol: Protocol, { headers, body, ip }: FastifyRequest): { rejected: number; remark?: string } => {
+    // Batches that were on their way together have all passed the hook.
+    if (performance.now() < restsUntil) throw new Busy(tooFast);
+    const batch = batchIn(protocol, headers, (body as Buffer | undefined) ?? Buffer.alloc(0));
+    if (!spanRate.allows("all", batch.size)) {
+      restsUntil = performance.now() + REST;
+      throw new Busy(tooFast);
+    }
+    onSpans(batch.spans);
+    const remark = remarkOn(batch);
+    if (remark && warnings.allows(`remark ${ip}`)) log.warn({ from: ip, reason: remark }, "Took spans in part");
+    return { rejected: batch.rejected, remark };
   };
   app.post("/v1/traces", (request, reply) => {
-    take(OTLP, request);
-    return isProtobuf(request.headers) ? reply.type("application/x-protobuf").send(Buffer.alloc(0)) : reply.send({});
+    const { rejected, remark } = take(OTLP, request);
+    if (isProtobuf(request.headers))
+      return reply
+        .type("application/x-protobuf")
+        .send(remark ? encodePartialSuccess(rejected, remark) : Buffer.alloc(0));
+    // Protobuf's JSON writes a 64-bit number as text.
+    return reply.send(remark ? { partialSuccess: { rejectedSpans: String(rejected), errorMessage: remark } } : {});
   });
   app.post("/api/v2/spans", (request, reply) => {
     take(ZIPKIN, request);

@@ -1,6 +1,7 @@
 import { UserError } from "../base/errors.js";
 
-export type SpanKind = "server" | "client" | "producer" | "consumer" | "internal" | "unknown";
+/** `unstated` is Zipkin's for both a local span and a part of some other span. */
+export type SpanKind = "server" | "client" | "producer" | "consumer" | "internal" | "unstated" | "unknown";
 
 /** All that is read of a span, whatever its format. Ids are digests, and times are milliseconds. */
 export type Span = {
@@ -9,7 +10,7 @@ export type Span = {
   parent: number | undefined;
   /** Who recorded it: see names.ts. */
   sender: string;
-  /** Whom a client span called, if it says. */
+  /** The other end, if a span that may be a client's names it. */
   peer: string | undefined;
   kind: SpanKind;
   /** Zipkin's server span that has the id of its client's. */
@@ -24,19 +25,11 @@ export type Span = {
 /** Input that is not what it claims to be. The message is a clause, and never quotes the input. */
 export class Malformed extends UserError {}
 
+/** Times that are not in the unit of their format. */
+export class WrongUnit extends Malformed {}
+
 /** Input past a limit. */
 export class Oversized extends UserError {}
-
-/** Gathers the spans of one batch, so that a batch is taken whole or not at all. */
-export class Batch {
-  readonly spans: Span[] = [];
-
-  constructor(private readonly most = Infinity) {}
-
-  add(span: Span): void {
-    if (this.spans.push(span) > this.most) throw new Oversized(`it has more than ${this.most} spans`);
-  }
-}
 
 const LONGEST_SPAN = 7 * 24 * 3_600_000;
 
@@ -49,11 +42,10 @@ export function timesOf(start: number | undefined, duration: number | undefined)
 const KINDS = new Map<string, SpanKind>(
   (["server", "client", "producer", "consumer", "internal"] as const).flatMap((kind) => [
     [kind, kind],
-    [kind.toUpperCase(), kind],
-    [`SPAN_KIND_${kind.toUpperCase()}`, kind],
+    [`span_kind_${kind}`, kind],
   ]),
 );
 
 export function kindNamed(name: string | undefined): SpanKind {
-  return KINDS.get(name ?? "") ?? "unknown";
+  return KINDS.get(name?.trim().toLowerCase() ?? "") ?? "unknown";
 }

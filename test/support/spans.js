@@ -20,6 +20,8 @@ const { root } = protobuf.parse(`syntax = "proto3";
   message ResourceSpans { Resource resource = 1; repeated ScopeSpans scope_spans = 2; }
   message Export { repeated ResourceSpans resource_spans = 1; }
   message Status { int32 code = 1; string message = 2; }
+  message PartialSuccess { int64 rejected_spans = 1; string error_message = 2; }
+  message Answer { PartialSuccess partial_success = 1; }
   enum Kind { NONE = 0; CLIENT = 1; SERVER = 2; PRODUCER = 3; CONSUMER = 4; }
   message Endpoint { string service_name = 1; }
   message ZipkinSpan {
@@ -32,6 +34,7 @@ const { root } = protobuf.parse(`syntax = "proto3";
 const encode = (name, object) =>
   Buffer.from(root.lookupType(name).encode(root.lookupType(name).fromObject(object)).finish());
 export const decodeOtlp = (bytes) => root.lookupType("Export").decode(bytes);
+export const decodeAnswer = (bytes) => root.lookupType("Answer").decode(bytes).toJSON();
 export const decodeStatus = (bytes) => root.lookupType("Status").decode(bytes);
 
 const asText = (id) => id;

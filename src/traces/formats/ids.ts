@@ -19,10 +19,21 @@ function digestOfScratch(): number | undefined {
   return bits === 0 ? undefined : (high >>> 11) * 2 ** 32 + (low >>> 0);
 }
 
-export function idOfBytes(bytes: Uint8Array, field: string): number | undefined {
+function idOfBytes(bytes: Uint8Array | undefined, field: string): number | undefined {
+  if (!bytes) return undefined;
   if (bytes.length > ID_BYTES) throw new Malformed(`${field} is longer than ${ID_BYTES} bytes`);
   scratch.fill(0).set(bytes, ID_BYTES - bytes.length);
   return digestOfScratch();
+}
+
+export type BinaryIds = { trace?: Uint8Array; id?: Uint8Array; parent?: Uint8Array };
+
+export function idsOfBytes({ trace, id, parent }: BinaryIds): { trace?: number; id?: number; parent?: number } {
+  return {
+    trace: idOfBytes(trace, "the trace's id"),
+    id: idOfBytes(id, "the span's id"),
+    parent: idOfBytes(parent, "the parent's id"),
+  };
 }
 
 const HEXADECIMAL = /^[0-9a-f]{0,32}$/i;
@@ -40,7 +51,7 @@ export function idOfText(text: unknown, field: string): number | undefined {
 }
 
 export function required(id: number | undefined, field: string): number {
-  if (id === undefined) throw new Malformed(`a span has no ${field}`);
+  if (id === undefined) throw new Malformed(`${field} is missing or zero`);
   return id;
 }
 

@@ -1,13 +1,15 @@
 import { own } from "../../base/collections.js";
 import type { Call } from "../entrances.js";
 import { type Attributes, pathOf, peerKey, senderKey } from "../names.js";
-import { type Batch, kindNamed, Malformed, type Span, timesOf } from "../span.js";
+import { kindNamed, Malformed, type Span, timesOf } from "../span.js";
+import type { Batch } from "./batch.js";
 import { idOfText, required, spanIds } from "./ids.js";
 import { type Fields, numberAt, objectAt, objectsAt, textAt } from "./json.js";
+import { TIME_UNITS } from "./time-units.js";
 
 /** What Jaeger's page and query API export. */
 
-const MICROSECONDS = 1000;
+const MICROSECONDS = TIME_UNITS.microseconds;
 
 function tagsOf(list: unknown): Attributes {
   return Object.fromEntries(objectsAt(list, "tags").map(({ key, value }) => [textAt(key, "a tag's key"), value]));
@@ -42,12 +44,14 @@ function spanOf(span: Fields, processes: Fields): Span {
 
 export function readJaegerTrace(trace: Fields, batch: Batch): void {
   const processes = objectAt(trace.processes, "processes");
-  for (const span of objectsAt(trace.spans, "spans")) batch.add(spanOf(span, processes));
+  for (const span of objectsAt(trace.spans, "spans")) batch.add("microseconds", () => spanOf(span, processes));
 }
 
 /** One link of a dependency graph, which Zipkin exports in the same shape. */
-export function readDependency(link: Fields): Call {
-  const count = numberAt(link.callCount, "callCount") ?? 0;
-  if (count < 0 || count > Number.MAX_SAFE_INTEGER) throw new Malformed("callCount is not a count");
+export function readDependency(link: Fields, number: number): Call {
+  const field = `the callCount of link ${number}`;
+  const count = numberAt(link.callCount, field);
+  if (count === undefined) throw new Malformed(`${field} is missing`);
+  if (count < 0 || count > Number.MAX_SAFE_INTEGER) throw new Malformed(`${field} is not a count`);
   return { from: senderKey(textAt(link.parent, "parent")), to: senderKey(textAt(link.child, "child")), count };
 }

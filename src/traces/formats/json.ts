@@ -1,4 +1,5 @@
-import { Malformed, Oversized } from "../span.js";
+import { parseSwitch } from "../../base/units.js";
+import { Malformed } from "../span.js";
 
 /** Checks for the few fields that are read. A schema library would copy every span, which triples the cost. */
 
@@ -36,32 +37,9 @@ export function numberAt(value: unknown, field: string, perUnit = 1): number | u
   throw new Malformed(`${field} is not a number`);
 }
 
-export const JSON_LIMITS = { depth: 64, values: 2_000_000 };
-
-const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,[]{}');
-
-/** Parsed JSON can take 30 times the memory of its text, so its shape is measured first. */
-function checkShape(bytes: Uint8Array): void {
-  let [depth, values] = [0, 0];
-  for (let at = 0; at < bytes.length; at++) {
-    const byte = bytes[at];
-    if (byte === QUOTE) {
-      for (at++; at < bytes.length && bytes[at] !== QUOTE; at++) if (bytes[at] === BACKSLASH) at++;
-    } else if (byte === COMMA) values++;
-    else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) depth--;
-    else if (byte === OPEN_LIST || byte === OPEN_OBJECT) {
-      values++;
-      if (++depth > JSON_LIMITS.depth) throw new Malformed(`it is nested more than ${JSON_LIMITS.depth} deep`);
-    }
-  }
-  if (values > JSON_LIMITS.values) throw new Oversized(`it has more than ${JSON_LIMITS.values} JSON values`);
-}
-
-export function parseBody(bytes: Buffer): unknown {
-  checkShape(bytes);
-  try {
-    return JSON.parse(bytes.toString("utf8").replace(/^\ufeff/, ""));
-  } catch {
-    throw new Malformed("it is not valid JSON");
-  }
+export function flagAt(value: unknown, field: string): boolean {
+  if (value === undefined || value === null) return false;
+  const flag = typeof value === "string" || typeof value === "number" ? parseSwitch(String(value)) : value;
+  if (typeof flag === "boolean") return flag;
+  throw new Malformed(`${field} is neither true nor false`);
 }

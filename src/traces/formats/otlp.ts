@@ -1,13 +1,15 @@
 import { type Attributes, pathOf, peerKey, RESOURCE_KEYS, senderKey, SPAN_KEYS, UNNAMED } from "../names.js";
-import { type Batch, kindNamed, Malformed, type Span, type SpanKind, timesOf } from "../span.js";
-import { idOfBytes, idOfText, required, spanIds } from "./ids.js";
+import { kindNamed, Malformed, type Span, type SpanKind, timesOf } from "../span.js";
+import type { Batch } from "./batch.js";
+import { type BinaryIds, idOfText, idsOfBytes, required, spanIds } from "./ids.js";
 import { type Fields, isObject, numberAt, objectAt, objectsAt, textAt } from "./json.js";
+import { TIME_UNITS } from "./time-units.js";
 import { delimited, fixed64, readBody, type Reader, readFixed64, readMessage, readString, varint } from "./wire.js";
 
 /** OTLP's ExportTraceServiceRequest. Field numbers are those of opentelemetry/proto/trace/v1/trace.proto. */
 
 const KINDS: SpanKind[] = ["unknown", "internal", "server", "client", "producer", "consumer"];
-const NANOSECONDS = 1e6;
+const NANOSECONDS = TIME_UNITS.nanoseconds;
 
 type Parts = { trace?: number; id?: number; parent?: number; name?: string; start?: number; end?: number };
 
@@ -36,6 +38,13 @@ function jsonAttributes(list: unknown, wanted: ReadonlySet<string>): Attributes 
   return attributes;
 }
 
+/** The specification asks for a number. Some tools quote every number, and others write the name. */
+function jsonKind(kind: unknown): SpanKind {
+  const number = typeof kind === "string" ? Number(kind) : kind;
+  if (typeof number === "number" && !Number.isNaN(number)) return KINDS[number] ?? "unknown";
+  return kindNamed(textAt(kind, "kind"));
+}
+
 function jsonSpan(span: Fields, sender: string): Span {
   const parts = {
     trace: idOfText(span.traceId, "traceId"),
@@ -45,8 +54,7 @@ function jsonSpan(span: Fields, sender: string): Span {
     start: numberAt(span.startTimeUnixNano, "startTimeUnixNano", NANOSECONDS),
     end: numberAt(span.endTimeUnixNano, "endTimeUnixNano", NANOSECONDS),
   };
-  const kind = typeof span.kind === "number" ? (KINDS[span.kind] ?? "unknown") : kindNamed(textAt(span.kind, "kind"));
-  return spanOf(parts, kind, jsonAttributes(span.attributes, SPAN_KEYS), sender);
+  return spanOf(parts, jsonKind(span.kind), jsonAttributes(span.attributes, SPAN_KEYS), sender);
 }
 
 export function readOtlpJson(body: unknown, batch: Batch): void {
@@ -57,7 +65,7 @@ export function readOtlpJson(body: unknown, batch: Batch): void {
   for (const { resource, scopeSpans, instrumentationLibrarySpans } of objectsAt(resources, "resourceSpans")) {
     const sender = senderKey(undefined, jsonAttributes(objectAt(resource, "resource").attributes, RESOURCE_KEYS));
     for (const scope of objectsAt(scopeSpans ?? instrumentationLibrarySpans, "scopeSpans"))
-      for (const span of objectsAt(scope.spans, "spans")) batch.add(jsonSpan(span, sender));
+      for (const span of objectsAt(scope.spans, "spans")) batch.add("nanoseconds", () => jsonSpan(span, sender));
   }
 }
 
@@ -74,21 +82,23 @@ function readAttribute(reader: Reader, wanted: ReadonlySet<string>, into: Fields
   if (key !== undefined && wanted.has(key)) into[key] = text;
 }
 
-function readSpan(reader: Reader): Span {
+/** Reads to the span's end, and only then can what it gives refuse the span. */
+function readSpan(reader: Reader): () => Span {
   const parts: Parts = {};
+  const ids: BinaryIds = {};
   const attributes: Fields = {};
   let kind: SpanKind = "unknown";
   readMessage(reader, (tag) => {
     if (tag === delimited(9)) readAttribute(reader, SPAN_KEYS, attributes);
-    else if (tag === delimited(1)) parts.trace = idOfBytes(reader.bytes(), "traceId");
-    else if (tag === delimited(2)) parts.id = idOfBytes(reader.bytes(), "spanId");
-    else if (tag === delimited(4)) parts.parent = idOfBytes(reader.bytes(), "parentSpanId");
+    else if (tag === delimited(1)) ids.trace = reader.bytes();
+    else if (tag === delimited(2)) ids.id = reader.bytes();
+    else if (tag === delimited(4)) ids.parent = reader.bytes();
     else if (tag === delimited(5)) parts.name = readString(reader);
     else if (tag === varint(6)) kind = KINDS[reader.int32()] ?? "unknown";
     else if (tag === fixed64(7)) parts.start = readFixed64(reader) / NANOSECONDS;
     else if (tag === fixed64(8)) parts.end = readFixed64(reader) / NANOSECONDS;
   });
-  return spanOf(parts, kind, attributes, UNNAMED);
+  return () => spanOf(Object.assign(parts, idsOfBytes(ids)), kind, attributes, UNNAMED);
 }
 
 function readResourceSpans(reader: Reader, batch: Batch): void {
@@ -101,9 +111,10 @@ function readResourceSpans(reader: Reader, batch: Batch): void {
       });
     else if (tag === delimited(2))
       readMessage(reader, (inner) => {
-        if (inner === delimited(2)) batch.add(readSpan(reader));
+        if (inner === delimited(2)) batch.add("nanoseconds", readSpan(reader));
       });
   });
+  if (batch.spans.length === first) return;
   // Fields come in any order, so the resource may follow its spans.
   const sender = senderKey(undefined, attributes);
   for (const span of batch.spans.slice(first)) span.sender = sender;

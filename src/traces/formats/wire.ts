@@ -58,3 +58,10 @@ export function readUint64(reader: Reader): number {
 export function encodeStatus(message: string): Buffer {
   return Buffer.from(protobuf.Writer.create().uint32(delimited(2)).string(message).finish());
 }
+
+/** An ExportTraceServiceResponse that holds a partial_success. */
+export function encodePartialSuccess(rejectedSpans: number, errorMessage: string): Buffer {
+  const writer = protobuf.Writer.create().uint32(delimited(1)).fork();
+  writer.uint32(varint(1)).int64(rejectedSpans).uint32(delimited(2)).string(errorMessage);
+  return Buffer.from(writer.ldelim().finish());
+}

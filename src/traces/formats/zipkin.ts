@@ -1,13 +1,15 @@
 import { type Attributes, pathOf, peerKey, RESOURCE_KEYS, senderKey, SPAN_KEYS } from "../names.js";
-import { type Batch, kindNamed, Malformed, type Span, type SpanKind, timesOf } from "../span.js";
-import { idOfBytes, idOfText, required, spanIds } from "./ids.js";
-import { type Fields, numberAt, objectAt, objectsAt, textAt } from "./json.js";
+import { kindNamed, Malformed, type Span, type SpanKind, timesOf } from "../span.js";
+import type { Batch } from "./batch.js";
+import { type BinaryIds, idOfText, idsOfBytes, required, spanIds } from "./ids.js";
+import { type Fields, flagAt, numberAt, objectAt, objectsAt, textAt } from "./json.js";
+import { TIME_UNITS } from "./time-units.js";
 import * as wire from "./wire.js";
 
 /** Zipkin's v2 list of spans. Field numbers are those of zipkin.proto. Resource attributes come as tags. */
 
-const KINDS: SpanKind[] = ["internal", "client", "server", "producer", "consumer"];
-const MICROSECONDS = 1000;
+const KINDS: SpanKind[] = ["unstated", "client", "server", "producer", "consumer"];
+const MICROSECONDS = TIME_UNITS.microseconds;
 
 type Parts = {
   trace?: number;
@@ -24,14 +26,16 @@ type Parts = {
 
 function spanOf(parts: Parts, tags: Attributes): Span {
   const { id, parent } = spanIds(required(parts.id, "id"), parts.parent);
-  const { end, duration } = timesOf(parts.start, parts.duration);
+  // To Zipkin a duration of 0 is none: shorter spans are rounded up to a microsecond.
+  const { end, duration } = timesOf(parts.start, parts.duration || undefined);
+  const { kind = "unstated" } = parts;
   return {
     trace: required(parts.trace, "traceId"),
     id,
     parent,
     sender: senderKey(parts.local, tags),
-    peer: parts.kind === "client" ? peerKey(parts.remote, tags) : undefined,
-    kind: parts.kind ?? "internal",
+    peer: kind === "client" || kind === "unstated" ? peerKey(parts.remote, tags) : undefined,
+    kind,
     shared: parts.shared === true,
     operation: parts.name ?? "",
     path: pathOf(tags),
@@ -51,7 +55,7 @@ function jsonSpan(span: Fields): Span {
     kind: kind === undefined ? undefined : kindNamed(kind),
     local: textAt(objectAt(span.localEndpoint, "localEndpoint").serviceName, "serviceName"),
     remote: textAt(objectAt(span.remoteEndpoint, "remoteEndpoint").serviceName, "serviceName"),
-    shared: span.shared === true,
+    shared: flagAt(span.shared, "shared"),
     start: numberAt(span.timestamp, "timestamp", MICROSECONDS),
     duration: numberAt(span.duration, "duration", MICROSECONDS),
   };
@@ -60,7 +64,7 @@ function jsonSpan(span: Fields): Span {
 
 export function readZipkinJson(body: unknown, batch: Batch): void {
   if (!Array.isArray(body)) throw new Malformed("it is not a list of spans");
-  for (const span of objectsAt(body, "it")) batch.add(jsonSpan(span));
+  for (const span of objectsAt(body, "it")) batch.add("microseconds", () => jsonSpan(span));
 }
 
 function readServiceName(reader: wire.Reader): string | undefined {
@@ -80,14 +84,16 @@ function readTag(reader: wire.Reader, into: Fields): void {
   if (SPAN_KEYS.has(key) || RESOURCE_KEYS.has(key)) into[key] = value;
 }
 
-function readSpan(reader: wire.Reader): Span {
+/** Reads to the span's end, and only then can what it gives refuse the span. */
+function readSpan(reader: wire.Reader): () => Span {
   const parts: Parts = {};
+  const ids: BinaryIds = {};
   const tags: Fields = {};
   wire.readMessage(reader, (tag) => {
     if (tag === wire.delimited(11)) readTag(reader, tags);
-    else if (tag === wire.delimited(1)) parts.trace = idOfBytes(reader.bytes(), "traceId");
-    else if (tag === wire.delimited(2)) parts.parent = idOfBytes(reader.bytes(), "parentId");
-    else if (tag === wire.delimited(3)) parts.id = idOfBytes(reader.bytes(), "id");
+    else if (tag === wire.delimited(1)) ids.trace = reader.bytes();
+    else if (tag === wire.delimited(2)) ids.parent = reader.bytes();
+    else if (tag === wire.delimited(3)) ids.id = reader.bytes();
     else if (tag === wire.varint(4)) parts.kind = KINDS[reader.int32()] ?? "unknown";
     else if (tag === wire.delimited(5)) parts.name = wire.readString(reader);
     else if (tag === wire.fixed64(6)) parts.start = wire.readFixed64(reader) / MICROSECONDS;
@@ -96,11 +102,11 @@ function readSpan(reader: wire.Reader): Span {
     else if (tag === wire.delimited(9)) parts.remote = readServiceName(reader);
     else if (tag === wire.varint(13)) parts.shared = reader.bool();
   });
-  return spanOf(parts, tags);
+  return () => spanOf(Object.assign(parts, idsOfBytes(ids)), tags);
 }
 
 export function readZipkinProtobuf(bytes: Buffer, batch: Batch): void {
   wire.readBody(bytes, (reader, tag) => {
-    if (tag === wire.delimited(1)) batch.add(readSpan(reader));
+    if (tag === wire.delimited(1)) batch.add("microseconds", readSpan(reader));
   });
 }

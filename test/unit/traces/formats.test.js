@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { UserError } from "../../../src/base/errors.js";
-import { OTLP, spansIn, ZIPKIN } from "../../../src/server/span-body.js";
+import { batchIn, OTLP, ZIPKIN } from "../../../src/server/span-body.js";
 import { parseExport } from "../../../src/traces/formats/export.js";
 import { idOfText } from "../../../src/traces/formats/ids.js";
 import { peerKey, senderKey, senderOf } from "../../../src/traces/names.js";
@@ -11,6 +11,8 @@ const RUNS = { seed: 4, numRuns: 150 };
 const PROTOBUF = { "content-type": "application/x-protobuf" };
 const json = (write) => (spans) => Buffer.from(JSON.stringify(write(spans)));
 const readFile = (bytes) => parseExport(bytes.toString()).spans;
+
+const spansIn = (...request) => batchIn(...request).spans;
 
 const FORMATS = [
   { name: "OTLP JSON", write: json(otlp), read: (bytes) => spansIn(OTLP, {}, bytes) },
@@ -49,7 +51,9 @@ function expectSpansOrRefusal(read, bytes) {
   }
 }
 
-describe.each(FORMATS)("$name", ({ write, read }) => {
+describe.each(FORMATS)("$name", ({ name, write, read }) => {
+  const kindOf = ({ kind }) => (kind === "internal" && name.startsWith("Zipkin") ? "unstated" : kind);
+
   test("reads back what was written, with the ids that every other format gives", () => {
     const property = fc.property(fc.array(anySpan, { minLength: 1, maxLength: 4 }), (spans) => {
       expect(read(write(spans))).toEqual(
@@ -58,8 +62,8 @@ describe.each(FORMATS)("$name", ({ write, read }) => {
           id: idOfText(span.id) | 0,
           parent: span.parent && idOfText(span.parent) | 0,
           sender: span.service,
-          peer: span.kind === "client" ? span.peer : undefined,
-          kind: span.kind,
+          peer: ["client", "unstated"].includes(kindOf(span)) ? span.peer : undefined,
+          kind: kindOf(span),
           shared: false,
           operation: span.name,
           path: span.tags["url.path"],
@@ -106,8 +110,33 @@ test("exports are read as their tools wrap them", () => {
   const ids = (text) => readFile(text).map(({ trace, id, parent }) => [trace, id, parent]);
   for (const text of [lines, ...wrapped.map((each) => JSON.stringify(each))])
     expect(ids(text)).toEqual(ids(JSON.stringify(zipkin(spans))));
-  expect(() => readFile(`${lines}\n{`)).toThrow("line 12 is not valid JSON");
+  expect(() => readFile(`${lines}\n{`)).toThrow("not valid JSON at line 12: it is cut short");
   expect(() => readFile(`${"[".repeat(1e5)}${"]".repeat(1e5)}`)).toThrow("nested");
+});
+
+test.each([2, "2", "SPAN_KIND_SERVER", "server"])("the OTLP kind %j is a server's", (kind) => {
+  const body = otlp(shopTrace(1, 1.7e12).slice(1, 2));
+  body.resourceSpans[0].scopeSpans[0].spans[0].kind = kind;
+  expect(readFile(JSON.stringify(body))).toMatchObject([{ kind: "server" }]);
+});
+
+test("a file that was edited by hand may have comments and trailing commas", () => {
+  const [span] = zipkin(shopTrace(1, 1.7e12));
+  const text = `// the 5" outage [\n[${JSON.stringify(span)}, /* } */ ]\n// end`;
+  expect(readFile(text)).toMatchObject([{ sender: "web", duration: 100 }]);
+  expect(() => readFile(`// "\n${"[".repeat(1e5)}`)).toThrow("nested more than 64");
+  expect(() => readFile('[]\n[\n{"duration": NaN}]')).toThrow("not valid JSON at line 3: invalid symbol");
+});
+
+test("a link without a count is not taken for an idle one", () => {
+  const links = [...dependencies(), { parent: "web", child: "cart", callCount: null }];
+  expect(() => parseExport(JSON.stringify(links))).toThrow("the callCount of link 2 is missing");
+});
+
+test("Zipkin's quoted numbers and flags mean what the bare ones do", () => {
+  const [span] = zipkin([{ ...shopTrace(1, 1.7e12)[2], shared: true }]);
+  const quoted = { ...span, timestamp: `${span.timestamp}`, duration: `${span.duration}`, shared: "true" };
+  expect(readFile(JSON.stringify([quoted]))).toMatchObject([{ shared: true, duration: 20, end: 1.7e12 }]);
 });
 
 test("counting ids, and ids that differ only in their high half, stay apart", () => {

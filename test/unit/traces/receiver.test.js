@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { readFileSync, rmSync } from "node:fs";
+import { request } from "node:http";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -7,15 +8,25 @@ import { gzipSync, inflateRawSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { silentLog } from "../../../src/base/log.js";
 import { createSecrets, loadAgentTokens, loadSpanSecrets } from "../../../src/config/secrets.js";
+import { Health } from "../../../src/control/health.js";
 import { readApplications } from "../../../src/control/traces/applications.js";
 import { startIngest } from "../../../src/control/traces/ingest.js";
 import { BATCH_LIMITS } from "../../../src/server/span-body.js";
 import { isPrivateAddress } from "../../../src/server/span-senders.js";
-import { startSpanServer } from "../../../src/server/span-server.js";
+import { SPAN_SERVER_LIMITS, startSpanServer } from "../../../src/server/span-server.js";
 import { Store } from "../../../src/store/store.js";
 import { scratch } from "../../support/cli.js";
 import { settingsWith } from "../../support/snapshots.js";
-import { decodeStatus, otlp, otlpProtobuf, services, shopTrace, zipkin, zipkinProtobuf } from "../../support/spans.js";
+import {
+  decodeAnswer,
+  decodeStatus,
+  otlp,
+  otlpProtobuf,
+  services,
+  shopTrace,
+  zipkin,
+  zipkinProtobuf,
+} from "../../support/spans.js";
 
 const SENDER = fileURLToPath(new URL("../../support/otel-sender.js", import.meta.url));
 const SHOP = services("shop_web", "blog_web", "shop_cart", "shop_db");
@@ -31,7 +42,15 @@ async function daemon(spans = {}) {
   const logged = [];
   const record = (...line) => logged.push(JSON.stringify(line));
   const log = { ...silentLog, warn: record, error: record };
-  const ingest = await startIngest({ settings, store, log, services: async () => SHOP, serve: startSpanServer });
+  const health = new Health();
+  const ingest = await startIngest({
+    settings,
+    store,
+    log,
+    health,
+    services: async () => SHOP,
+    serve: startSpanServer,
+  });
   onTestFinished(() => ingest.close());
   const [token] = loadSpanSecrets(folder, false, {}).tokens;
   const read = (known = SHOP) =>
@@ -42,7 +61,21 @@ async function daemon(spans = {}) {
       headers: { authorization: `Bearer ${token}`, "content-type": "application/json", ...headers },
       body: typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body),
     });
-  return { ...ingest, folder, store, token, logged, read, post };
+  /** A request whose body has no length, and is still open. */
+  const upload = (path) => {
+    const headers = { authorization: `Bearer ${token}`, "transfer-encoding": "chunked" };
+    const body = request(`http://127.0.0.1:${ingest.port}${path}`, { method: "POST", headers, agent: false });
+    onTestFinished(() => void body.destroy());
+    const status = new Promise((resolve) => {
+      body.on("response", (answer) => resolve(answer.resume().statusCode)).on("error", resolve);
+    });
+    return {
+      status,
+      write: (bytes) => new Promise((resolve) => body.write(bytes, resolve)),
+      end: (text) => body.end(text),
+    };
+  };
+  return { ...ingest, folder, store, health, token, logged, read, post, upload };
 }
 
 const otlpVariables = ({ port, token }) => ({
@@ -149,6 +182,85 @@ test("past the rate a sender is told when to try again", async () => {
     429,
     "5",
   ]);
+});
+
+test("batches that arrive together do not pass the rate together", async () => {
+  const { upload, read, close } = await daemon({ maxPerSecond: 20 });
+  const requests = (first) => Array.from({ length: 50 }, (_, index) => shopTrace(first + index, Date.now())[0]);
+  const uploads = Array.from({ length: 20 }, () => upload("/api/v2/spans"));
+  await Promise.all(uploads.map(({ write }) => write(" ")));
+  uploads.forEach(({ end }, index) => end(JSON.stringify(zipkin(requests(1 + index * 50)))));
+  const statuses = await Promise.all(uploads.map(({ status }) => status));
+  await close();
+  expect(statuses.toSorted((a, b) => a - b)).toEqual([202, 202, ...Array(18).fill(429)]);
+  expect(read(services("web")).applications[0].response.count).toBe(100);
+});
+
+test("bodies without a length count towards the bytes that may arrive at once", async () => {
+  const { upload, post } = await daemon();
+  const spaces = Buffer.alloc(BATCH_LIMITS.bytes - 1024, " ");
+  const room = SPAN_SERVER_LIMITS.bytesInFlight / BATCH_LIMITS.bytes;
+  const uploads = Array.from({ length: room + 1 }, () => upload("/api/v2/spans"));
+  await Promise.all(uploads.map(({ write }) => write(" ")));
+  for (const { write } of uploads) void write(spaces);
+  expect(await Promise.race(uploads.map(({ status }) => status))).toBe(429);
+
+  for (const { end } of uploads) end("[]");
+  const statuses = await Promise.all(uploads.map(({ status }) => status));
+  expect(statuses.filter((status) => status === 202).length).toBeOneOf([room - 1, room]);
+  expect((await post("/api/v2/spans", `${spaces.toString()}[]`)).status).toBe(202);
+
+  const endless = upload("/api/v2/spans");
+  void endless.write(Buffer.alloc(BATCH_LIMITS.bytes + 1, " "));
+  expect(await endless.status).toBe(413);
+});
+
+test.each([
+  ["JSON", otlp, {}, (answer) => answer.json()],
+  ["protobuf", otlpProtobuf, PROTOBUF, async (answer) => decodeAnswer(Buffer.from(await answer.arrayBuffer()))],
+])("an OTLP batch in %s loses only its malformed spans, and the sender is told", async (_, write, headers, decode) => {
+  const { post, read, close, logged } = await daemon();
+  const [first, second, third] = [1, 2, 3].map((number) => shopTrace(number, Date.now())[0]);
+  const bad = [
+    { ...second, trace: "00".repeat(16) },
+    { ...second, id: "ab".repeat(17) },
+  ];
+  const answer = await post("/v1/traces", write([first, ...bad, third]), headers);
+  expect([answer.status, await decode(answer)]).toEqual([
+    200,
+    { partialSuccess: { rejectedSpans: "2", errorMessage: expect.stringContaining("in span 2, traceId is missing") } },
+  ]);
+  expect((await post("/v1/traces", write(bad), headers)).status).toBe(400);
+  await close();
+  expect(read(services("web")).applications[0].response).toMatchObject({ count: 2, mean: expect.closeTo(100, 1) });
+  expect(logged.join()).toMatch("Rejected 2 malformed spans");
+});
+
+test("received spans with times in milliseconds are counted, but not timed", async () => {
+  const { post, read, close, logged } = await daemon();
+  const [root] = shopTrace(1, Date.now());
+  expect((await post("/api/v2/spans", zipkin([{ ...root, start: Date.now(), duration: 100 }]))).status).toBe(202);
+  await close();
+  const [{ apis, response }] = read(services("web")).applications;
+  expect([apis[0].requestsPerSecond > 0, response.count]).toEqual([true, 0]);
+  expect(logged.join()).toMatch("is in milliseconds, but its format counts microseconds");
+});
+
+test("while counts cannot be stored, senders are told to try again, and what was taken is kept", async () => {
+  const { post, read, close, store, health } = await daemon();
+  const send = (number) => post("/api/v2/spans", zipkin(shopTrace(number, Date.now())));
+  const waiting = { timeout: 20_000 };
+  store.database.pragma("query_only = true");
+  expect((await send(1)).status).toBe(202);
+  await expect.poll(() => health.faultOf("spans"), waiting).toBeDefined();
+  const refused = await send(2);
+  expect([refused.status, refused.headers.get("retry-after")]).toEqual([503, "5"]);
+
+  store.database.pragma("query_only = false");
+  await expect.poll(() => health.faultOf("spans"), waiting).toBeUndefined();
+  expect((await send(2)).status).toBe(202);
+  await close();
+  expect(read(services("web")).applications[0].response.count).toBe(2);
 });
 
 test("a port that is taken is logged, and does not stop the daemon", async () => {
