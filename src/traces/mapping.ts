@@ -1,7 +1,7 @@
 import { groupBy, indexBy } from "../base/collections.js";
 import { STACK_LABEL } from "../cluster/labels.js";
 import type { Service } from "../cluster/snapshot.js";
-import { displayName, OVERFLOW, type Sender, senderOf, UNNAMED } from "./names.js";
+import { displayName, folded, OVERFLOW, type Sender, senderOf, UNNAMED } from "./names.js";
 
 export type NamedService = Pick<Service, "name" | "labels">;
 
@@ -10,9 +10,6 @@ export type Match = { service?: string; stack?: string; candidates: string[] };
 export type Mapper = (senderKey: string) => Match;
 
 type Known = { name: string; stack: string | undefined; short: string };
-
-/** Case and separators differ from one convention to the next: CartService, cart-service, cart_service. */
-const folded = (name: string): string => name.toLowerCase().replace(/[\s_./:-]/g, "");
 
 function knownOf({ name, labels }: NamedService): Known {
   const stack = labels[STACK_LABEL];

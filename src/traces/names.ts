@@ -60,6 +60,19 @@ export function senderOf(key: string): Sender {
   return { name, namespace, service };
 }
 
+/** The sender that two keys describe between them, unless they disagree. A part of a span may leave anything out. */
+export function commonSender(a: string, b: string): string | undefined {
+  if (a === b) return a;
+  const [first, second] = [a, b].map((key) => (key.startsWith(UNNAMED) ? key.slice(UNNAMED.length) : key).split("\t"));
+  const pairs = [0, 1, 2].map((index): [string, string] => [first![index] ?? "", second![index] ?? ""]);
+  if (pairs.some(([one, other]) => one !== "" && other !== "" && one !== other)) return undefined;
+  const [name, namespace, service] = pairs.map(([one, other]) => one || other);
+  return namespace || service ? `${name || UNNAMED}\t${namespace}\t${service}` : name;
+}
+
+/** Case and separators differ from one convention to the next: CartService, cart-service, cart_service. */
+export const folded = (name: string): string => name.toLowerCase().replace(/[\s_./:-]/g, "");
+
 /** How a sender is shown, and how the config names it. */
 export function displayName({ name, namespace }: Sender): string {
   return namespace === "" ? name : `${namespace}/${name}`;

@@ -16,20 +16,26 @@ export function inServiceNames(tally: Tally, map: Mapper): Tally {
 
   // A trace that begins outside the swarm, in a browser or a load generator, enters at the first service it calls.
   const keepFromOutside = (routes: Route[]): void => {
-    const reachedOutside = new Set([routes[0]!.api]);
     const byCaller = groupBy(routes, ({ from }) => from);
-    const doors = new Set<Route>();
-    for (const caller of reachedOutside)
-      for (const route of byCaller.get(caller) ?? [])
-        if (serviceOf(route.to) === undefined) reachedOutside.add(route.to);
-        else doors.add(route);
+    const doorsFrom = (caller: string): Set<Route> => {
+      const [outside, found] = [new Set([caller]), new Set<Route>()];
+      for (const name of outside)
+        for (const route of byCaller.get(name) ?? [])
+          if (serviceOf(route.to) === undefined) outside.add(route.to);
+          else found.add(route);
+      return found;
+    };
+    const seenDoors = doorsFrom(routes[0]!.api);
+    const doors = seenDoors.size > 0 ? seenDoors : doorsFrom(UNSEEN);
+    // What was called by a span that is lost goes under the busiest.
+    const [busiest] = [...doors].sort((a, b) => b.timing.count - a.timing.count);
     const calls = routes.map(({ from, to, timing }) => ({ from, to, count: timing.count }));
     const entranceOf = nearestEntrances(
       calls,
       [...doors].map(({ to }) => to),
     );
     for (const route of routes) {
-      const entrance = doors.has(route) ? route.to : entranceOf.get(route.from);
+      const entrance = doors.has(route) ? route.to : (entranceOf.get(route.from) ?? busiest?.to);
       if (entrance !== undefined) keep(serviceOf(entrance)!, doors.has(route) ? { ...route, from: REQUEST } : route);
     }
   };

@@ -1,96 +1,101 @@
-import type { Span } from "./span.js";
+import { folded, senderOf } from "./names.js";
+import { type HeldSpan, isIdentified, isMerePart, isServer, joinParts, type SpansById } from "./parts.js";
 import { OWN_WORK, REQUEST, UNSEEN } from "./tally.js";
-
-/** A span while it waits for its relatives. */
-export type HeldSpan = Pick<Span, "id" | "parent" | "sender" | "peer" | "kind" | "shared" | "duration"> & {
-  /** The second in which it ended. */
-  second: number;
-  /** It is a health check, if it turns out to begin its trace. */
-  ignored: boolean;
-  counted: boolean;
-};
 
 /** The `api` of a trace that is left out. */
 export const IGNORED = "\tignored";
 
-export type Trace = { spans: HeldSpan[]; api: string | undefined; touchedAt: number };
-export type Count = (api: string, from: string, to: string, span: HeldSpan) => void;
+/** `forgotten` says that it has had spans that are no longer held. */
+export type Trace = { spans: HeldSpan[]; api: string | undefined; touchedAt: number; forgotten: boolean };
+export type Count = (api: string, from: string, to: string, time: Pick<HeldSpan, "second" | "duration">) => void;
 
-type Family = Map<number, HeldSpan[]>;
-
-const isServer = (span: HeldSpan): boolean => span.kind === "server" || span.shared;
 const isOutgoing = (span: HeldSpan): boolean => span.kind === "client" || span.kind === "producer";
-
-/** Indexes spans by id, and drops repeats: senders retry, and Zipkin's may send a span in parts. */
-function familyOf(trace: Trace): Family {
-  const family: Family = new Map();
-  trace.spans = trace.spans.filter((span) => {
-    const namesakes = family.get(span.id);
-    const twin = namesakes?.find((other) => other.sender === span.sender && isServer(other) === isServer(span));
-    if (twin) {
-      twin.duration ??= span.duration;
-      twin.parent ??= span.parent;
-    } else if (namesakes) namesakes.push(span);
-    else family.set(span.id, [span]);
-    return !twin;
-  });
-  return family;
-}
+/** Whether work can enter a service by this span. */
+const isIncoming = (span: HeldSpan): boolean =>
+  span.shared || !(isOutgoing(span) || span.kind === "internal" || span.kind === "unstated");
+const isWhole = (span: HeldSpan): boolean => isIdentified(span) && span.duration !== undefined;
 
 /** The span above this one. Until `last`, a doubtful one is not given, since a better may still come. */
-function parentOf(span: HeldSpan, family: Family, last: boolean): HeldSpan | undefined {
-  if (isServer(span)) {
-    const clientHalf = family.get(span.id)!.find((other) => !isServer(other));
-    if (clientHalf || (span.shared && !last)) return clientHalf;
+function parentOf(span: HeldSpan, byId: SpansById, last: boolean): HeldSpan | undefined {
+  let parent = isServer(span) ? byId.get(span.id)!.find((other) => !isServer(other)) : undefined;
+  if (!parent) {
+    if (span.shared && !last) return undefined;
+    const halves = span.parent === undefined ? undefined : byId.get(span.parent);
+    parent = halves?.find((half) => half.sender === span.sender) ?? halves?.find(isServer) ?? halves?.[0];
+    const awaitsServerHalf = parent?.kind === "client" && parent.sender !== span.sender && span.kind !== "server";
+    if (awaitsServerHalf && !last) return undefined;
   }
-  const halves = span.parent === undefined ? undefined : family.get(span.parent);
-  const parent = halves?.find((half) => half.sender === span.sender) ?? halves?.find(isServer) ?? halves?.[0];
-  const awaitsServerHalf =
-    parent?.kind === "client" && parent.sender !== span.sender && (span.shared || span.kind !== "server");
-  return awaitsServerHalf && !last ? undefined : parent;
+  return last || !parent || parent.sender === span.sender || isIdentified(parent) ? parent : undefined;
 }
 
 function begin(trace: Trace, span: HeldSpan, count: Count): void {
-  span.counted = true;
+  span.counted = span.entered = true;
   trace.api ??= span.ignored ? IGNORED : span.sender;
-  if (!span.ignored)
-    count(span.sender, isOutgoing(span) || span.kind === "internal" ? OWN_WORK : REQUEST, span.sender, span);
+  if (!span.ignored) count(span.sender, isIncoming(span) ? REQUEST : OWN_WORK, span.sender, span);
 }
 
 /** Without a root, as behind a gateway that passes on ids but reports nothing, the longest orphans stand in. */
-function beginAtOrphans(trace: Trace, family: Family, count: Count): void {
-  const orphans = trace.spans.filter((span) => !parentOf(span, family, true));
+function beginAtOrphans(trace: Trace, byId: SpansById, count: Count): void {
+  const orphans = trace.spans.filter((span) => !parentOf(span, byId, true));
   const [longest] = orphans.sort((a, b) => (b.duration ?? 0) - (a.duration ?? 0));
   for (const span of orphans) if (span.sender === longest!.sender) begin(trace, span, count);
 }
 
 /** A client span that nothing answered is the only sign of a service that sends no spans, such as a database. */
-function countPeers(trace: Trace, family: Family, api: string, count: Count): void {
-  if (!trace.spans.some((span) => span.peer !== undefined)) return;
-  const answered = new Set(trace.spans.map((span) => parentOf(span, family, true)));
-  for (const span of trace.spans)
-    if (span.peer !== undefined && !answered.has(span)) count(api, span.sender, span.peer, span);
+function countPeers(trace: Trace, byId: SpansById, api: string, count: Count): void {
+  const calls = trace.spans.filter((span) => span.kind === "client" && span.peer !== undefined);
+  if (calls.length === 0) return;
+  const parents = new Set(trace.spans.map((span) => parentOf(span, byId, true)));
+  for (const span of calls) {
+    if (parents.has(span) || span.peerCounted) continue;
+    span.peerCounted = true;
+    count(api, span.sender, span.peer!, span);
+  }
+}
+
+/** A peer is often a host name, with the stack's prefix. */
+function countedPeers({ spans }: Trace): Set<string> {
+  const hosts = spans.flatMap(({ peer, peerCounted }) => (peerCounted ? peer! : []));
+  return new Set(hosts.flatMap((host) => [host, host.slice(host.indexOf("_") + 1)]).map(folded));
+}
+
+/** A service whose incoming span was lost was still called, once at least, though nothing tells for how long. */
+function countLostCalls(trace: Trace, orphans: readonly HeldSpan[], api: string, count: Count): void {
+  const [seen, peers] = [new Set([api]), countedPeers(trace)];
+  for (const span of trace.spans) if (span.entered) seen.add(span.sender);
+  for (const span of orphans) {
+    if (seen.has(span.sender)) continue;
+    seen.add(span.sender);
+    span.entered = true;
+    const { name, service } = senderOf(span.sender);
+    if (!peers.has(folded(name)) && !peers.has(folded(service)))
+      count(api, UNSEEN, span.sender, { second: span.second, duration: undefined });
+  }
 }
 
 /** Counts each span once, as soon as its place is certain. `last` says that no more will come. */
 export function settle(trace: Trace, last: boolean, count: Count): void {
-  const family = familyOf(trace);
-  for (const span of trace.spans) {
-    const isWhole = last || (!span.shared && span.duration !== undefined);
-    if (!span.counted && span.parent === undefined && isWhole && !parentOf(span, family, true))
+  const { spans, byId } = joinParts(trace.spans, last);
+  trace.spans = spans;
+  for (const span of spans) {
+    if (span.counted || span.parent !== undefined) continue;
+    if ((last ? !isMerePart(span) : isWhole(span) && !span.shared) && !parentOf(span, byId, true))
       begin(trace, span, count);
   }
-  if (last && trace.api === undefined) beginAtOrphans(trace, family, count);
+  if (last && trace.api === undefined) beginAtOrphans(trace, byId, count);
   const { api } = trace;
   if (api === undefined || api === IGNORED) return;
 
-  for (const span of trace.spans) {
-    if (span.counted) continue;
-    const parent = parentOf(span, family, last);
+  const orphans: HeldSpan[] = [];
+  for (const span of spans) {
+    if (span.counted || !(last || isWhole(span))) continue;
+    const parent = parentOf(span, byId, last);
     if (!parent && !last) continue;
     span.counted = true;
-    if (parent ? parent.sender !== span.sender : span.sender !== api && !isOutgoing(span) && span.kind !== "internal")
-      count(api, parent?.sender ?? UNSEEN, span.sender, span);
+    span.entered = parent ? parent.sender !== span.sender : span.sender !== api && isIncoming(span);
+    if (span.entered) count(api, parent?.sender ?? UNSEEN, span.sender, span);
+    else if (!parent) orphans.push(span);
   }
-  if (last) countPeers(trace, family, api, count);
+  if (last) countPeers(trace, byId, api, count);
+  if (orphans.length > 0 && !trace.forgotten) countLostCalls(trace, orphans, api, count);
 }

@@ -1,48 +1,14 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { mean, percentile } from "../../../src/base/collections.js";
-import { readApplications } from "../../../src/control/traces/applications.js";
-import { Store } from "../../../src/store/store.js";
-import { TraceStore } from "../../../src/store/traces.js";
-import { Aggregator, AGGREGATOR_LIMITS } from "../../../src/traces/aggregator.js";
 import { tallyDependencies } from "../../../src/traces/entrances.js";
-import { parseExport } from "../../../src/traces/formats/export.js";
 import { applicationsIn } from "../../../src/traces/graph.js";
 import { plainMapper, serviceMapper } from "../../../src/traces/mapping.js";
 import { senderKey } from "../../../src/traces/names.js";
 import { Tally } from "../../../src/traces/tally.js";
 import { Timing } from "../../../src/traces/timing.js";
-import { settingsWith } from "../../support/snapshots.js";
-import { hex, services, shopTrace, zipkin } from "../../support/spans.js";
-
-const T = 1_800_000_000_000;
-const SHOP = services("shop_web", "shop_cart", "shop_db");
-const settings = settingsWith();
-
-/** Ingest with a clock of its own. */
-function ingest(limits) {
-  const store = Store.inMemory();
-  const traces = new TraceStore(store.database);
-  const aggregator = new Aggregator(settings.spans, { ...AGGREGATOR_LIMITS, ...limits });
-  const tick = (now, all) => traces.addSeconds(aggregator.drain(now, all));
-  const send = (spans, now = T) => {
-    aggregator.add(parseExport(JSON.stringify(zipkin(spans))).spans, now);
-    tick(now);
-  };
-  const read = (from, to, known = SHOP) => readApplications({ store, settings, services: known }, { from, to });
-  const finish = (known) => (tick(T + 1e6, true), read(T, T + 1000, known));
-  return { aggregator, traces, send, tick, read, finish };
-}
-
-const edgesOf = ({ edges }) => edges.map((edge) => `${edge.api} ${edge.function} ${edge.callsPerSecond}`);
-const callsOf = ({ calls }) => calls.map(({ from, to, callsPerSecond }) => `${from} ${to} ${callsPerSecond}`);
-
-/** As Brave writes it: a server span has its client's id. */
-function withSharedIds(trace) {
-  const [root, first, , second, , query] = trace;
-  const server = (client, span) => ({ ...span, id: client.id, parent: client.parent, shared: true });
-  return [root, first, server(first, trace[2]), second, server(second, trace[4]), { ...query, parent: second.id }];
-}
+import { callsOf, edgesOf, ingest, settings, SHOP, T, withSharedIds } from "../../support/span-ingest.js";
+import { hex, services, shopTrace } from "../../support/spans.js";
 
 describe("assembly", () => {
   test.each([
