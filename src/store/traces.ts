@@ -1,7 +1,7 @@
 import { deflateRawSync, inflateRawSync } from "node:zlib";
-import { sum } from "../base/collections.js";
 import { HOUR, MINUTE, SECOND } from "../base/units.js";
 import type { TimeRange } from "../cluster/application.js";
+import { type Recording, secondsCovered } from "../traces/recordings.js";
 import { type PackedTally, Tally } from "../traces/tally.js";
 import type { Database } from "./database.js";
 
@@ -13,9 +13,10 @@ const TIERS = [
 
 /** `from` and `to` bound the rows that were found, and are NaN when there were none. */
 export type StoredTally = TimeRange & { tally: Tally };
-export type Imports = { tally: Tally; seconds: number; files: number };
+export type Imports = { tally: Tally; recordings: Recording[]; files: number };
 
 type Row = { at: number; period: number; routes: Buffer };
+type ImportRow = { files: number; seconds: number; routes: Buffer; recordings: string | null };
 
 const packed = (tally: Tally): Buffer => deflateRawSync(JSON.stringify(tally.pack()), { level: 1 });
 const unpacked = (routes: Buffer): PackedTally => JSON.parse(inflateRawSync(routes).toString()) as PackedTally;
@@ -85,26 +86,37 @@ export class TraceStore {
     return new Set(digests.pluck().all());
   }
 
-  addImport(digests: string[], tally: Tally, seconds: number, replace: boolean): void {
+  addImport(digests: string[], tally: Tally, recordings: Recording[], replace: boolean): void {
     const add = this.database.transaction(() => {
       if (replace) this.database.exec("DELETE FROM trace_imports");
       this.database
-        .prepare("INSERT INTO trace_imports VALUES (?, ?, ?, ?)")
-        .run(Date.now(), JSON.stringify(digests), seconds, packed(tally));
+        .prepare("INSERT INTO trace_imports VALUES (?, ?, ?, ?, ?)")
+        .run(
+          Date.now(),
+          JSON.stringify(digests),
+          secondsCovered(recordings),
+          packed(tally),
+          JSON.stringify(recordings),
+        );
     });
     add.immediate();
   }
 
   imports(): Imports {
-    const rows = this.database
-      .prepare<[], { files: number; seconds: number; routes: Buffer }>(
-        "SELECT json_array_length(digests) AS files, seconds, routes FROM trace_imports",
-      )
-      .all();
-    return {
-      tally: rows.reduce((tally, { routes }) => tally.add(unpacked(routes)), new Tally()),
-      seconds: sum(rows.map(({ seconds }) => seconds)),
-      files: sum(rows.map(({ files }) => files)),
-    };
+    const rows = this.database.prepare<[], ImportRow>(
+      "SELECT json_array_length(digests) AS files, seconds, routes, recordings FROM trace_imports",
+    );
+    const found: Imports = { tally: new Tally(), recordings: [], files: 0 };
+    for (const { files, seconds, routes, recordings } of rows.iterate()) {
+      const counted = unpacked(routes);
+      found.tally.add(counted);
+      found.files += files;
+      found.recordings = found.recordings.concat(
+        recordings === null
+          ? { senders: counted.map(([, , to]) => to), length: seconds * SECOND }
+          : (JSON.parse(recordings) as Recording[]),
+      );
+    }
+    return found;
   }
 }

@@ -5,8 +5,13 @@ import { inServiceNames, unmappedIn } from "./renaming.js";
 import { isEntry, REQUEST, type Route, type Tally, UNSEEN } from "./tally.js";
 import { Timing } from "./timing.js";
 
-/** `counted` gives the figures. `shape` includes it, and gives the members and roles, which a few seconds cannot. */
-export type Evidence = { counted: Tally; seconds: number; shape?: Tally };
+export type Evidence = {
+  counted: Tally;
+  /** The time that the counts are over, which may depend on an application's services. */
+  seconds: number | ((members: readonly string[]) => number);
+  /** It includes `counted`, and gives the members and roles, which a few seconds cannot. */
+  shape?: Tally;
+};
 
 const countOf = (routes: readonly Route[] = []): number => sum(routes.map(({ timing }) => timing.count));
 const timingOf = (routes: readonly Route[] = []): Timing => Timing.of(routes.map(({ timing }) => timing));
@@ -42,10 +47,11 @@ function requestsIn(routes: readonly Route[] = [], shape: readonly Route[] = [])
   return routes.filter((route) => (serves ? route.from === REQUEST : isEntry(route)));
 }
 
-type Routes = { counted: Map<string, Route[]>; shape: Map<string, Route[]>; seconds: number };
+type Routes = { counted: Map<string, Route[]>; shape: Map<string, Route[]>; seconds: Evidence["seconds"] };
 
 function applicationOf(members: string[], routesTo: Routes, stackOf: Map<string, string>): Application {
-  const { counted, shape, seconds } = routesTo;
+  const { counted, shape } = routesTo;
+  const seconds = typeof routesTo.seconds === "number" ? routesTo.seconds : routesTo.seconds(members);
   const apis = apisAmong(members, shape);
   const isApi = new Set(apis);
   const functions = members.filter((name) => !isApi.has(name));

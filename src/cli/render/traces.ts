@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { nameList, plural } from "../../base/text.js";
-import { formatDuration } from "../../base/units.js";
+import { formatDuration, SECOND } from "../../base/units.js";
 import type { Application, ResponseTimes, TracedApplications, UnmappedName } from "../../cluster/application.js";
 import type { Settings } from "../../config/settings.js";
 import type { ImportedApplications } from "../../control/traces/applications.js";
@@ -59,7 +59,7 @@ function renderUnmapped(unmapped: UnmappedName[]): string[] {
 
 function originOf(view: TracesView): string {
   return view.origin === "imported"
-    ? plural(view.files, "imported file")
+    ? `${plural(view.files, "imported file")}, covering ${formatDuration(view.seconds * SECOND)}`
     : `the spans of the last ${formatDuration(view.to - view.from)}`;
 }
 

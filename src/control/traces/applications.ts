@@ -1,3 +1,4 @@
+import { groupBy } from "../../base/collections.js";
 import { MINUTE, SECOND } from "../../base/units.js";
 import type { TimeRange, TracedApplications } from "../../cluster/application.js";
 import type { Settings } from "../../config/settings.js";
@@ -5,6 +6,7 @@ import type { Store } from "../../store/store.js";
 import { TraceStore } from "../../store/traces.js";
 import { applicationsIn } from "../../traces/graph.js";
 import { type Mapper, type NamedService, plainMapper, serviceMapper } from "../../traces/mapping.js";
+import { secondsCovered } from "../../traces/recordings.js";
 
 /** Without `services`, names are left as the traces have them. */
 export type TraceSource = { store: Store; settings: Pick<Settings, "spans">; services?: readonly NamedService[] };
@@ -37,6 +39,15 @@ export type ImportedApplications = Omit<TracedApplications, "from" | "to"> & { f
 
 /** The applications in imported files. Their response times are of the past, and never mix with live ones. */
 export function readImportedApplications(source: TraceSource): ImportedApplications {
-  const { tally, seconds, files } = new TraceStore(source.store.database).imports();
-  return { files, seconds, ...applicationsIn({ counted: tally, seconds }, mapperFor(source)) };
+  const { tally, recordings, files } = new TraceStore(source.store.database).imports();
+  const mapper = mapperFor(source);
+  const showing = groupBy(
+    recordings.flatMap((recording) => recording.senders.map((sender) => ({ recording, sender }))),
+    ({ sender }) => mapper(sender).service,
+  );
+  // An hour's recording of one application must not thin out the rates of another's minute.
+  const seconds = (members: readonly string[]): number =>
+    secondsCovered([...new Set(members.flatMap((name) => showing.get(name) ?? []).map(({ recording }) => recording))]);
+  const all = files === 0 ? 0 : secondsCovered(recordings);
+  return { files, seconds: all, ...applicationsIn({ counted: tally, seconds }, mapper) };
 }
