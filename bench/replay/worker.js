@@ -13,7 +13,7 @@ const traces = new Map();
 
 function loadOf({ file, replicas }, data) {
   if (file === undefined) return syntheticTrace(replicas, 48, 1);
-  if (!traces.has(file)) traces.set(file, readTrace(`${data}/data/${file}`));
+  if (!traces.has(file)) traces.set(file, readTrace(`${data}/data/${file}`).replicas);
   return traces.get(file);
 }
 

@@ -169,7 +169,7 @@ describe("files", () => {
         ["web", "cpu", ...cpu],
       ];
       const text = rows.map((row) => row.join(delimiter)).join("\n");
-      expect([...parseTrace(text)[0].cpu]).toEqual(cpu);
+      expect([...parseTrace(text).replicas[0].cpu]).toEqual(cpu);
       const at = place % text.length;
       expectReadOrRefused(() => parseTrace(text.slice(0, at) + noise + text.slice(at)));
     });

@@ -18,7 +18,7 @@ export const COMPARE_COMMANDS: Command[] = [
       replicas: { type: "string", describe: "For a trace: a sample of so many replicas [default: 15 a node at most]" },
       "cpu-peak": { type: "string", describe: "For a trace: the whole swarm's highest CPU use [default: 80%]" },
       "memory-peak": { type: "string", describe: "For a trace: the whole swarm's highest memory use [default: 60%]" },
-      step: { type: "string", describe: "For a trace: the time between samples [default: 5m]" },
+      step: { type: "string", describe: "For a trace: the time between samples [default: as their titles say, or 5m]" },
       trigger: { type: "string", setting: "policy.trigger", describe: "auto, hot-or-empty or always" },
       "max-moves": PLAN_FLAGS["max-moves"]!,
       seed: { type: "string", setting: "plan.seed", describe: "Seeds the sample, placement and search [default: 1]" },

@@ -3,13 +3,14 @@ import { basename, dirname, resolve } from "node:path";
 import { z } from "zod";
 import { codeOf, messageOf, UserError } from "../../base/errors.js";
 import { percent } from "../../base/text.js";
-import { DAY, MINUTE, SECOND } from "../../base/units.js";
+import { DAY, formatDuration, MINUTE, SECOND } from "../../base/units.js";
 import { spelled, validate, word } from "../../base/validate.js";
 import { PLANNER_NAMES } from "../../config/sections/plan.js";
 import { duration, integer, share } from "../../config/values.js";
 import { compare } from "../../simulation/replay/compare.js";
 import { PEAK, sampleOf, type Scenario, scenarioOfHistory, scenarioOfTrace } from "../../simulation/replay/scenario.js";
-import { readTrace, TRACE_LIMITS } from "../../simulation/replay/trace-file.js";
+import { readTrace } from "../../simulation/replay/trace-file.js";
+import { TRACE_LIMITS } from "../../simulation/replay/trace/reading.js";
 import type { Invocation, Run } from "../command.js";
 import { paragraphs, table, wrap } from "../render/table.js";
 import { reportPage } from "../report/page.js";
@@ -31,10 +32,18 @@ function flagValue<T>({ text }: Invocation, name: string, schema: z.ZodType<T, u
 
 function fromTrace(path: string, last: number, invocation: Invocation): Source {
   const { seed } = invocation.settings.plan;
-  const step = flagValue(invocation, "step", duration(SECOND, DAY)) ?? 5 * MINUTE;
+  const given = flagValue(invocation, "step", duration(SECOND, DAY));
   const cpu = flagValue(invocation, "cpu-peak", share) ?? PEAK.cpu;
   const memory = flagValue(invocation, "memory-peak", share) ?? PEAK.memory;
-  const trace = readTrace(path);
+  const { replicas: trace, step: titled, notes: remarks } = readTrace(path);
+  const step = given ?? titled ?? 5 * MINUTE;
+  if (step < SECOND || step > DAY)
+    throw new UserError(
+      `The samples of ${path} are ${formatDuration(step)} apart, and a step is from 1 s to a day. Choose one with --step.`,
+    );
+  if (given === undefined && titled !== undefined)
+    remarks.push(`The samples are ${formatDuration(step)} apart, as their titles say (--step).`);
+  for (const remark of remarks) note(remark);
   const wanted = flagValue(invocation, "replicas", integer(1, TRACE_LIMITS.replicas));
   const fitting = Math.ceil(Math.min(wanted ?? Infinity, trace.length) / REPLICAS_A_NODE);
   const nodes = flagValue(invocation, "nodes", integer(2, 1000)) ?? Math.min(20, Math.max(3, fitting));

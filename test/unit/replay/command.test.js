@@ -31,3 +31,13 @@ test("compare replays a gzipped trace, and writes a page on which names stay tex
 test("with neither a trace nor history, compare says what to do", () => {
   expectOneLineFailure(swarmopt(["compare"]), /too little load history.*swarmopt daemon.*compare load\.csv/);
 });
+
+test("compare takes the step from the samples' times, and says what it passed over", () => {
+  const trace = scratch().write("load.csv", "service,resource,03:02,03:01,03:00,p95\na,cpu,1,2,3,3\nb,cpu,3,2,1,3\n");
+  const run = (...flags) =>
+    swarmopt(["compare", trace, "--planner", "aco", "--report", "none", "--format", "json", ...flags]);
+  const { stdout, stderr } = run();
+  expect(stderr).toMatch(/from "03:00" to "03:02"[^]*passed over: "p95"[^]*60 s apart/);
+  expect(stdout).toBe(run("--step", "1m").stdout);
+  expect(stdout).not.toBe(run("--step", "5m").stdout);
+});
