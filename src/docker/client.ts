@@ -7,7 +7,7 @@ import { formatDuration, SECOND } from "../base/units.js";
 import { validate } from "../base/validate.js";
 import { SwarmError } from "../cluster/swarm.js";
 import { type Endpoint, findEndpoint } from "./endpoint.js";
-import { explainFailure } from "./failures.js";
+import { ApiVersionError, explainFailure } from "./failures.js";
 import { sshAgent } from "./ssh.js";
 
 /** An object, such as `filters`, is sent as JSON. */
@@ -90,19 +90,38 @@ async function open(timeoutMs: number): Promise<Connection> {
   }
 }
 
-/** Connects to any engine, a worker's too, at its own newest API version: an older one drops fields from updates. */
-export async function connectDocker({ timeoutMs = DEADLINE } = {}): Promise<DockerClient> {
-  const connection = await open(timeoutMs);
-  const version = validate(
+async function versionOf(connection: Connection): Promise<z.infer<typeof versionSchema>> {
+  return validate(
     versionSchema,
     await send(connection, "", { method: "GET", path: "/version" }),
     `The answer from ${connection.address}`,
     "Point DOCKER_HOST at a Docker engine.",
   );
-  const call = (request: Call): Promise<unknown> => send(connection, `/v${version.ApiVersion}`, request);
+}
+
+/** Connects to any engine, a worker's too, at its own newest API version, which follows an upgrade of the engine. */
+export async function connectDocker({ timeoutMs = DEADLINE } = {}): Promise<DockerClient> {
+  const connection = await open(timeoutMs);
+  let version = await versionOf(connection);
+  const attempt = (request: Call): Promise<unknown> => send(connection, `/v${version.ApiVersion}`, request);
+  async function call(request: Call): Promise<unknown> {
+    // An upgraded engine takes an update at the old version too, and silently drops the spec's newer fields.
+    if (request.method === "POST" && request.path.startsWith("/services/")) version = await versionOf(connection);
+    try {
+      return await attempt(request);
+    } catch (error) {
+      if (!(error instanceof ApiVersionError)) throw error;
+      version = await versionOf(connection);
+      return attempt(request);
+    }
+  }
   return {
-    apiVersion: version.ApiVersion,
-    engineVersion: version.Version,
+    get apiVersion() {
+      return version.ApiVersion;
+    },
+    get engineVersion() {
+      return version.Version;
+    },
     get: (path, query) => call({ method: "GET", path, query }),
     find: (path, query) =>
       call({ method: "GET", path, query }).catch((error: unknown) => {

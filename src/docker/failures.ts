@@ -10,6 +10,9 @@ export const NOT_A_SWARM =
 export const NOT_A_MANAGER =
   "This node is a swarm worker, not a manager. Run swarmopt on a manager, or point DOCKER_HOST at one.";
 
+/** The engine no longer speaks the API version in use, and has done nothing. */
+export class ApiVersionError extends UserError {}
+
 const oneLine = (text: string): string => printable(text.replace(/\s+/g, " ").trim()).slice(0, 300);
 
 function unreachable(error: unknown, { address }: Attempt): UserError {
@@ -31,6 +34,12 @@ function refused(status: number, text: string, { address, method, path }: Attemp
       "forbidden",
       `Docker at ${address} forbids ${method} /${section}. Allow it in the socket proxy or authorization plugin (${method === "GET" ? "" : `${method}=1 and `}${section.toUpperCase()}=1 for docker-socket-proxy).`,
     );
+  if (/Manager is being prepared/i.test(text))
+    return new SwarmError(
+      "unavailable",
+      "This manager is starting, or cannot reach the other managers. Try again in a moment.",
+    );
+  if (/client version \S+ is too (old|new)/i.test(text)) return new ApiVersionError(`Docker refused the call: ${text}`);
   if (/Worker nodes can't be used/i.test(text)) return new UserError(NOT_A_MANAGER);
   if (/not a swarm manager|not part of a swarm/i.test(text)) return new UserError(NOT_A_SWARM);
   if (/needs to be unlocked/i.test(text)) return new UserError("This manager is locked. Run `docker swarm unlock`.");

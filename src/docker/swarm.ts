@@ -183,6 +183,10 @@ export async function connectSwarm(docker?: DockerClient): Promise<Swarm> {
   const client = docker ?? (await connectDocker());
   const { LocalNodeState, ControlAvailable } = parse(schemas.infoSchema, await client.get("/info"), "info").Swarm;
   if (LocalNodeState === "inactive" || LocalNodeState === "") throw new UserError(NOT_A_SWARM);
-  if (LocalNodeState === "active" && !ControlAvailable) throw new UserError(NOT_A_MANAGER);
+  if (LocalNodeState === "active" && !ControlAvailable) {
+    // A manager that is still starting says the same, and only its refusal of a call tells the two apart.
+    await client.get("/nodes");
+    throw new UserError(NOT_A_MANAGER);
+  }
   return new DockerSwarm(client);
 }

@@ -24,8 +24,8 @@ async function fakeEngine(routes) {
   const all = { "/version": { ApiVersion: "1.52", Version: "29.0.0" }, "/info": MANAGER, ...routes };
   const server = createServer(async (request, response) => {
     requests.push({ line: `${request.method} ${request.url}`, body: (await request.toArray()).join("") });
-    const route = all[request.url.replace(/^\/v1\.52|\?.*/g, "")] ?? [];
-    if (typeof route === "function") route(response);
+    const route = all[request.url.replace(/^\/v1\.\d+|\?.*/g, "")] ?? [];
+    if (typeof route === "function") route(response, request);
     else response.end(JSON.stringify(route));
   });
   await once(server.listen(freshSocket()), "listening");
@@ -66,6 +66,41 @@ test.each([
     connectSwarm().then((swarm) => swarm.read()),
     pattern,
   );
+});
+
+test("a manager that is still starting is waited for, and not told to start a swarm", async () => {
+  const message =
+    "This node is not a swarm manager. Manager is being prepared or has trouble connecting to the cluster.";
+  await fakeEngine({ "/info": { Swarm: { LocalNodeState: "active" } }, "/nodes": refuse(503, message) });
+  await expect(connectSwarm()).rejects.toMatchObject({
+    kind: "unavailable",
+    message: expect.stringContaining("This manager is starting"),
+  });
+});
+
+/** Connects to Docker 24, which is then upgraded to one that speaks the API from `oldest` to 1.52. */
+async function upgradedEngine(oldest) {
+  let version = { ApiVersion: "1.43", Version: "24.0.9" };
+  const requests = await fakeEngine({
+    "/version": (response) => response.end(JSON.stringify(version)),
+    "/nodes": (response, { url }) =>
+      url < `/v${oldest}` ? refuse(400, "client version 1.43 is too old.")(response) : response.end("[]"),
+  });
+  const swarm = await connectSwarm();
+  version = { ApiVersion: "1.52", Version: "29.0.0" };
+  return { swarm, last: () => requests.at(-1).line };
+}
+
+test("after an upgrade, a spec is written at the new API version, since the old one drops fields", async () => {
+  const { swarm, last } = await upgradedEngine("1.24");
+  await swarm.updateService({ id: "s", version: 9 }, {});
+  expect(last()).toBe("POST /v1.52/services/s/update?version=9");
+});
+
+test("after an upgrade that ends the old API version, calls go on at the new one", async () => {
+  const { swarm, last } = await upgradedEngine("1.44");
+  expect(await swarm.nodes()).toEqual([]);
+  expect(last()).toMatch(/^GET \/v1\.52\/nodes/);
 });
 
 test("an answer that is cut off meets the deadline", async () => {
