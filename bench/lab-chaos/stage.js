@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CLI, finished } from "../../test/support/lab.js";
+import { markIn } from "./check/history.js";
 import { Recorder } from "./recorder.js";
 import { startTap } from "./tap.js";
 
@@ -27,9 +28,14 @@ const SETTINGS = {
 /** The daemons want different things, so each undoes the others' work. */
 const GOALS = { 1: "balance", 2: "pack", 3: "balance" };
 
-function stepOf({ kind, body }) {
-  if (kind === "services") return "swarmopt.moving" in body.Labels ? "steer" : "restore";
-  return "swarmopt.paused-for-move" in body.Labels ? "pause" : "release";
+const isTrial = (spec) => spec !== undefined && markIn(spec)?.tag.endsWith("-trial");
+
+/** A trial and the write that ends it touch no task, so a fault that waits for a later step must not be spent on them. */
+function stepOf({ kind, body }, writes) {
+  if (kind !== "services") return "swarmopt.paused-for-move" in body.Labels ? "pause" : "release";
+  if (markIn(body)) return isTrial(body) ? "trial" : "steer";
+  const own = writes.filter((write) => write.kind === kind && write.status === 200 && write.body.Name === body.Name);
+  return isTrial(own.at(-2)?.body) ? "trial" : "restore";
 }
 
 /** A lab with swarmopt on it, and the record of all that happens there. */
@@ -112,7 +118,7 @@ export class Stage {
     const body = write.body.Name === "swarmopt-history" ? { Name: write.body.Name } : write.body;
     this.record.writes.push({ ...write, body, actor: actor.id });
     if (write.kind === "configs" || write.status !== 200) return;
-    const moment = { actor, step: stepOf(write), id: write.id, name: body.Name };
+    const moment = { actor, step: stepOf(write, this.record.writes), id: write.id, name: body.Name };
     for (const ambush of this.ambushes) await ambush(moment);
   }
 

@@ -24,8 +24,8 @@ const markSchema = z.object({
   ours: fieldsSchema,
   /** On a trial that only Swarm's own rollback can undo, since this engine may store the same spec differently. */
   undoByRollback: z.boolean().optional(),
-  /** On a rollback: the digest of the spec that it returns to, and when the newest task before it was created. */
-  rollback: z.object({ revision: z.string(), after: z.number() }).optional(),
+  /** On a rollback: when the newest task before it was created. */
+  rollback: z.object({ after: z.number() }).optional(),
 });
 
 export type SpecPlacement = z.infer<typeof placementSchema>;
@@ -182,11 +182,10 @@ function sortKeys(_key: string, value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)));
 }
 
+export const canonicalJson = (value: unknown): string => JSON.stringify(value ?? null, sortKeys);
+
 export function digest(value: unknown): string {
-  return createHash("sha256")
-    .update(JSON.stringify(value ?? null, sortKeys))
-    .digest("hex")
-    .slice(0, 16);
+  return createHash("sha256").update(canonicalJson(value)).digest("hex").slice(0, 16);
 }
 
 /** A move leaves the previous spec equal to the current one, so any later deploy, even of the same spec as before, shows. */

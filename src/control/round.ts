@@ -12,6 +12,7 @@ import type { ExecutionHooks } from "./execute.js";
 import { type Planned, planWithImages } from "./image-planning.js";
 import { LeaseHeldError, withLease } from "./moving/lease.js";
 import { readLedger } from "./moving/ledger.js";
+import { removeOrphanedCopies } from "./moving/previous-spec.js";
 import { needsRecovery, recover } from "./moving/recover.js";
 import type { Observation } from "./observing/observer.js";
 import { recallFrom } from "./observing/recall.js";
@@ -66,6 +67,7 @@ export function policyGuard(controller: Controller, options: RoundOptions = {}):
 /** Repairs a move that a dead process left open, and says what was done. A move in progress is left to its owner. */
 export async function repairIfNeeded({ swarm, actor, settings, signal }: Controller): Promise<string[]> {
   const state = await swarm.read();
+  await removeOrphanedCopies(swarm, state);
   if (!needsRecovery(state, await readLedger(swarm)) && !(await tiesNeedWork(swarm, state))) return [];
   try {
     return await withLease(

@@ -12,6 +12,8 @@ let lab, service, spec;
 beforeAll(async () => {
   lab = await startLab({ nodes: 3, managers: 3 });
   service = await createService(lab, "web", { replicas: 5 });
+  // Only a service that has been updated gets a trial.
+  await service.update("--label-add=release=2");
   spec = (await service.inspect()).Spec;
 });
 afterEach(() => service.cure());
@@ -38,7 +40,7 @@ async function expectRecovery(env) {
   return { fewest, tasks: await service.whole() };
 }
 
-test.each(["journal", "pause", "label"])("a move killed after its %s step is undone", async (killAfter) => {
+test.each(["journal", "pause", "label", "trial"])("a move killed after its %s step is undone", async (killAfter) => {
   const before = await service.running();
   await crashMove({ killAfter });
   const { tasks } = await expectRecovery();

@@ -1,12 +1,14 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { engineHolds } from "../../dist/control/moving/holds.js";
 import { LeaseHeldError } from "../../dist/control/moving/lease.js";
 import { readLedger } from "../../dist/control/moving/ledger.js";
+import { moveReplica } from "../../dist/control/moving/mover.js";
 import { pauseSwarm, resumeSwarm } from "../../dist/control/moving/pause.js";
-import { recover } from "../../dist/control/moving/recover.js";
+import { needsRecovery, recover } from "../../dist/control/moving/recover.js";
 import { rollback } from "../../dist/control/moving/rollback.js";
+import { repairIfNeeded } from "../../dist/control/round.js";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
 import { connectLab } from "../support/lab-swarm.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
@@ -181,6 +183,93 @@ test("moves count as no deploy, and rollback still reaches the deploy before", a
 
   await service.update("--publish-add=mode=host,target=80");
   expect((await liveService(service)).holds).toMatchObject([{ reason: expect.stringContaining("its ports") }]);
+});
+
+const releasesOf = (tasks) => tasks.map(({ Spec }) => Spec.ContainerSpec.Labels.release);
+
+test.each([
+  ["Swarm still has the deploy before", false],
+  ["a move has overwritten the deploy before", true],
+])("rollback goes by rollback_config when %s", async (_, moved) => {
+  const flags = ["--container-label=release=1", "--update-delay=10m", "--rollback-parallelism=0"];
+  const service = await createService(lab, `paced-${moved}`, {
+    replicas: 3,
+    flags: [...flags, "--rollback-order=start-first", "--rollback-monitor=100ms"],
+  });
+  const { Spec } = await service.inspect();
+  await service.update("--container-label-add=release=2", "--update-delay=0s", "--update-parallelism=0");
+  await waitFor("the deploy", async () => releasesOf(await service.whole()).join() === "2,2,2");
+  if (moved) expect(await move(service, (await service.routes())[0])).toMatchObject({ status: "landed" });
+
+  const { fewest } = await service.watching(async () => {
+    await leased((lease) => rollback(swarm, lease, service.name));
+    await waitFor("the rollback", async () => releasesOf(await service.running()).join() === "1,1,1");
+  });
+  expect(fewest).toBe(3);
+  expect((await service.inspect()).Spec).toEqual(Spec);
+  await expectNoTrace(lab);
+});
+
+test("a move keeps the status of a deploy that was rolled back", async () => {
+  const service = await createService(lab, "reverted", { replicas: 1 });
+  const rolledBack = async () => (await service.inspect()).UpdateStatus?.State === "rollback_completed";
+  await service.update("--label-add=release=2");
+  await lab.docker(1, "service", "rollback", "--detach", "reverted");
+  await waitFor("the rollback", rolledBack);
+  const { newTaskId } = await move(service, (await service.routes())[0]);
+  await waitFor("the status", rolledBack, { timeoutMs: 10_000 });
+  expect(idsOf(await service.whole())).toEqual([newTaskId]);
+  await expectNoTrace(lab);
+});
+
+test("the copy of a previous spec shows no environment, and goes with its service", async () => {
+  const service = await createService(lab, "secretive", { replicas: 1, flags: ["--env=TOKEN=hunter2"] });
+  await service.update("--label-add=release=2");
+  await move(service, (await service.routes())[0]);
+  const copies = async () => (await lab.api(1, "GET", "/configs")).filter(({ Spec }) => Spec.Name.includes(service.id));
+  const round = () => repairIfNeeded({ swarm, actor: "test", settings: { move: { timeout: 10_000 } } });
+  await round();
+  expect((await copies()).map(({ Spec }) => atob(Spec.Data))).toEqual([expect.not.stringContaining("hunter2")]);
+  await service.remove();
+  await round();
+  expect(await copies()).toEqual([]);
+});
+
+/** A service whose registry credentials have changed since its tasks started, which outdates them for any move. */
+async function withNewCredentials(name) {
+  const [registry, folder] = ["127.0.0.1:1", `${lab.directory}/shared/${name}-login`];
+  await Promise.all(lab.numbers.map((n) => lab.docker(n, "tag", IMAGE, `${registry}/private`)));
+  const service = await createService(lab, name, {
+    replicas: 3,
+    image: `${registry}/private`,
+    flags: ["--rollback-monitor=100ms"],
+  });
+  mkdirSync(folder);
+  writeFileSync(`${folder}/config.json`, JSON.stringify({ auths: { [registry]: { auth: btoa("ci:token") } } }));
+  const update = ["service", "update", "--detach", "--no-resolve-image", "--with-registry-auth", name];
+  await lab.docker(1, `--config=${folder}`, ...update);
+  return service;
+}
+
+// From Docker 25 on, a health check may be stored anew by any write, so only Swarm's own rollback undoes the trial.
+test.each(["20.10.24", "25.0.6"])("on Docker %s, hidden changes to a spec cost no task", async (engineVersion) => {
+  const service = await withNewCredentials(`private-${engineVersion.slice(0, 2)}`);
+  const [{ Spec }, tasks, [route]] = [await service.inspect(), await service.whole(), await service.routes()];
+  const read = () =>
+    swarm.read().then((state) => ({ ...state, nodes: state.nodes.map((node) => ({ ...node, engineVersion })) }));
+  const engine = Object.assign(Object.create(swarm), { read });
+  const outcome = await leased((lease) => moveReplica(engine, lease, service.request(route)));
+
+  expect(outcome).toMatchObject({ status: "aborted", message: expect.stringContaining("no task was touched") });
+  expect(idsOf(await service.whole())).toEqual(idsOf(tasks));
+  expect(service.log()).toHaveLength(3);
+  const after = await waitFor("the undoing to end", () =>
+    service.inspect().then((now) => now.UpdateStatus?.State !== "rollback_started" && now),
+  );
+  expect(after.Spec).toEqual(Spec);
+  expect(after.UpdateStatus?.State === "rollback_completed").toBe(engineVersion === "25.0.6");
+  expect(needsRecovery(await swarm.read(), await readLedger(swarm))).toBe(false);
+  expect((await liveService(service)).holds).toMatchObject([{ reason: expect.stringContaining("credentials") }]);
 });
 
 test("a pause that comes while a move opens its journal stops it before any task is touched", async () => {

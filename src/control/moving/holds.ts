@@ -1,16 +1,25 @@
-import { shellWord } from "../../base/text.js";
+import { nameList, shellWord } from "../../base/text.js";
 import type { Hold } from "../../cluster/snapshot.js";
 import { isServing, type LiveService, type LiveTask, type SwarmState } from "../../cluster/swarm.js";
 import { groupBy } from "../../base/collections.js";
-import { survivesMissingPlacement } from "./engine-versions.js";
+import { cutsMeshConnections, majorOf, survivesMissingPlacement } from "./engine-versions.js";
 import type { Ledger } from "./ledger.js";
 import { isWanted } from "./slots.js";
 
 /** Why Swarm, as it stands, cannot be trusted with a move. */
 
-type Facts = { state: SwarmState; service: LiveService; ledger: Ledger; wanted: LiveTask[] };
+type EngineFaults = { older?: Hold; mesh?: Hold };
+type Facts = { state: SwarmState; service: LiveService; ledger: Ledger; wanted: LiveTask[]; engines: EngineFaults };
 
-const redeploy = ({ name }: LiveService): string => `docker service update --force ${shellWord(name)}`;
+export const OUTDATED =
+  "Swarm would replace other tasks than the one to move, as it does after new registry credentials or an engine upgrade";
+
+/** `--force` lets Swarm choose a node, where a volume or a mounted path may be empty. */
+function redeploy({ name, mounts }: LiveService): string {
+  return mounts.every(({ type }) => type === "tmpfs")
+    ? `docker service update --force ${shellWord(name)}`
+    : "wait for a deploy that replaces its tasks";
+}
 
 function missingPlacement({ state, service }: Facts): Hold | undefined {
   if (service.hasPlacement) return undefined;
@@ -21,15 +30,51 @@ function missingPlacement({ state, service }: Facts): Hold | undefined {
   };
 }
 
+/** A manager drops the fields of a spec that its release does not know, and Swarm then restarts every task. */
+export function olderManager({ nodes, localNodeId }: SwarmState): Required<Hold> | undefined {
+  const local = nodes.find(({ id }) => id === localNodeId);
+  const newer =
+    local && nodes.find((node) => node.manager && majorOf(node.engineVersion) > majorOf(local.engineVersion));
+  return (
+    newer && {
+      reason: `a write through ${local.hostname} could drop settings that only the newer Docker on ${newer.hostname} knows`,
+      remedy: `run swarmopt on ${newer.hostname}, or upgrade ${local.hostname}`,
+    }
+  );
+}
+
+function meshFault({ nodes }: SwarmState): Hold | undefined {
+  const faulty = nodes.filter((node) => node.state === "ready" && cutsMeshConnections(node.engineVersion));
+  if (faulty.length === 0) return undefined;
+  const names = nameList(faulty.map(({ hostname }) => hostname));
+  return {
+    reason: `Docker ${faulty[0]!.engineVersion} on ${names} would cut the open connections to its virtual IP`,
+    remedy: `upgrade ${names} to ${majorOf(faulty[0]!.engineVersion) === 25 ? "25.0.15" : "29.1.5"} or later`,
+  };
+}
+
+function faultyEngine({ service, engines }: Facts): Hold | undefined {
+  return engines.older ?? (service.addresses?.length ? engines.mesh : undefined);
+}
+
 function inexact({ service }: Facts): Hold | undefined {
   return service.inexact
     ? { reason: "its spec holds a number above 2^53, which would not be written back exactly" }
     : undefined;
 }
 
-function unsettled({ service, wanted }: Facts): Hold | undefined {
-  const { marked, updateState = "", replicas } = service;
+function unsettled({ state, service, wanted }: Facts): Hold | undefined {
+  const { marked, tiedTo, updateState = "", replicas } = service;
+  if (tiedTo) {
+    const names = nameList(tiedTo.map((id) => state.nodes.find((node) => node.id === id)?.hostname ?? id));
+    return {
+      reason: `a drain tied it to ${names}, where its data is`,
+      remedy: "make that node active; swarmopt recover then takes the constraint out",
+    };
+  }
   if (marked === "spec") return { reason: "a move of it is under way or was interrupted", remedy: "swarmopt recover" };
+  if (marked === "rollback" && updateState !== "paused")
+    return { reason: "it is being rolled back", remedy: "once that has ended, swarmopt recover" };
   if (updateState.endsWith("paused"))
     return { reason: "its update is paused", remedy: "finish or roll back that update" };
   if (updateState === "updating" || updateState === "rollback_started") return { reason: "it is being updated" };
@@ -39,13 +84,10 @@ function unsettled({ service, wanted }: Facts): Hold | undefined {
   return wanted.length > serving ? { reason: "one of its tasks is being replaced" } : undefined;
 }
 
-function rotatedCredentials({ service, ledger, wanted }: Facts): Hold | undefined {
+function outdatedTasks({ service, ledger, wanted }: Facts): Hold | undefined {
   const seenAt = ledger.notes.get(service.id)?.wrongTaskAt;
   if (seenAt === undefined || wanted.every((task) => task.createdAt >= seenAt)) return undefined;
-  return {
-    reason: "Swarm took the wrong task last time, as it does after registry credentials change",
-    remedy: redeploy(service),
-  };
+  return { reason: OUTDATED, remedy: redeploy(service) };
 }
 
 function stalePorts({ service, ledger, wanted }: Facts): Hold | undefined {
@@ -58,14 +100,19 @@ function stalePorts({ service, ledger, wanted }: Facts): Hold | undefined {
 }
 
 /** Callers ask about every service of one state in turn. */
-const wantedTasks = new WeakMap<LiveTask[], Map<string, LiveTask[]>>();
+const surveys = new WeakMap<SwarmState, { byService: Map<string, LiveTask[]>; engines: EngineFaults }>();
 
 export function engineHolds(state: SwarmState, service: LiveService, ledger: Ledger): Hold[] {
   if (service.mode !== "replicated") return [];
-  const byService = wantedTasks.get(state.tasks) ?? groupBy(state.tasks.filter(isWanted), (task) => task.serviceId);
-  wantedTasks.set(state.tasks, byService);
-  const facts = { state, service, ledger, wanted: byService.get(service.id) ?? [] };
-  return [missingPlacement, inexact, unsettled, rotatedCredentials, stalePorts].flatMap((rule) => rule(facts) ?? []);
+  const survey = surveys.get(state) ?? {
+    byService: groupBy(state.tasks.filter(isWanted), (task) => task.serviceId),
+    engines: { older: olderManager(state), mesh: meshFault(state) },
+  };
+  surveys.set(state, survey);
+  const facts = { state, service, ledger, wanted: survey.byService.get(service.id) ?? [], engines: survey.engines };
+  return [missingPlacement, faultyEngine, inexact, unsettled, outdatedTasks, stalePorts].flatMap(
+    (rule) => rule(facts) ?? [],
+  );
 }
 
 /** A change of leader restarts Swarm's updater, which then stops the old task early. So no move starts near one. */

@@ -1,3 +1,4 @@
+import { messageOf } from "../../base/errors.js";
 import { printable } from "../../base/text.js";
 import { type Swarm, SwarmError } from "../../cluster/swarm.js";
 import type { Lease } from "./lease.js";
@@ -40,8 +41,10 @@ export async function moveReplica(swarm: Swarm, lease: Lease, request: MoveReque
     return await carryOut(run, steps, onStep);
   } catch (error) {
     // One refused write, say by a proxy, must not leave a node paused. The first error is the one to report.
-    if (!SwarmError.is(error, "unavailable"))
-      await carryOut({ ...run, signal: AbortSignal.abort() }, ENDING).catch(() => {});
+    if (!SwarmError.is(error, "unavailable")) {
+      const setback = { kind: "error", detail: messageOf(error) } as const;
+      await carryOut({ ...run, setback, signal: AbortSignal.abort() }, ENDING).catch(() => {});
+    }
     throw error;
   }
 }

@@ -1,13 +1,14 @@
 import { plural, printable } from "../../base/text.js";
 import { formatDuration } from "../../base/units.js";
 import { isServing, type SwarmState } from "../../cluster/swarm.js";
+import { OUTDATED } from "./holds.js";
 import type { Run, Setback } from "./run.js";
 import { hasCrashed, isWanted, type Progress, progressOf } from "./slots.js";
 
 export type MoveOutcome = {
   /**
-   * `elsewhere`: a replica moved, but not from or not to the node asked for. `aborted`: a signal, a deploy or a crash of
-   * ours ended it. `refused`: it was not safe to begin, and nothing was written.
+   * `elsewhere`: a replica moved, but not from or not to the node asked for. `aborted`: a signal, a deploy, the trial or a
+   * crash of ours ended it. `refused`: it was not safe to begin, and nothing was written.
    */
   status: "landed" | "elsewhere" | "failed" | "aborted" | "refused";
   /** For the user, in one line. */
@@ -17,7 +18,7 @@ export type MoveOutcome = {
   newTaskId?: string;
   slot?: number;
   nodeId?: string;
-  /** Set when Swarm took a task that was not on the source: when it created the replacement. */
+  /** Set when Swarm took a task that was not on the source, or would have: when it created the replacement. */
   wrongTaskAt?: number;
   durationMs: number;
 };
@@ -46,6 +47,10 @@ function causeOf(setback: Setback, { journal, timeoutMs }: Run, state: SwarmStat
       return `its replacement failed on ${node}${detail}`;
     case "unplaceable":
       return `Swarm would not place it on ${node}${detail}`;
+    case "error":
+      return `it met an error${detail}`;
+    case "outdated":
+      return `${OUTDATED}; no task was touched`;
     case "starved": {
       const name = state.services.find(({ id }) => id === setback.serviceId)?.name ?? "another service";
       return `${name} needed ${hostnameIn(state, journal.from)} to restart a task`;
@@ -106,7 +111,7 @@ function verdict(run: Run, state: SwarmState, progress: Progress | undefined): P
     };
   }
   const setback = run.setback ?? lateSetback(run, state, progress);
-  const failed = ["timeout", "crashed", "unplaceable", "stalled"].includes(setback.kind);
+  const failed = ["timeout", "crashed", "unplaceable", "stalled", "error"].includes(setback.kind);
   const cause = causeOf(setback, run, state, hostnameIn(state, progress?.attempts[0]?.nodeId ?? to));
   return {
     status: failed ? "failed" : "aborted",
@@ -120,8 +125,8 @@ export function outcomeOf(run: Run, state: SwarmState): MoveOutcome {
   const tasks = state.tasks.filter((task) => task.serviceId === journal.serviceId);
   const progress = progressOf(journal, tasks);
   const { status, message } = verdict(run, state, progress);
-  // A deploy outdates every task too, and then Swarm may take any.
-  const undisturbed = isUndisturbed(run, state);
+  const strayAt = progress?.fromSource === false ? progress.attempts[0]?.createdAt : undefined;
+  const wrongTaskAt = run.setback?.kind === "outdated" ? run.setback.at : strayAt;
   return {
     status,
     message: printable([message + remarks(run, state), ...(run.leftovers ?? [])].join(" ")),
@@ -129,7 +134,8 @@ export function outcomeOf(run: Run, state: SwarmState): MoveOutcome {
     newTaskId: progress?.successor?.id,
     slot: progress?.slot[0]?.slot,
     nodeId: progress?.successor?.nodeId,
-    wrongTaskAt: undisturbed && progress?.fromSource === false ? progress.attempts[0]?.createdAt : undefined,
+    // A deploy outdates every task too, and then Swarm may take any.
+    wrongTaskAt: isUndisturbed(run, state) ? wrongTaskAt : undefined,
     durationMs: Math.max(0, Date.now() - journal.startedAt),
   };
 }

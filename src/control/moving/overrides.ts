@@ -12,6 +12,8 @@ const STANDSTILL = 90 * DAY * 1e6;
 export const newId = (): string => randomBytes(6).toString("hex");
 const avoid = (nodeIds: Iterable<string>): string[] => [...new Set(nodeIds)].map((id) => `node.id != ${id}`);
 
+const NO_PLATFORM = [{ Architecture: "swarmopt", OS: "none" }];
+
 /** Every field is set, so that none of the owner's, least of all a rollback on failure, acts during the move. */
 function updateConfig(method: MoveMethod, parallelism: number): UpdateConfig {
   return {
@@ -22,6 +24,14 @@ function updateConfig(method: MoveMethod, parallelism: number): UpdateConfig {
     MaxFailureRatio: 0,
     Order: method === "overlap" ? "start-first" : "stop-first",
   };
+}
+
+export const trialTag = (moveId: string): string => `${moveId}-trial`;
+
+/** Rules out no node, so Swarm replaces only the tasks that it finds outdated anyway, and by ones that never start. */
+export function trial(moveId: string, undoByRollback: boolean): Override {
+  const placement = { Platforms: NO_PLATFORM };
+  return { move: moveId, tag: trialTag(moveId), placement, update: updateConfig("overlap", 0), undoByRollback };
 }
 
 /** Replaces one task on the source. The target wins as the only empty node left, or as the emptier side of its label. */
@@ -44,7 +54,7 @@ export function steering({ id, from, method }: Journal, emptyNodes: string[], by
  * The tag is new each time, because a waiting task whose placement equals the service's would win its slot.
  */
 export function withdrawal(moveId: string, nodeIds: string[]): Override {
-  const placement = { Constraints: avoid(nodeIds), Platforms: [{ Architecture: "swarmopt", OS: "none" }] };
+  const placement = { Constraints: avoid(nodeIds), Platforms: NO_PLATFORM };
   return { move: moveId, tag: `${moveId}-undo-${newId()}`, placement, update: updateConfig("overlap", 0) };
 }
 

@@ -31,6 +31,8 @@ const journalSchema = z.object({
   revision: z.string(),
   deployedAt: z.number(),
   portsDigest: z.string().optional(),
+  /** Its update status was `rollback_completed`. */
+  rolledBack: z.boolean().optional(),
 });
 
 const pastMoveSchema = z.object({
@@ -53,7 +55,7 @@ const serviceNoteSchema = z.object({
   deployedAt: z.number(),
   /** The serving tasks that a move created, with the ports that the service had then. */
   moved: z.array(z.object({ taskId: z.string(), portsDigest: z.string().optional() })),
-  /** When Swarm created a replacement for a task that was not on the source node. */
+  /** When Swarm created a replacement for a task that no move had asked it to replace. */
   wrongTaskAt: z.number().optional(),
 });
 

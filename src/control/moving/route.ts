@@ -11,11 +11,12 @@ import {
 import { engineHolds, whyUnsteady } from "./holds.js";
 import type { Ledger } from "./ledger.js";
 import { NodeWrites } from "./node-writes.js";
-import { newId, steering } from "./overrides.js";
+import { newId, steering, trial } from "./overrides.js";
 import { isInForce } from "./pause.js";
 import type { Journal } from "./records.js";
 import { hostsOf } from "./slots.js";
 import { ENDING, type Step } from "./steps.js";
+import { mayBeStoredDifferently, mayHaveNewCredentials } from "./trial.js";
 
 /** `from` and `to` are node ids. `mayRerun` says that a rule of the config has set `swarmopt.move`. */
 export type Route = { serviceId: string; from: string; to: string; method: MoveMethod; mayRerun?: boolean };
@@ -73,15 +74,20 @@ export function prepare(route: Route, { state, ledger, stored }: Facts): { journ
     revision: digest(stored.spec),
     deployedAt: ledger.deployedAt(service),
     portsDigest: service.portsDigest,
+    rolledBack: service.updateState === "rollback_completed" || undefined,
   };
   const hosts = hostsOf(serving);
   const empty = state.nodes.map(({ id }) => id).filter((id) => id !== to && !hosts.has(id));
   const writes = new NodeWrites(state, service, method);
   const byLabel = writes.needsLabel(from, to);
+  const engine = state.nodes.find(({ id }) => id === state.localNodeId)?.engineVersion ?? "";
+  const storedDifferently = mayBeStoredDifferently(stored.spec, engine);
+  const needsTrial = storedDifferently || mayHaveNewCredentials(stored);
   const steps: Step[] = [
     { kind: "journal" },
     ...writes.toPause(from, to).map((node): Step => ({ kind: "pause", node })),
     ...(byLabel ? [{ kind: "label", node: to } as const] : []),
+    ...(needsTrial ? [{ kind: "trial", override: trial(journal.id, storedDifferently) } as const] : []),
     { kind: "steer", override: steering(journal, empty, byLabel) },
     ...ENDING,
   ];

@@ -5,7 +5,8 @@ import type { Writer } from "./writer.js";
 
 /** Why the wait for a replacement ended without one. */
 export type Setback =
-  | { kind: "timeout" | "crashed" | "unplaceable"; detail?: string }
+  | { kind: "timeout" | "crashed" | "unplaceable" | "error"; detail?: string }
+  | { kind: "outdated"; at: number }
   | { kind: "starved"; serviceId: string }
   | { kind: "interrupted" | "paused" | "election" | "stalled" | "overtaken" | "removed" | "abandoned" };
 

@@ -6,14 +6,15 @@ import { persist } from "./patience.js";
 import { isInForce } from "./pause.js";
 import { pauseRegister } from "./records.js";
 import type { Run, Setback } from "./run.js";
+import { judgeTrial } from "./trial.js";
 import { awaitReplacement, awaitStopped, isRedeployed } from "./watch.js";
 import { isMarked, whyStillMarked } from "./writer.js";
 
 export type Step =
   | { kind: "journal" }
   | { kind: "pause" | "label"; node: string }
-  | { kind: "steer"; override: Override }
-  | { kind: "await" | "giveUp" | "restore" | "scrub" | "release" | "settle" };
+  | { kind: "trial" | "steer"; override: Override }
+  | { kind: "await" | "giveUp" | "restore" | "scrub" | "status" | "release" | "settle" };
 
 /** Called after each step that had something to do, and last with `record`. */
 export type StepListener = (step: Step | { kind: "record" }) => void | Promise<void>;
@@ -24,6 +25,7 @@ export const ENDING: readonly Step[] = [
   { kind: "giveUp" },
   { kind: "restore" },
   { kind: "scrub" },
+  { kind: "status" },
   // Only now: resuming a node that the spec still rules out would evict its replicas.
   { kind: "release" },
   { kind: "settle" },
@@ -40,7 +42,7 @@ async function lastObjection({ swarm, journal, signal }: Run): Promise<Setback |
 
 function steer(run: Run, override: Override): Promise<boolean> {
   return run.writer.editService(run.journal.serviceId, async (service) => {
-    if (markOf(service.spec) || isRedeployed(run, service)) return undefined;
+    if (run.setback || markOf(service.spec) || isRedeployed(run, service)) return undefined;
     run.setback = await lastObjection(run);
     return run.setback ? undefined : overridden(service.spec, override);
   });
@@ -65,6 +67,12 @@ async function perform(run: Run, step: Step): Promise<boolean> {
       return writer.pause(step.node, journal.id);
     case "label":
       return writer.labelTarget(step.node, journal.id);
+    case "trial":
+      if (!(await steer(run, step.override))) return false;
+      run.setback = await judgeTrial(run);
+      // So that a `docker service rollback` during the move leads to the owner's spec, and not to the trial.
+      await writer.restore(journal.serviceId);
+      return true;
     case "steer":
       return steer(run, step.override);
     case "await": {
@@ -78,6 +86,8 @@ async function perform(run: Run, step: Step): Promise<boolean> {
       return writer.restore(journal.serviceId);
     case "scrub":
       return writer.scrub(journal.serviceId);
+    case "status":
+      return journal.rolledBack === true && writer.restoreRolledBackStatus(journal.serviceId, journal.revision);
     case "release":
       return release(run);
     case "settle":

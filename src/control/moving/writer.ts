@@ -8,12 +8,16 @@ import {
   PAUSED_LABEL,
   type ServiceSpec,
   TARGET_LABEL,
+  whereMarked,
 } from "../../cluster/specs.js";
 import { type LiveNode, type StoredService, type Swarm, SwarmError, type SwarmState } from "../../cluster/swarm.js";
+import { withTieOf } from "../../cluster/tie.js";
 import { evictionsByWrite, harmOfWrite } from "./evictions.js";
 import type { Lease } from "./lease.js";
 import { persist } from "./patience.js";
 import { keepPreviousSpec } from "./previous-spec.js";
+import { isRollingBack } from "./rollback-pace.js";
+import { needsExactUndo } from "./trial.js";
 
 /** A new spec, or nothing to write. */
 type Edited = ServiceSpec | undefined;
@@ -62,8 +66,29 @@ export class Writer {
     }).catch(ignoreRemoval);
   }
 
-  restore(serviceId: string): Promise<boolean> {
-    return this.editService(serviceId, ({ spec }) => markOf(spec) && ownerSpec(spec));
+  /** Has Swarm return to the previous spec, if that is the owner's present one and `condition` holds. */
+  private rollBackInPlace(
+    id: string,
+    condition: (service: StoredService) => boolean | Promise<boolean>,
+  ): Promise<boolean> {
+    return persist(async () => {
+      const service = await this.swarm.service(id);
+      if (!service || isJob(service.spec) || digest(service.previousSpec) !== digest(ownerSpec(service.spec)))
+        return false;
+      if (!(await condition(service))) return false;
+      await this.lease.renew();
+      await this.swarm.rollBackService(service);
+      return true;
+    }).catch(ignoreRemoval);
+  }
+
+  /** Takes our changes out of the spec, unless a rollback still needs them. */
+  async restore(serviceId: string): Promise<boolean> {
+    if (await this.rollBackInPlace(serviceId, (service) => needsExactUndo(this.swarm, service))) return true;
+    return this.editService(serviceId, async (service) => {
+      const { spec } = service;
+      return !markOf(spec) || (await isRollingBack(this.swarm, service)) ? undefined : withTieOf(spec, ownerSpec(spec));
+    });
   }
 
   /**
@@ -72,10 +97,22 @@ export class Writer {
    */
   scrub(serviceId: string, { rolledOut = false } = {}): Promise<boolean> {
     return this.editService(serviceId, ({ spec, previousSpec, updateState }) => {
-      if (markOf(spec) || !previousSpec || !markOf(previousSpec)) return undefined;
+      if (whereMarked(spec, previousSpec, updateState) !== "previous") return undefined;
       const over = rolledOut && (updateState === undefined || updateState.endsWith("completed"));
-      return over || digest(ownerSpec(previousSpec)) === digest(spec) ? spec : undefined;
+      return over || digest(ownerSpec(previousSpec!)) === digest(ownerSpec(spec)) ? withTieOf(spec, spec) : undefined;
     });
+  }
+
+  /**
+   * Every write clears `rollback_completed`, by which people and pipelines learn that a deploy failed. A rollback to the
+   * very same spec brings it back.
+   */
+  restoreRolledBackStatus(serviceId: string, revision: string): Promise<boolean> {
+    return this.rollBackInPlace(
+      serviceId,
+      ({ spec, updateState }) =>
+        digest(spec) === revision && (updateState === undefined || updateState === "completed"),
+    );
   }
 
   /** Makes no write that would have Swarm stop a task on the node. */

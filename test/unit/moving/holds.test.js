@@ -1,7 +1,10 @@
 import { expect, test } from "vitest";
 import { engineHolds, whyUnsteady } from "../../../dist/control/moving/holds.js";
+import { evictionsByWrite } from "../../../dist/control/moving/evictions.js";
 import { ledgerOf } from "../../../dist/control/moving/ledger.js";
 import { outcomeOf } from "../../../dist/control/moving/outcome.js";
+import { mayBeStoredDifferently } from "../../../dist/control/moving/trial.js";
+import { whyHalted } from "../../../dist/policy/safety.js";
 
 const manager = (id, more = {}) => ({
   id,
@@ -21,7 +24,7 @@ const task = (id, more) => ({
   createdAt: 1,
   ...more,
 });
-const web = { id: "s", name: "web", mode: "replicated", replicas: 1, hasPlacement: true, revision: "r" };
+const web = { id: "s", name: "web", mode: "replicated", replicas: 1, hasPlacement: true, revision: "r", mounts: [] };
 
 function reasons(service, { nodes = [manager("a")], tasks = [task("t")], ledger = ledgerOf() } = {}) {
   return engineHolds({ nodes, tasks }, { ...web, ...service }, ledger).map(({ reason }) => reason);
@@ -38,6 +41,65 @@ test.each([
   expect(reasons({ hasPlacement: false }, { nodes: [manager("a"), manager("b", { engineVersion })] })).toHaveLength(
     count,
   );
+});
+
+test.each([
+  ["25.0.12", false],
+  ["25.0.13", true],
+  ["25.0.15", false],
+  ["28.5.2", false],
+  ["29.0.0", true],
+  ["29.1.4", true],
+  ["29.1.5", false],
+])("whether a worker at %s holds a service with a virtual IP is %s", (engineVersion, held) => {
+  const nodes = [manager("a"), manager("b", { engineVersion, manager: undefined })];
+  expect(reasons({ addresses: ["net/10.0.0.2"] }, { nodes })).toEqual(
+    held ? [expect.stringContaining("on b would cut the open connections")] : [],
+  );
+  expect(reasons({}, { nodes })).toEqual([]);
+});
+
+test("in a swarm of mixed managers, only one of the newest release may write", () => {
+  const nodes = [manager("a", { engineVersion: "24.0.9" }), manager("b", { engineVersion: "28.5.2" })];
+  const through = (localNodeId) => engineHolds({ nodes, tasks: [task("t")], localNodeId }, web, ledgerOf());
+  expect(through("a")).toMatchObject([{ remedy: "run swarmopt on b, or upgrade a" }]);
+  expect(through("b")).toEqual([]);
+});
+
+test.each([
+  ["a health check", { ContainerSpec: { Healthcheck: {} } }, "24.0.9", "25.0.0"],
+  ["tmpfs options", { ContainerSpec: { Mounts: [{ TmpfsOptions: {} }] } }, "26.1.5", "27.0.1"],
+  ["networks", { Networks: [{}] }, "28.5.2", "29.0.0"],
+])("an upgrade may change how a spec with %s is stored", (_, TaskTemplate, older, newer) => {
+  expect([older, newer].map((engine) => mayBeStoredDifferently({ TaskTemplate }, engine))).toEqual([false, true]);
+  expect(mayBeStoredDifferently({ TaskTemplate: {} }, newer)).toBe(false);
+});
+
+test.each([
+  ["29.5.2", ["web", "nightly"]],
+  ["29.6.0", []],
+])("under a leader at %s, a write to a node with finished jobs may stop %j", (engineVersion, stopped) => {
+  const reservations = { cpu: 3, memory: 0 };
+  const state = {
+    nodes: [manager("a", { engineVersion, cpu: 4, memory: 1 })],
+    services: [web, { id: "j", name: "nightly", mode: "replicated-job" }].map((each) => ({ ...each, constraints: [] })),
+    tasks: [
+      task("t", { reservations }),
+      task("u", { serviceId: "j", reservations, state: "complete", desiredState: "complete" }),
+    ],
+  };
+  expect(evictionsByWrite(state, "a").map(({ service }) => service)).toEqual(stopped);
+});
+
+test.each([
+  ["stalled", true],
+  ["error", true],
+  ["interrupted", false],
+])("whether three moves in a row that end as %s halt unattended runs is %s", (kind, halts) => {
+  const journal = { id: "m", service: "web", serviceId: "s", from: "a", to: "b", leaving: [], leader: "a" };
+  const { status } = outcomeOf({ journal, setback: { kind } }, { nodes: [manager("a")], services: [web], tasks: [] });
+  const attempt = { service: "web", at: 0, ok: false, aborted: status === "aborted" };
+  expect(whyHalted([attempt, attempt, attempt], { maxFailures: 3 }) !== undefined).toBe(halts);
 });
 
 test("only a settled service is free to move", () => {
