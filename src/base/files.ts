@@ -58,7 +58,9 @@ export function readText(path: string, what: string, limit: number): string {
   let bytes: Buffer | undefined;
   try {
     bytes = readAtMost(path, limit);
-    if (bytes?.[0] === 0x1f && bytes[1] === 0x8b) bytes = gunzipSync(bytes, { maxOutputLength: limit });
+    // Joining chunks would hold the text twice, and the part of one chunk that stays empty costs no memory.
+    if (bytes?.[0] === 0x1f && bytes[1] === 0x8b)
+      bytes = gunzipSync(bytes, { maxOutputLength: limit, chunkSize: limit + 64 });
   } catch (error) {
     const code = codeOf(error) ?? "";
     if (code !== "ERR_BUFFER_TOO_LARGE")
