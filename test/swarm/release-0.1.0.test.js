@@ -77,9 +77,11 @@ test("the pause holds until it is lifted", async () => {
   expect([code, stderr]).toEqual([1, expect.stringContaining("database upgrade")]);
   const { stdout } = await swarmopt(..."rebalance --dry-run --planner aco --iterations 1 --format json".split(" "));
   expect(JSON.parse(stdout)).toMatchObject({
-    plan: { swarmId: expect.any(String), window: { percentile: 90 }, alerts: expect.any(Array) },
+    plan: { swarmId: expect.any(String), window: { percentile: 90 } },
     held: expect.stringContaining("database upgrade"),
   });
+  const planned = await swarmopt(..."plan --planner aco --iterations 1 --format json".split(" "));
+  expect(JSON.parse(planned.stdout).alerts).toContainEqual(expect.stringContaining("database upgrade"));
   await succeed("resume");
 });
 
