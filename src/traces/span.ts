@@ -39,13 +39,14 @@ export function timesOf(start: number | undefined, duration: number | undefined)
   return { end: start ? start + (usable ?? 0) : undefined, duration: usable };
 }
 
-const KINDS = new Map<string, SpanKind>(
-  (["server", "client", "producer", "consumer", "internal"] as const).flatMap((kind) => [
-    [kind, kind],
-    [`span_kind_${kind}`, kind],
-  ]),
-);
+const KINDS = new Map<string, SpanKind>([
+  ...(["server", "client", "producer", "consumer", "internal"] as const).map((kind) => [kind, kind] as const),
+  ["unspecified", "unknown"],
+]);
 
-export function kindNamed(name: string | undefined): SpanKind {
-  return KINDS.get(name?.trim().toLowerCase() ?? "") ?? "unknown";
+/** SERVER, SPAN_KIND_SERVER and SpanKind.Server are one kind. Undefined for a word that names none. */
+export function kindNamed(name: string | undefined): SpanKind | undefined {
+  if (name === undefined) return "unknown";
+  const word = name.toLowerCase();
+  return KINDS.get(word) ?? KINDS.get(word.normalize("NFKC").replace(/^span.?kind|[\s_.]/g, ""));
 }

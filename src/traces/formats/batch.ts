@@ -1,6 +1,9 @@
 import { Malformed, Oversized, type Span } from "../span.js";
 import { mistakenUnit, type TimeUnit } from "./time-units.js";
 
+/** A rejection costs several times what reading a span does. A collector's usual batch of 8,192 stays below this. */
+const MOST_REJECTED = 10_000;
+
 /** Gathers the spans of one request or file, and what was wrong with any of them. The faults are clauses. */
 export class Batch {
   readonly spans: Span[] = [];
@@ -25,6 +28,7 @@ export class Batch {
       if (!(error instanceof Malformed)) throw error;
       this.rejected++;
       this.whyRejected ??= `in span ${this.size}, ${error.message}`;
+      if (this.rejected > MOST_REJECTED) throw new Malformed(this.whyRejected);
     }
   }
 

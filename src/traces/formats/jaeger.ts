@@ -28,7 +28,8 @@ function spanOf(span: Fields, processes: Fields): Span {
   const trace = required(idOfText(span.traceID, "traceID"), "traceID");
   const process = objectAt(own(processes, textAt(span.processID, "processID") ?? "") ?? span.process, "process");
   const tags = tagsOf(span.tags);
-  const kind = kindNamed(textAt(tags["span.kind"], "span.kind"));
+  // A tag may hold any text.
+  const kind = kindNamed(textAt(tags["span.kind"], "span.kind")) ?? "unknown";
   return {
     trace,
     ...spanIds(required(idOfText(span.spanID, "spanID"), "spanID"), parentOf(span, trace)),

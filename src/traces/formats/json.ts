@@ -1,5 +1,5 @@
 import { parseSwitch } from "../../base/units.js";
-import { Malformed } from "../span.js";
+import { kindNamed, Malformed, type SpanKind } from "../span.js";
 
 /** Checks for the few fields that are read. A schema library would copy every span, which triples the cost. */
 
@@ -35,6 +35,13 @@ export function numberAt(value: unknown, field: string, perUnit = 1): number | u
   const number = typeof value === "string" && value.trim() !== "" ? Number(value) : value;
   if (typeof number === "number" && Number.isFinite(number)) return number / perUnit;
   throw new Malformed(`${field} is not a number`);
+}
+
+/** The kind decides who called whom, so one that cannot be read is not passed over. */
+export function kindAt(value: unknown): SpanKind {
+  const kind = kindNamed(textAt(value, "kind"));
+  if (kind === undefined) throw new Malformed("kind is not server, client, producer, consumer or internal");
+  return kind;
 }
 
 export function flagAt(value: unknown, field: string): boolean {

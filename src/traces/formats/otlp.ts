@@ -1,8 +1,8 @@
 import { type Attributes, pathOf, peerKey, RESOURCE_KEYS, senderKey, SPAN_KEYS, UNNAMED } from "../names.js";
-import { kindNamed, Malformed, type Span, type SpanKind, timesOf } from "../span.js";
+import { Malformed, type Span, type SpanKind, timesOf } from "../span.js";
 import type { Batch } from "./batch.js";
 import { type BinaryIds, idOfText, idsOfBytes, required, spanIds } from "./ids.js";
-import { type Fields, isObject, numberAt, objectAt, objectsAt, textAt } from "./json.js";
+import { type Fields, isObject, kindAt, numberAt, objectAt, objectsAt, textAt } from "./json.js";
 import { TIME_UNITS } from "./time-units.js";
 import { delimited, fixed64, readBody, type Reader, readFixed64, readMessage, readString, varint } from "./wire.js";
 
@@ -42,7 +42,7 @@ function jsonAttributes(list: unknown, wanted: ReadonlySet<string>): Attributes 
 function jsonKind(kind: unknown): SpanKind {
   const number = typeof kind === "string" ? Number(kind) : kind;
   if (typeof number === "number" && !Number.isNaN(number)) return KINDS[number] ?? "unknown";
-  return kindNamed(textAt(kind, "kind"));
+  return kindAt(kind);
 }
 
 function jsonSpan(span: Fields, sender: string): Span {

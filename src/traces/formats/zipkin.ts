@@ -1,8 +1,8 @@
 import { type Attributes, pathOf, peerKey, RESOURCE_KEYS, senderKey, SPAN_KEYS } from "../names.js";
-import { kindNamed, Malformed, type Span, type SpanKind, timesOf } from "../span.js";
+import { Malformed, type Span, type SpanKind, timesOf } from "../span.js";
 import type { Batch } from "./batch.js";
 import { type BinaryIds, idOfText, idsOfBytes, required, spanIds } from "./ids.js";
-import { type Fields, flagAt, numberAt, objectAt, objectsAt, textAt } from "./json.js";
+import { type Fields, flagAt, kindAt, numberAt, objectAt, objectsAt, textAt } from "./json.js";
 import { TIME_UNITS } from "./time-units.js";
 import * as wire from "./wire.js";
 
@@ -52,7 +52,7 @@ function jsonSpan(span: Fields): Span {
     id: idOfText(span.id, "id"),
     parent: idOfText(span.parentId, "parentId"),
     name: textAt(span.name, "name"),
-    kind: kind === undefined ? undefined : kindNamed(kind),
+    kind: kind === undefined ? undefined : kindAt(kind),
     local: textAt(objectAt(span.localEndpoint, "localEndpoint").serviceName, "serviceName"),
     remote: textAt(objectAt(span.remoteEndpoint, "remoteEndpoint").serviceName, "serviceName"),
     shared: flagAt(span.shared, "shared"),

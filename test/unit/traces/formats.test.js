@@ -114,10 +114,15 @@ test("exports are read as their tools wrap them", () => {
   expect(() => readFile(`${"[".repeat(1e5)}${"]".repeat(1e5)}`)).toThrow("nested");
 });
 
-test.each([2, "2", "SPAN_KIND_SERVER", "server"])("the OTLP kind %j is a server's", (kind) => {
+test.each([2, "2", "SPAN_KIND_SERVER", "SpanKind.Server", "server "])("the OTLP kind %j is a server's", (kind) => {
   const body = otlp(shopTrace(1, 1.7e12).slice(1, 2));
   body.resourceSpans[0].scopeSpans[0].spans[0].kind = kind;
   expect(readFile(JSON.stringify(body))).toMatchObject([{ kind: "server" }]);
+});
+
+test("a kind that names none is refused", () => {
+  const [span] = zipkin(shopTrace(1, 1.7e12));
+  expect(() => readFile(JSON.stringify([span, { ...span, kind: "SERVR" }]))).toThrow("in span 2, kind is not server");
 });
 
 test("a file that was edited by hand may have comments and trailing commas", () => {

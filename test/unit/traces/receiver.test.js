@@ -230,7 +230,8 @@ test.each([
     200,
     { partialSuccess: { rejectedSpans: "2", errorMessage: expect.stringContaining("in span 2, traceId is missing") } },
   ]);
-  expect((await post("/v1/traces", write(bad), headers)).status).toBe(400);
+  for (const hopeless of [bad, [second, ...Array(10_001).fill(bad[0])]])
+    expect((await post("/v1/traces", write(hopeless), headers)).status).toBe(400);
   await close();
   expect(read(services("web")).applications[0].response).toMatchObject({ count: 2, mean: expect.closeTo(100, 1) });
   expect(logged.join()).toMatch("Rejected 2 malformed spans");
