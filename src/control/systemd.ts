@@ -13,13 +13,20 @@ const HEARTBEAT_TIMEOUT = MINUTE;
 const GRACE = 5;
 
 let lastNotice: Promise<unknown> = Promise.resolve();
+let lastWaiting: { state: string } | undefined;
 
 /** Node cannot write to a datagram socket, so systemd's own tool does. Outside a notify unit this does nothing. */
 export function notifySystemd(state: string): void {
   if (!process.env.NOTIFY_SOCKET) return;
+  // On a starved machine pings would pile up, and go on vouching for a daemon that has since failed.
+  if (lastWaiting?.state === state) return;
+  const notice = (lastWaiting = { state });
   // In turn, since a READY that overtook its RELOADING would leave the unit reloading.
   lastNotice = lastNotice
-    .then(() => promisify(execFile)("systemd-notify", [state], { timeout: NOTICE_DEADLINE }))
+    .then(() => {
+      if (lastWaiting === notice) lastWaiting = undefined;
+      return promisify(execFile)("systemd-notify", [state], { timeout: NOTICE_DEADLINE });
+    })
     .catch(() => {});
 }
 

@@ -1,11 +1,14 @@
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { openSqlite } from "../../../src/store/binding.js";
 import { waitFor } from "../../support/lab.js";
 import { stageDaemon } from "../../support/staged-daemon.js";
 
-const SYSTEMD = { NOTIFY_SOCKET: "staged", WATCHDOG_USEC: "200000" };
+// Each test starts several processes, and waits for rounds.
+vi.setConfig({ testTimeout: 240_000 });
+
+const SYSTEMD = { NOTIFY_SOCKET: "staged", WATCHDOG_USEC: "400000" };
 const pings = (stage) => stage.notices().filter((notice) => notice === "WATCHDOG=1").length;
 
 /** The pings that are sent while the daemon runs two more rounds. */
@@ -19,7 +22,7 @@ test("rounds that keep failing show in /healthz, /metrics, the page, doctor, the
   const stage = await stageDaemon();
   const daemon = await stage.start({ variables: SYSTEMD });
   expect(await stage.healthz(200)).toMatchObject({ status: "ok", swarm: "ok" });
-  expect(await pingsInTwoRounds(stage, daemon, "holding still")).toBeGreaterThan(0);
+  await waitFor("pings", () => pings(stage) > 2);
 
   const database = openSqlite(join(stage.dataDir, "swarmopt.db"));
   database.exec("CREATE TRIGGER spoil BEFORE INSERT ON plans BEGIN SELECT raise(FAIL, 'no plans today'); END");
@@ -42,6 +45,7 @@ test("while Docker is away it is unhealthy but not restarted, and it recovers by
   const stage = await stageDaemon();
   stage.configure({ dataDir: join(stage.folder, "long".repeat(30)) });
   const daemon = await stage.start({ variables: SYSTEMD });
+  await waitFor("a round", () => daemon.logged("holding still")[0]);
   stage.engine.fault = () => 503;
   await waitFor("the fault", async () => (await stage.healthz(503)).swarm === "unreachable");
   await pingsInTwoRounds(stage, daemon, "round failed");

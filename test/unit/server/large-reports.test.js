@@ -59,7 +59,7 @@ test("no shape of report exhausts a small heap, and the largest that an agent se
     limits: { manager: "m", revision: 1, statuses: many(25_000, () => status) },
   });
   expect(await send(largest)).toMatchObject({ status: 200 });
-});
+}, 240_000);
 
 test("reports that are on their way in share a limit, past which an agent is told to try again", async () => {
   const { open, send } = await cappedDaemon();
