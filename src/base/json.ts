@@ -71,13 +71,10 @@ export function parseJson(text: string, subject: string, cure: string, limits: J
 export function lineOf(text: string, path: readonly PropertyKey[]): number {
   const wanted = path.map((key) => folded(String(key)));
   let found = 0;
-  // Returning false skips all that a list or object holds.
-  const onValue = (_offset: number, _length: number, line: number, _column: number, at: () => JSONPath): boolean => {
-    const isOnPath = at().every((key, depth) => folded(String(key)) === wanted[depth]);
-    if (isOnPath) found = line;
-    return isOnPath;
+  const onValue = (_offset: number, _length: number, line: number, _column: number, at: () => JSONPath): void => {
+    if (at().every((key, depth) => folded(String(key)) === wanted[depth])) found = line;
   };
-  const onLiteralValue: JSONVisitor["onLiteralValue"] = (_value, ...place) => void onValue(...place);
+  const onLiteralValue: JSONVisitor["onLiteralValue"] = (_value, ...place) => onValue(...place);
   visit(text, { onObjectBegin: onValue, onArrayBegin: onValue, onLiteralValue }, AS_PEOPLE_WRITE);
   return found + 1;
 }

@@ -1,18 +1,13 @@
 import { dirname } from "node:path";
-import { isNode, LineCounter, parseDocument } from "yaml";
 import type { z } from "zod";
-import { messageOf, UserError } from "../base/errors.js";
-import { readText } from "../base/files.js";
-import { folded, suggestion } from "../base/text.js";
+import { UserError } from "../base/errors.js";
+import { folded, nameList, suggestion } from "../base/text.js";
 import { pathText } from "../base/validate.js";
 import { entryOf, sectionOf, SETTING_KEYS } from "./keys.js";
 import { userPath } from "./paths.js";
 import { settingsSchema } from "./settings.js";
+import { type Path, readYaml } from "./yaml-file.js";
 
-const MOST_BYTES = 1024 ** 2;
-const MOST_ALIASES = 1000;
-
-type Path = (string | number)[];
 export type Tree = Record<string, unknown>;
 
 export type ConfigFile = {
@@ -33,21 +28,12 @@ function keyAdvice(key: string, shape: z.ZodRawShape): string {
 
 /** Reads a YAML config. `max-moves`, `max_moves` and `MaxMoves` all become `maxMoves`; a key with no value is unset. */
 export function readConfigFile(file: string): ConfigFile {
-  const lineCounter = new LineCounter();
-  const text = readText(file, "config", MOST_BYTES).replace(/^[ \u00a0]+/gm, (indent) => " ".repeat(indent.length));
+  const { content, placeOf } = readYaml(file, "config");
   const lines = new Map<string, number>();
   const at = (line?: number): string => `${file}${line === undefined ? "" : `, line ${line}`}`;
-  const malformed = (fault: string, line?: number): UserError =>
-    new UserError(`The config ${at(line)}${line === undefined ? "" : ","} is not valid YAML: ${fault}. Correct it.`);
-
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
-  const [error] = document.errors;
-  if (error) throw malformed(error.message.split("\n")[0]!, lineCounter.linePos(error.pos[0]).line);
-
-  const lineOf = (written: Path): number | undefined => {
-    const node = document.getIn(written, true);
-    return isNode(node) && node.range ? lineCounter.linePos(node.range[0]).line : undefined;
-  };
+  // What an alias brings has no place of its own.
+  const lineOf = (written: Path): number | undefined =>
+    placeOf(written)?.line ?? (written.length > 0 ? lineOf(written.slice(0, -1)) : undefined);
 
   function tidy(value: unknown, schema: z.core.$ZodType, written: Path, path: Path): unknown {
     const line = lineOf(written);
@@ -55,11 +41,14 @@ export function readConfigFile(file: string): ConfigFile {
     const entry = entryOf(schema);
     if (entry && Array.isArray(value))
       return value.map((item, index) => tidy(item, entry, [...written, index], [...path, index]));
+    // YAML parts [Sat,Sun 02:00-05:00] at the comma, which would open all of Saturday.
+    if (pathText(path) === "safety.windows" && Array.isArray(value) && placeOf(written)?.isBareList)
+      return value.join();
     const shape = sectionOf(schema);
     if (!shape) return value;
     if (!isTree(value))
       throw new UserError(
-        `In ${at(line)}: ${pathText(path) || "the config"} must hold "key: value" lines. Correct it.`,
+        `In ${at(line)}: ${pathText(path) || "the config"} must hold "key: value" lines. Its keys are ${nameList(Object.keys(shape), 8)}.`,
       );
     const tidied: Tree = {};
     for (const [key, inner] of Object.entries(value)) {
@@ -75,13 +64,7 @@ export function readConfigFile(file: string): ConfigFile {
     return tidied;
   }
 
-  let written: unknown;
-  try {
-    written = document.toJS({ maxAliasCount: MOST_ALIASES }) ?? {};
-  } catch (fault) {
-    throw malformed(messageOf(fault));
-  }
-  const values = tidy(written, settingsSchema, [], []) as Tree;
+  const values = tidy(content, settingsSchema, [], []) as Tree;
   for (const key of ["dataDir", "secretsDir"])
     if (typeof values[key] === "string") values[key] = userPath(values[key], dirname(file));
   return { values, locate: (path) => at(lines.get(pathText(path))) };

@@ -1,23 +1,26 @@
 import { z } from "zod";
 import { formatDuration, parseDuration, parseSwitch, SECOND } from "../base/units.js";
-import { parseNumber, spelled } from "../base/validate.js";
+import { expecting, parseNumber, spelled } from "../base/validate.js";
 
 /** The kinds of value that a setting takes. Each may come as text, from a flag or a variable. */
 
 export function number(least: number, most: number): z.ZodType<number, unknown> {
-  const error = `expected a number from ${least} to ${most}`;
+  const { error } = expecting(`a number from ${least} to ${most}`);
   return spelled(parseNumber, z.number({ error }).min(least, { error }).max(most, { error }));
 }
 
 export function integer(least: number, most: number): z.ZodType<number, unknown> {
-  const error = `expected a whole number from ${least} to ${most}`;
+  const { error } = expecting(`a whole number from ${least} to ${most}`);
   return spelled(parseNumber, z.int({ error }).min(least, { error }).max(most, { error }));
 }
 
 export function duration(least: number, most: number): z.ZodType<number, unknown> {
-  const error = `expected a duration with its unit, such as 90s or 5m, from ${formatDuration(least)} to ${formatDuration(most)}`;
+  const { error } = expecting(
+    `a duration with its unit, such as 90s or 5m, from ${formatDuration(least)} to ${formatDuration(most)}`,
+  );
   return z.preprocess(
-    (value) => (typeof value === "string" || typeof value === "number" ? (parseDuration(String(value)) ?? "") : value),
+    (value) =>
+      typeof value === "string" || typeof value === "number" ? (parseDuration(String(value)) ?? String(value)) : value,
     z.number({ error }).min(least, { error }).max(most, { error }),
   );
 }
@@ -32,7 +35,7 @@ function parseSeconds(text: string): number | undefined {
   return parseNumber(text) ?? (milliseconds === undefined ? undefined : milliseconds / SECOND);
 }
 
-const SHARE_ERROR = "expected a share from 0 to 1, or a percentage such as 5%";
+const SHARE_ERROR = expecting("a share from 0 to 1, or a percentage such as 5%");
 export const share = spelled(parseShare, z.number(SHARE_ERROR).min(0, SHARE_ERROR).max(1, SHARE_ERROR));
 export const flag = z.preprocess(
   (value) => (typeof value === "string" || typeof value === "number" ? parseSwitch(String(value)) : value),

@@ -1,10 +1,13 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { writeAtomically } from "../../base/atomic-write.js";
 import { codeOf, messageOf, UserError } from "../../base/errors.js";
+import { readJson } from "../../base/files.js";
 import { LIMIT_KINDS } from "../../cluster/limits.js";
 import { limitValueSchema, ordersSchema } from "../../protocol/limits.js";
+
+const MOST_BYTES = 64 * 1024 ** 2;
 
 const stateSchema = z.object({
   /** The last orders, without their learned limits, and when they were saved. */
@@ -30,7 +33,7 @@ export class StateFile {
   /** A missing or damaged file holds nothing. */
   read(): State {
     try {
-      return stateSchema.parse(JSON.parse(readFileSync(this.path, "utf8")));
+      return stateSchema.parse(readJson(this.path, "limits file", MOST_BYTES, "Delete it."));
     } catch {
       return { originals: {} };
     }

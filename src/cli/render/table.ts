@@ -1,4 +1,5 @@
 import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
 import { sum } from "../../base/collections.js";
 import { printable } from "../../base/text.js";
 import { terminalWidth } from "../terminal.js";
@@ -12,13 +13,11 @@ const padded = (text: string, width: number): string => text + " ".repeat(Math.m
 
 /** Breaks at spaces only, so that names stay whole. */
 export function wrap(text: string, width = terminalWidth()): string[] {
-  const lines: string[] = [];
-  for (const word of widthOf(text) <= width ? [text] : text.split(" ")) {
-    const last = lines.at(-1);
-    if (last !== undefined && widthOf(`${last} ${word}`) <= width) lines[lines.length - 1] = `${last} ${word}`;
-    else lines.push(word);
-  }
-  return lines;
+  if (widthOf(text) <= width) return [text];
+  const indent = " ".repeat(text.search(/[^ ]|$/));
+  return wrapAnsi(printable(text), width - indent.length)
+    .split("\n")
+    .map((line) => indent + line);
 }
 
 /** Aligned columns. Those named in `prose` are wrapped, the widest first, to fit the terminal. */

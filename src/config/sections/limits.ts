@@ -18,7 +18,10 @@ export const limitsSection = z
 /** A value is kept as it was written, since it becomes a label, but is refused now if that label would be. */
 function labelValue(name: LabelName): z.ZodOptional<z.ZodType<string>> {
   return z
-    .union([z.string(), z.number(), z.boolean(), z.array(z.int())], `expected ${READERS[name].expected}`)
+    .union(
+      [z.string(), z.number(), z.boolean(), z.array(z.union([z.string(), z.int()]))],
+      `expected ${READERS[name].expected}`,
+    )
     .transform((value) => String(value).trim())
     .refine((text) => isReadable(name, text), { error: ({ input }) => expectation(name, String(input)) })
     .optional();

@@ -1,11 +1,20 @@
 import { z } from "zod";
 import { DAY, MINUTE } from "../../base/units.js";
-import { parseTimeWindow } from "../time-windows.js";
-import { duration, integer, list } from "../values.js";
+import { parseTimeWindows, WINDOW_FORM } from "../time-windows.js";
+import { duration, integer } from "../values.js";
 
-const windows = list
-  .refine((texts) => texts.every((text) => parseTimeWindow(text)), 'expected windows such as "Mon-Fri 22:00-06:00"')
-  .transform((texts) => texts.map((text) => parseTimeWindow(text)!));
+const windows = z
+  .preprocess(
+    (value) => (typeof value === "string" ? [value].filter((text) => text.trim() !== "") : value),
+    z.array(z.string(WINDOW_FORM), WINDOW_FORM),
+  )
+  .transform((texts, context) =>
+    texts.flatMap((text) => {
+      const read = parseTimeWindows(text);
+      if ("fault" in read) context.addIssue({ code: "custom", message: read.fault });
+      return "fault" in read ? [] : read;
+    }),
+  );
 
 export const safetySection = z
   .strictObject({

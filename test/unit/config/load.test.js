@@ -48,7 +48,7 @@ test.each([
   ["plan: 3", /must hold "key: value" lines/],
   ["plan:\n\tseed: 1", /line 2, is not valid YAML/],
   ["services:\n  - move: never", /expected a name or a stack/],
-  [`x: ${"[".repeat(50_000)}`, /not valid YAML/],
+  [`x: ${"[".repeat(50_000)}`, /over the limit/],
   ["#".repeat(2 ** 20 + 1), /over the limit/],
 ])("refuses bad config %#", (text, message) => expect(() => load(text)).toThrow(message));
 
