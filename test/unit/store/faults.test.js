@@ -202,7 +202,8 @@ describe("an agent's", () => {
       const [at, usage] = [swarm.start - (20 - step) * STEP, usageBetween(reading(step - 1), reading(step))];
       for (const { samples, ...report } of swarm.agents.reports(at, STEP / SECOND)) {
         const tasks = usage ? samples[0].tasks.map((task) => ({ ...task, ...usage })) : [];
-        swarm.store.addReport({ ...report, samples: [{ at, seconds: STEP / SECOND, tasks }] }, at);
+        const node = { cpu: 0.1 * tasks.length, memory: 1e8 * tasks.length };
+        swarm.store.addReport({ ...report, samples: [{ at, seconds: STEP / SECOND, node, tasks }] }, at);
       }
     }
     const withoutEmptyNode = settingsWith({ plan, nodes: [{ name: "node6", enable: false }] });
