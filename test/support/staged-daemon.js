@@ -16,7 +16,7 @@ const HOST = { Name: "node1", KernelVersion: "none", NCPU: 4, MemTotal: 2 ** 33,
 /** The demo's engine on a socket. It answers with the status that `fault(method, path)` gives, if it gives one. */
 async function serveEngine(socket) {
   const world = inventWorld(6, 1);
-  const served = { world, demo: new DemoEngine(world), fault: () => undefined };
+  const served = { world, demo: new DemoEngine(world), fault: async () => undefined };
   const answer = async (request) => {
     const url = new URL(request.url, "http://docker");
     const [path, body] = [url.pathname.replace(/^\/v[\d.]+/, ""), await text(request)];

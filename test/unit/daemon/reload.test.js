@@ -23,12 +23,16 @@ test.each([
   [
     "Docker answers 503 once",
     [],
-    (stage) => {
+    async (stage) => {
       let faults = 1;
       stage.engine.fault = (_, path) => path === "/version" && faults-- > 0 && 503;
     },
   ],
-  ["the secrets are broken", ["config"], ({ folder }) => writeFileSync(join(folder, "secrets/server.pem"), "half")],
+  [
+    "the secrets are broken",
+    ["config"],
+    async ({ folder }) => writeFileSync(join(folder, "secrets/server.pem"), "half"),
+  ],
   [
     "the new port is taken",
     ["config"],
@@ -37,7 +41,7 @@ test.each([
   [
     "the new data folder cannot be made",
     ["config"],
-    (stage) => stage.configure({ ...CAREFUL, dataDir: join(stage.config, "data") }),
+    async (stage) => stage.configure({ ...CAREFUL, dataDir: join(stage.config, "data") }),
   ],
 ])("the safer mode and the new rules take hold although %s", async (_, failing, spoil) => {
   const stage = await stageDaemon(APPLY);

@@ -42,7 +42,7 @@ test("no shape of report exhausts a small heap, and the largest that an agent se
     [withTasks(Array(110_000).fill(negative)), 400, /tasks\[0\].slot: too small/],
     [withTasks(Array(110_000).fill(JSON.stringify(row))), 400, /tasks: too big/],
     [usual({ containers: [{ ...container, addresses: Array(1_400_000).fill("") }] }), 400, /addresses\[0\]/],
-    [withTasks(`{${many(1_200_000, (index) => `"k${index}":0`)}}`), 400, /taskId is missing/],
+    [withTasks(`{${many(1_200_000, (index) => `"k${index}":0`).join()}}`), 400, /taskId is missing/],
   ];
   for (const [body, status, error] of cases)
     expect(await send(body)).toMatchObject({ status, error: expect.stringMatching(error) });
