@@ -21,7 +21,10 @@ const SETTINGS = {
   policy: { trigger: "always", cooldown: "0", serviceCooldown: "0", deployCooldown: "0" },
   daemon: { mode: "apply", schedule: "*/10 * * * * *" },
   // By rule, since a label would change the spec.
-  services: [{ name: "batch", "cpu-weight": 500, "io.write-bps": "5MB" }],
+  services: [
+    { name: "batch", "cpu-weight": 500, "io.write-bps": "5MB" },
+    { name: "heavy", move: "overlap" },
+  ],
 };
 
 const dataByNode = ({ stdout }) => JSON.parse(stdout).nodes.map((node) => node.data);

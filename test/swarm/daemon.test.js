@@ -11,6 +11,8 @@ const SETTINGS = {
   // No cool-down may be what keeps the daemon still afterwards.
   policy: { cooldown: "0", serviceCooldown: "0", deployCooldown: "0" },
   daemon: { mode: "apply", schedule: "*/3 * * * * *" },
+  // They have no health check.
+  services: [{ name: "*", move: "overlap" }],
 };
 
 let lab;
