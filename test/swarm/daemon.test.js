@@ -57,7 +57,7 @@ test("left alone, the daemon evens out a lopsided swarm and then holds still", a
   await waitFor("ten more rounds", () => reasons().length >= rounds + 10);
   const after = await measureImbalance(lab, SIZE);
 
-  console.info({ before, after, moves: daemon.logged("moved").length });
+  console.info({ before, after, moves: daemon.logged("moved").length, reasons: new Set(reasons()) });
   expect(after.imbalance).toBeLessThan(0.3 * before.imbalance);
   expect(await taskIds()).toEqual(settled);
   expect(
@@ -98,7 +98,7 @@ test("from cron, with no daemon, rebalance refills a node that was powered off a
     { intervalMs: 4000 },
   );
 
-  console.info(refill.stdout, await taskCounts(lab));
+  console.info(refill.stdout, refill.stderr, await taskCounts(lab));
   expect(refill).toMatchObject({ code: 0, stdout: expect.stringContaining("to node4") });
   expect((await taskCounts(lab))[3]).toBeGreaterThan(0);
   expect((await measureImbalance(lab, SIZE, 2)).cpu[3]).toBeLessThan(0.85);
