@@ -44,7 +44,8 @@ async function build(n, tag, version) {
 async function versionOf(service) {
   const [{ NodeID, Status }] = await lab.runningTasks(service);
   const n = lab.nodeNumber(NodeID);
-  return { n, version: await lab.docker(n, "exec", Status.ContainerStatus.ContainerID, "printenv", "VERSION") };
+  const environment = await lab.docker(n, "inspect", "--format={{.Config.Env}}", Status.ContainerStatus.ContainerID);
+  return { n, version: /VERSION=(\w+)/.exec(environment)[1] };
 }
 
 const lone = (name, image, ...flags) =>
