@@ -110,7 +110,10 @@ export function readYaml(file: string, what: string): YamlFile {
   };
   const options = { lineCounter, prettyErrors: false, merge: true, uniqueKeys: false, schema: "failsafe" };
   const documents = parseAllDocuments(text, { ...options, customTags: ["null"] });
+  const fence = text.search(/^```/m);
+  if (fence >= 0) refuse("``` belongs to Markdown, not to the file", fence);
   const error = documents.find(({ errors }) => errors.length > 0)?.errors[0];
+  if (error?.code === "RESOURCE_EXHAUSTION") refuse(`it is nested over ${YAML_LIMITS.depth} deep`, error.pos[0]);
   if (error) refuse(error.message.split("\n")[0]!.slice(0, 120), error.pos[0]);
   const [document, second] = documents.filter((each) => !isEmpty(each));
   if (second) refuse("--- starts a second document, and only one is read", second.range[0]);

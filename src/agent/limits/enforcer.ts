@@ -51,7 +51,7 @@ export class Enforcer {
 
   constructor(private readonly options: EnforcerOptions) {
     const { client, settings, engine, log } = options;
-    this.file = new StateFile(settings.dataDir, engine.nodeId);
+    this.file = new StateFile(settings.dataDir, engine.nodeId, log);
     this.tasks = new TaskControls(client, settings.agent.hostRoot, engine.cpu);
     this.trouble = new Trouble(log, { failed: "Cannot enforce limits", recovered: "Enforcing limits again" });
   }

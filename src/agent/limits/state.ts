@@ -1,13 +1,17 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { writeAtomically } from "../../base/atomic-write.js";
 import { codeOf, messageOf, UserError } from "../../base/errors.js";
 import { readJson } from "../../base/files.js";
+import { type Log, silentLog } from "../../base/log.js";
+import { validate } from "../../base/validate.js";
 import { LIMIT_KINDS } from "../../cluster/limits.js";
 import { limitValueSchema, ordersSchema } from "../../protocol/limits.js";
 
 const MOST_BYTES = 64 * 1024 ** 2;
+
+const CONSEQUENCE = "It counts as lost, so check the tasks' limits with `swarmopt limits`.";
 
 const stateSchema = z.object({
   /** The last orders, without their learned limits, and when they were saved. */
@@ -25,16 +29,24 @@ export type Originals = State["originals"][string];
 /** What an agent must remember across its restarts. `swarmopt limits` on the same node shares the file. */
 export class StateFile {
   readonly path: string;
+  private lastFault: string | undefined;
 
-  constructor(dataDir: string, nodeId: string) {
+  constructor(
+    dataDir: string,
+    nodeId: string,
+    private readonly log: Log = silentLog,
+  ) {
     this.path = join(dataDir, `limits-${encodeURIComponent(nodeId)}.json`);
   }
 
-  /** A missing or damaged file holds nothing. */
+  /** A missing or damaged file holds nothing, and damage is logged once. */
   read(): State {
+    if (!existsSync(this.path)) return { originals: {} };
     try {
-      return stateSchema.parse(readJson(this.path, "limits file", MOST_BYTES, "Delete it."));
-    } catch {
+      const content = readJson(this.path, "limits file", MOST_BYTES, CONSEQUENCE);
+      return validate(stateSchema, content, `The limits file ${this.path}`, CONSEQUENCE);
+    } catch (error) {
+      if (messageOf(error) !== this.lastFault) this.log.warn({}, (this.lastFault = messageOf(error)));
       return { originals: {} };
     }
   }

@@ -76,6 +76,7 @@ test("a rule's limits may be words and lists", () => {
 test.each([
   ["services:\n  - name: *_db", /line 2, .* needs quotes: "\*_db"/],
   ["daemon:\n  schedule: */5 * * * *", /line 2, .* needs quotes: "\*\/5 \* \* \* \*"/],
+  ["```yaml\noptIn: true\n```", /line 1, .*belongs to Markdown/],
   ["limits: no", /line 1: limits must hold "key: value" lines\. Its keys are mode, /],
   ["services:\n  - name: “shop_db”", /line 2, .*curly quotes/],
   [Buffer.from("services:\n  - name: caf\xe9", "latin1"), /line 2, .*Save the file as UTF-8/],
@@ -94,6 +95,7 @@ describe("limits", () => {
     ["aliases", `x-a: &a 1\nx-b: [${"*a,".repeat(1001)}]`, /limit of 1,000 aliases/],
     ["aliases of aliases", `x-0: &0 [1]\n${times(30, (n) => `x-${n + 1}: &${n + 1} [*${n}, *${n}]\n`)}`, /alias count/],
     ["levels", `x-a: ${"[".repeat(33)}`, /limit of 32 levels/],
+    ["levels for the stack", `${"- ".repeat(20_000)}a`, /nested over 32 deep/],
     ["levels without brackets", `x-a:\n${"- ".repeat(33)}a`, /nested over 32 deep/],
   ])("too many %s are refused", (_, text, message) => expect(() => load(text)).toThrow(message));
 
