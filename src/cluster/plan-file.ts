@@ -66,7 +66,7 @@ const schema = z
     window: explanation,
     takenAt: z.never("only a snapshot has this, and a snapshot is no plan").optional(),
     services: z.never("only a snapshot has this, and a snapshot is no plan").optional(),
-  })
+  } satisfies Record<keyof Plan | "takenAt" | "services", z.ZodType>)
   .transform(({ swarmId, createdAt, moves, allowRestart }) => ({ swarmId, createdAt, moves, allowRestart }));
 
 export function readPlanFile(path: string): Instructions {
