@@ -17,15 +17,15 @@ export async function runInModernVm([script, ...args], { log, seconds, mounts = 
   const folders = [realpathSync(join(ROOT, "node_modules")), ...mounts].flatMap((folder) => ["--mount", folder]);
   const machine = spawn(join(ROOT, "test/lab/modern-vm"), [...folders, "node", script, ...args.map(String)], {
     cwd: ROOT,
-    env: { ...process.env, MODERN_VM_TIMEOUT: String(seconds) },
+    env: { MODERN_VM_TIMEOUT: String(seconds), ...process.env },
     stdio: ["ignore", "pipe", "inherit"],
   });
-  let result;
+  const results = [];
   createInterface({ input: machine.stdout }).on("line", (line) => {
-    if (line.startsWith(RESULT)) result = JSON.parse(line.slice(RESULT.length));
+    if (line.startsWith(RESULT)) results.push(JSON.parse(line.slice(RESULT.length)));
     else log(line);
   });
   const [status] = await once(machine, "close");
-  if (status !== 0 || result === undefined) throw new Error(`${script} ended in the machine with status ${status}`);
-  return result;
+  if (status !== 0 || results.length !== 1) throw new Error(`${script} ended in the machine with status ${status}`);
+  return results[0];
 }
