@@ -32,7 +32,7 @@ export async function run({ short, log, moves = short ? 2 : 20 }) {
     ...(moves < MOVES_FOR_CONTROLS
       ? []
       : [["Some fail in each control", controls.every(({ failures }) => failures.length > 0)]]),
-    ["`swarmopt move` gives that advice", ADVICE.every((words) => said.replace(/\s+/g, " ").includes(words))],
+    ["`swarmopt move --dry-run` gives that advice", ADVICE.every((words) => said.replace(/\s+/g, " ").includes(words))],
     [
       "Traffic to the virtual IP is measured without `/proc/net/nf_conntrack`",
       traffic.some(({ from, to, bytesPerSecond }) => from === "caller" && to === "web" && bytesPerSecond > 0),

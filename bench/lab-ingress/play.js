@@ -60,13 +60,12 @@ async function startClients() {
 
 /** Resolves once the old task has ended, by Swarm's word, since that is when its connections break. */
 async function move(from, to) {
-  const { stdout, stderr } = await swarmopt("move", "web", "--from", `node${from}`, "--to", `node${to}`);
+  await swarmopt("move", "web", "--from", `node${from}`, "--to", `node${to}`);
   const hasLanded = async () => {
     const running = (await lab.tasks("web")).filter(({ Status }) => Status.State === "running");
     return running.length === 1 && running[0].NodeID === lab.nodeId(to);
   };
   await waitFor(`web to run on node${to} alone`, hasLanded, { intervalMs: 500 });
-  return stdout + stderr;
 }
 
 const snapshot = async () => JSON.parse((await swarmopt("snapshot")).stdout);
@@ -84,11 +83,11 @@ await fleet.configure({
 fleet.start(1, "daemon");
 fleet.start(2, "agent");
 await waitFor("measurements", async () => (await snapshot()).nodes.every(({ data }) => data === "measured"), PATIENT);
+const { stdout: said } = await swarmopt("move", "web", "--from", "node1", "--to", "node2", "--dry-run");
 const stopClients = await startClients();
 say("the clients are answered");
-const said = [];
 for (let done = 0; done < moves; done++) {
-  said.push(await move(1 + (done % 2), 2 - (done % 2)));
+  await move(1 + (done % 2), 2 - (done % 2));
   say(`move ${done + 1} of ${moves} has landed`);
 }
 const counts = await stopClients();
@@ -97,6 +96,6 @@ const { traffic } = await snapshot();
 // The traffic counts only if the table has stayed hidden.
 await lab.script("exec", 2, "sh", "-c", "test -e /proc/$0/net/dev && test ! -e /proc/$0/net/nf_conntrack", caller);
 const { ServerVersion, CgroupVersion } = await lab.api(1, "GET", "/info");
-handBack({ engine: `Docker ${ServerVersion}, cgroup v${CgroupVersion}`, counts, traffic, said: said[0] });
+handBack({ engine: `Docker ${ServerVersion}, cgroup v${CgroupVersion}`, counts, traffic, said });
 // The lab ends with the machine.
 process.exit();
