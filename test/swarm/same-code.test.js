@@ -63,6 +63,11 @@ test("where no agent can tell what the target would run, a person's move says so
   await build(3, "lab/app", "two");
   await lone("app", "lab/app", "--label=swarmopt.move=overlap");
   expect(await dryRun("app", 2, 3)).toMatch(/app can move.*lab\/app(:latest)? has no digest.*might run other code/);
+
+  await build(2, "lab/tool", "one");
+  await build(3, "lab/tool", "one");
+  await lone("tool", "lab/tool", "--label=swarmopt.move=overlap");
+  expect(await move("tool", 2, 3)).toMatchObject({ code: 0, stderr: expect.stringContaining("might run other code") });
 });
 
 test("one tag that is two images on two nodes, or none on a third, does not move", async () => {

@@ -6,14 +6,14 @@ import { type Instructions, readPlanFile, spelledAsIn } from "../../cluster/plan
 import type { Snapshot } from "../../cluster/snapshot.js";
 import type { Controller } from "../../control/controller.js";
 import { recheck } from "../../control/recheck.js";
-import { warningsFor } from "../../planners/explain/warnings.js";
+import { imageWarnings, warningsFor } from "../../planners/explain/warnings.js";
 import type { StoredPlan } from "../../store/plans.js";
 import { applyAndTell } from "../applying.js";
 import type { Run } from "../command.js";
 import { moveTable } from "../render/plan.js";
 import { paragraphs } from "../render/table.js";
 import { withController } from "../session.js";
-import { askFirst, print, printResult } from "../terminal.js";
+import { askFirst, note, print, printResult } from "../terminal.js";
 
 const PLAN_AGAIN = "Run `swarmopt plan` again.";
 /** The plan may come from another manager, whose clock is a little ahead. */
@@ -75,7 +75,8 @@ export const run: Run = async ({ settings, format, text, has }) => {
     const plan = spelledAsIn(snapshot, written);
     if (has("dry-run"))
       return printResult(format, { moves: plan.moves }, [...preview(plan, snapshot), "Dry run: the plan still fits."]);
-    if (!has("yes")) await askFirst(preview(plan, snapshot), `Make ${plural(plan.moves.length, "move")}?`);
+    if (has("yes")) imageWarnings(new Placement(snapshot), plan.moves).forEach(note);
+    else await askFirst(preview(plan, snapshot), `Make ${plural(plan.moves.length, "move")}?`);
     const { results } = await applyAndTell(controller, plan, { format, advice: PLAN_AGAIN });
     if (format === "table") print([`Done: ${plural(results.length, "move")}.`]);
   });

@@ -5,13 +5,13 @@ import type { Move } from "../../cluster/plan.js";
 import { alertsOf } from "../../control/observing/observer.js";
 import { recheck } from "../../control/recheck.js";
 import { repairIfNeeded } from "../../control/round.js";
-import { warningsFor } from "../../planners/explain/warnings.js";
+import { imageWarnings, warningsFor } from "../../planners/explain/warnings.js";
 import { applyAndTell } from "../applying.js";
 import { collectBacklog } from "../collect.js";
 import type { Run } from "../command.js";
 import { findNode, findService } from "../lookup.js";
 import { withController } from "../session.js";
-import { note, printResult, progress } from "../terminal.js";
+import { note, printResult } from "../terminal.js";
 
 export const run: Run = ({ settings, format, text, has }) =>
   withController(settings, { actor: "move", access: has("dry-run") ? "read" : "write" }, async (controller) => {
@@ -35,7 +35,8 @@ export const run: Run = ({ settings, format, text, has }) =>
     const verdict = recheck(snapshot, [], [wanted]);
     if ("fault" in verdict) throw new UserError(`Refused: ${verdict.fault}.`);
     const move: Move = { ...wanted, method: verdict.method };
-    const warnings = warningsFor(new Placement(snapshot), [move]);
+    const placement = new Placement(snapshot);
+    const warnings = warningsFor(placement, [move]);
     const alerts = alertsOf(observation);
     if (has("dry-run"))
       return printResult(format, { move, alerts, warnings }, [
@@ -43,7 +44,7 @@ export const run: Run = ({ settings, format, text, has }) =>
         `${service} can move from ${from.hostname} to ${to.hostname}, by ${move.method}.`,
         ...warnings,
       ]);
-    warnings.forEach(progress);
+    (process.stderr.isTTY ? warnings : imageWarnings(placement, [move])).forEach(note);
     const plan = { createdAt: new Date().toISOString(), moves: [move], allowRestart: settings.plan.allowRestart };
     await applyAndTell(controller, plan, { format });
   });

@@ -33,6 +33,14 @@ function apartWarnings(placement: Placement): string[] {
   });
 }
 
+/** The moves that might change the running code. These are said even where no one is asked, before the move is made. */
+export function imageWarnings({ services }: Placement, moves: readonly Move[]): string[] {
+  const doubtful = moves.filter(({ service, to }) => imageVerdict(services.get(service) ?? {}, to) === "unknown");
+  return [...new Set(doubtful.map(({ service }) => service))].map(
+    (name) => `${name}: ${whyImageIsUnknown(services.get(name)!)}. To be sure, ${BY_DIGEST}.`,
+  );
+}
+
 /** What the reader should know before applying the moves. */
 export function warningsFor(placement: Placement, moves: readonly Move[]): string[] {
   const names = (wanted: (move: Move) => boolean): string[] => [
@@ -49,8 +57,7 @@ export function warningsFor(placement: Placement, moves: readonly Move[]): strin
     warnings.push(
       `No health check, so the old task may stop before the new one can serve: ${nameList(unchecked)}. Give it a \`healthcheck\`.`,
     );
-  for (const name of names((move) => imageVerdict(placement.services.get(move.service)!, move.to) === "unknown"))
-    warnings.push(`${name}: ${whyImageIsUnknown(placement.services.get(name)!)}. To be sure, ${BY_DIGEST}.`);
+  warnings.push(...imageWarnings(placement, moves));
   const published = names(
     ({ service }) => placement.services.get(service)!.publishesPorts === true && !down.includes(service),
   );
