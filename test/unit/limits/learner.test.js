@@ -8,7 +8,7 @@ import { wishesOf } from "../../../src/control/limits/wishes.js";
 import { Store } from "../../../src/store/store.js";
 import { TraceStore } from "../../../src/store/traces.js";
 import { Aggregator } from "../../../src/traces/aggregator.js";
-import { spansIn, ZIPKIN } from "../../../src/server/span-body.js";
+import { batchIn, ZIPKIN } from "../../../src/server/span-body.js";
 import { keptLog, scratchFolder, writeFiles } from "../../support/fake-host.js";
 import { liveNode, liveService, MIB } from "../../support/limits.js";
 
@@ -40,7 +40,7 @@ function swarm({ mode = "enforce", labels = {}, modelDir } = {}) {
       const times = { timestamp: (now - 500) * 1000, duration: milliseconds * 1000 };
       return { traceId: id, id, kind: "SERVER", name: "get", ...times, localEndpoint: { serviceName: "web" } };
     });
-    aggregator.add(spansIn(ZIPKIN, { "content-type": "application/json" }, Buffer.from(JSON.stringify(spans))), now);
+    aggregator.add(batchIn(ZIPKIN, {}, Buffer.from(JSON.stringify(spans))).spans, now);
     new TraceStore(store.database).addSeconds(aggregator.drain(now));
   }
 

@@ -62,6 +62,15 @@ describe("the incremental scorer", () => {
   });
 });
 
+/** The gate lets a drain pile replicas on the last node, and two services share a node's GPUs. No plan does either. */
+function isForPeopleOnly({ problem, layout }, task, node) {
+  const own = problem.serviceOf[task];
+  const countOf = (service) => layout.count[service * problem.nodeCount + node];
+  const gpuUsers = [...problem.snapshot.services.keys()].filter((at) => problem.snapshot.services[at].genericResources);
+  const shares = gpuUsers.includes(own) && gpuUsers.some((other) => other !== own && countOf(other) > 0);
+  return shares || 2 * countOf(own) >= problem.replicas(own);
+}
+
 describe("the draft's rules", () => {
   test("allow exactly the single moves that the gate allows", () => {
     const rules = new Set();
@@ -73,13 +82,17 @@ describe("the draft's rules", () => {
         const [task, node] = [random.below(problem.tasks.length), random.below(problem.nodeCount)];
         const faults = judge(snapshot, [relocation(problem, task, node)]);
         for (const { rule } of faults) rules.add(rule);
-        expect(problem.isMovable[task] === 1 && draft.attempt(task, node), JSON.stringify(faults)).toBe(!faults.length);
+        const isExpected = faults.length === 0 && !isForPeopleOnly(draft, task, node);
+        const isAllowed = problem.isMovable[task] === 1 && draft.attempt(task, node);
+        expect(isAllowed, JSON.stringify(faults)).toBe(isExpected);
         draft.load();
       }
     });
     fc.assert(property, RUNS);
-    const all = "apart bunching closed constraint host-port hot in-place max-replicas overload path pinned platform";
-    expect([...rules].sort((a, b) => (a < b ? -1 : 1)).join(" ")).toBe(`${all} plugin reservation steering zones`);
+    const all = "apart bunching closed constraint host-port hot image in-place max-replicas overload path pinned";
+    expect([...rules].sort((a, b) => (a < b ? -1 : 1)).join(" ")).toBe(
+      `${all} platform plugin reservation socket steering zones`,
+    );
   });
 
   test("leave only plans that can be ordered to pass the gate, with no node both losing and gaining a service", () => {

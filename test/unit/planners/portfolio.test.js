@@ -64,7 +64,8 @@ describe("the portfolio", () => {
 describe("a method that fails", () => {
   const breaks = (name, error) =>
     vi.spyOn(PLANNERS, name).mockImplementation((draft) => {
-      draft.move(draft.problem.movable[0], 0);
+      const [task] = draft.problem.movable;
+      draft.move(task, draft.problem.home[task] === 0 ? 1 : 0);
       throw error;
     });
 

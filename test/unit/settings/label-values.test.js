@@ -46,7 +46,7 @@ test.each([...NODE_LABELS.map((key) => [key, "sometimes"]), ["price", "1,300"], 
 
 test.each([
   ["io.read-bps", "50Mb/s", /bits or bytes/],
-  ["slo", "1M", /minutes, months/],
+  ["slo", "1M", /months and m milli or minutes/],
   ["cpu-weight", "1.000", /from 1 to 10000/],
 ])("the ambiguous %s=%s is not enforced, and is named", (key, value, pattern) => {
   const { fixed, slo, faults } = limitRequestOf(labelled(key, value));

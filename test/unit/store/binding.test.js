@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch } from "../../support/cli.js";
@@ -12,7 +12,8 @@ function openWith(binding) {
   const sqlite = "node_modules/better-sqlite3";
   for (const path of ["package.json", "dist/base", "dist/store", `${sqlite}/package.json`, `${sqlite}/lib`])
     cpSync(join(ROOT, path), join(folder, path), { recursive: true });
-  symlinkSync(join(ROOT, "node_modules/bindings"), join(folder, "node_modules/bindings"));
+  for (const name of readdirSync(join(ROOT, "node_modules")).filter((each) => each !== "better-sqlite3"))
+    symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
   if (binding) {
     mkdirSync(join(folder, sqlite, "build"));
     writeFileSync(join(folder, sqlite, "build/better_sqlite3.node"), binding);
