@@ -40,8 +40,8 @@ export const settingsSchema = z.strictObject({
   sharedPaths: list
     .refine((paths) => paths.every((path) => path.startsWith("/")), "expected absolute paths")
     .default([]),
-  services: z.array(serviceRule).default([]),
-  nodes: z.array(nodeRule).default([]),
+  services: z.array(serviceRule, "expected a list of rules, such as [{ name: shop_web, move: never }]").default([]),
+  nodes: z.array(nodeRule, "expected a list of rules, such as [{ name: node1, enable: false }]").default([]),
   plan: planSection,
   load: z
     .strictObject({

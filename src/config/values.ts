@@ -35,7 +35,7 @@ function parseSeconds(text: string): number | undefined {
   return parseNumber(text) ?? (milliseconds === undefined ? undefined : milliseconds / SECOND);
 }
 
-const SHARE_ERROR = expecting("a share from 0 to 1, or a percentage such as 5%");
+const SHARE_ERROR = expecting("a share from 0 to 1, or a percentage with its sign, such as 5%");
 export const share = spelled(parseShare, z.number(SHARE_ERROR).min(0, SHARE_ERROR).max(1, SHARE_ERROR));
 export const flag = z.preprocess(
   (value) => (typeof value === "string" || typeof value === "number" ? parseSwitch(String(value)) : value),

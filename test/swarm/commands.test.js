@@ -90,7 +90,7 @@ describe("with no daemon or agents", () => {
 
   test("move needs leave to restart a lone replica", async () => {
     const move = ["move", "admin", "--from", "node1", "--to", "node3"];
-    expectOneLineFailure(await swarmopt(...move), /--allow-restart admin/);
+    expectOneLineFailure(await swarmopt(...move), /swarmopt set admin move=restart/);
     expectOneLineFailure(await swarmopt(...move.with(5, "nod3")), /Did you mean node3\?/);
     expect((await swarmopt(...move, "--allow-restart", "admin")).stdout).toBe("Moved admin.1 from node1 to node3.\n");
     expect(await nodesOf("admin")).toEqual([3]);

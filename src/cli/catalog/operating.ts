@@ -4,7 +4,7 @@ import { FORMAT_FLAGS, LOG_FLAGS, RESTART_FLAGS, TIMEOUT_FLAGS, YES_FLAGS } from
 export const OPERATING_COMMANDS: Command[] = [
   {
     usage: "drain <node>",
-    summary: "Empty a node without losing capacity, and then drain it",
+    summary: "Move what can move off a node, and drain it. A service with data there waits for it",
     positionals: { node: "A hostname or id" },
     flags: {
       "dry-run": {
@@ -18,7 +18,7 @@ export const OPERATING_COMMANDS: Command[] = [
     },
     examples: [
       ["drain node2 --dry-run", "What if node2 went away?"],
-      ["drain node2", "Ask, move its replicas one at a time, and drain it"],
+      ["drain node2", "Ask, move, drain. To end it: docker node update --availability active node2"],
     ],
     load: () => import("../commands/drain.js"),
   },

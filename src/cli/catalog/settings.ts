@@ -20,6 +20,7 @@ export const SETTINGS_COMMANDS: Command[] = [
     examples: [
       ["set shop_db cpuset=1 move=never", "Keep it on CPU 1, and never move it"],
       ["set shop_reports move=restart", "Let its only replica be down briefly to move"],
+      ["set shop_web move=overlap", "Let it move by starting the new task before the old one stops"],
       ["set shop_db", "Show its settings, and where each comes from"],
     ],
     load: () => import("../commands/set.js"),

@@ -24,7 +24,8 @@ function optIn({ service, settings = [] }: Story): string {
     settings.find(({ key }) => key === "move");
   if (cause?.source === "set") return `swarmopt unset ${shellWord(service)} ${cause.key}`;
   if (cause?.key === "enable") return `swarmopt set ${shellWord(service)} enable=true`;
-  return "remove that label, or its rule in the config";
+  if (cause?.source === "config") return "remove its rule in the config";
+  return cause?.source === "label" ? "remove that label" : "remove that label, or its rule in the config";
 }
 
 /** `plan` suggests no override, but whoever asks about one service should learn what would free it, and the risk. */
@@ -75,7 +76,10 @@ export function renderStory(story: Story): string[] {
     hostname,
     String(here),
     canRun ? "yes" : "no",
-    refusals.map(({ rule, reason }) => `${rule}: ${reason}`).join("; "),
+    here > 0 && here === replicas && pins[0]?.kind !== "mode"
+      ? "it is there already"
+      : refusals.map(({ rule, reason }) => `${rule}: ${reason}`).join("; ") ||
+        (pins.length > 0 ? "none but its pins" : ""),
   ]);
   const allowed = pins[0]?.kind === "mode" ? "SWARM ALLOWS IT" : "SWARM ALLOWS ONE MORE";
   const pinRows = pins.map((pin) => [pin.reason, wayOut(pin, story)]);
