@@ -11,6 +11,8 @@ type Telling = {
   guard?: ExecutionHooks["guard"];
   json?: object;
   advice?: string;
+  /** Said just before the first move, so that a refusal stays one line. */
+  warnings?: readonly string[];
   /** The command goes on after the moves, and prints the JSON of a success itself. */
   more?: boolean;
 };
@@ -21,7 +23,10 @@ export async function applyAndTell(controller: Controller, plan: Instructions, t
   const signal = stopSignal(() => note("Ending the move in progress safely. Press Ctrl-C again to quit at once."));
   const execution = await execute({ ...controller, signal }, plan, {
     guard: telling.guard,
-    onStart: (move, index) => progress(`[${index + 1}/${total}] Moving a replica of ${move.service}...`),
+    onStart: (move, index) => {
+      if (index === 0) telling.warnings?.forEach(note);
+      progress(`[${index + 1}/${total}] Moving a replica of ${move.service}...`);
+    },
     onResult: ({ ok, message }) => ok && telling.format === "table" && print([message]),
   });
   if (telling.format === "json" && (!telling.more || execution.stopped !== undefined))

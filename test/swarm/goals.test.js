@@ -12,6 +12,8 @@ const SETTINGS = {
   move: { settle: "0" },
   plan: { timeLimit: 2 },
   policy: { cooldown: "0", serviceCooldown: "0", deployCooldown: "0" },
+  // They have no health check.
+  services: ["hoard", "pair"].map((name) => ({ name, move: "overlap" })),
 };
 const shell = (script) => ({ flags: [], command: ["sh", "-c", `trap 'exit 0' TERM; (${script}) & wait`] });
 const MOVABLE = ["--update-order", "start-first", "--health-cmd", "true", "--health-interval", "1s"];

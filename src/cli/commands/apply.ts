@@ -13,7 +13,7 @@ import type { Run } from "../command.js";
 import { moveTable } from "../render/plan.js";
 import { paragraphs } from "../render/table.js";
 import { withController } from "../session.js";
-import { askFirst, note, print, printResult } from "../terminal.js";
+import { askFirst, print, printResult } from "../terminal.js";
 
 const PLAN_AGAIN = "Run `swarmopt plan` again.";
 /** The plan may come from another manager, whose clock is a little ahead. */
@@ -75,9 +75,9 @@ export const run: Run = async ({ settings, format, text, has }) => {
     const plan = spelledAsIn(snapshot, written);
     if (has("dry-run"))
       return printResult(format, { moves: plan.moves }, [...preview(plan, snapshot), "Dry run: the plan still fits."]);
-    if (has("yes")) imageWarnings(new Placement(snapshot), plan.moves).forEach(note);
-    else await askFirst(preview(plan, snapshot), `Make ${plural(plan.moves.length, "move")}?`);
-    const { results } = await applyAndTell(controller, plan, { format, advice: PLAN_AGAIN });
+    const warnings = has("yes") ? imageWarnings(new Placement(snapshot), plan.moves) : [];
+    if (!has("yes")) await askFirst(preview(plan, snapshot), `Make ${plural(plan.moves.length, "move")}?`);
+    const { results } = await applyAndTell(controller, plan, { format, advice: PLAN_AGAIN, warnings });
     if (format === "table") print([`Done: ${plural(results.length, "move")}.`]);
   });
 };

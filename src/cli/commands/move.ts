@@ -44,7 +44,7 @@ export const run: Run = ({ settings, format, text, has }) =>
         `${service} can move from ${from.hostname} to ${to.hostname}, by ${move.method}.`,
         ...warnings,
       ]);
-    (process.stderr.isTTY ? warnings : imageWarnings(placement, [move])).forEach(note);
+    const said = process.stderr.isTTY ? warnings : imageWarnings(placement, [move]);
     const plan = { createdAt: new Date().toISOString(), moves: [move], allowRestart: settings.plan.allowRestart };
-    await applyAndTell(controller, plan, { format });
+    await applyAndTell(controller, plan, { format, warnings: said });
   });
