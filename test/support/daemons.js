@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { CLI, finished, waitFor } from "./lab.js";
@@ -20,5 +20,9 @@ export async function startDemo(...flags) {
     await once(child, "exit");
     rmSync(folder, { recursive: true });
   };
-  return { url, folder, stop, output: () => output };
+  const httpCredentials = {
+    username: "any",
+    password: readFileSync(join(folder, "secrets/dashboard.token"), "utf8").trim(),
+  };
+  return { url, httpCredentials, folder, stop, output: () => output };
 }

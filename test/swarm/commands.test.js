@@ -40,7 +40,7 @@ afterAll(() => lab?.down());
 
 describe("with no daemon or agents", () => {
   test("a dry run says what it measured, writes nothing to Docker, and changes nothing stored", async () => {
-    await swarmopt("plan");
+    expect((await swarmopt("plan")).stdout).toMatch(/node1 .* measured briefly\nnode2 .* estimated \(no agent\)/);
     const proxy = await startProxy(lab.socket(1), join(scratch().folder, "proxy.sock"));
     onTestFinished(proxy.close);
     const stored = () =>
@@ -49,7 +49,8 @@ describe("with no daemon or agents", () => {
     const { code, stdout } = await lab.swarmopt(["plan", "--dry-run"], { env: proxy.env });
 
     expect(code).toBe(0);
-    expect(stdout).toMatch(/node1 .* measured briefly\nnode2 .* estimated \(no agent\)/);
+    // Through a proxy it sees node1's tasks, and nothing of what else runs there.
+    expect(stdout).toMatch(/node1 .* estimated/);
     expect(stdout).toMatch(/web\.\d +node1 +node[23] +node1 CPU/);
     expect(new Set(proxy.seen.map(({ method }) => method))).toEqual(new Set(["GET"]));
     expect(stored()).toEqual(before);

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Fleet } from "../support/fleet.js";
 import { startLab, waitFor } from "../support/lab.js";
+import { IS_SHORT, longTest } from "../support/short.js";
 import { deploy, measureImbalance, runningTasks, steadyLoad, taskCounts } from "../support/workloads.js";
 
 const SIZE = { cores: 0.6, mebibytes: 900 };
@@ -54,7 +55,7 @@ test("left alone, the daemon evens out a lopsided swarm and then holds still", a
     throw new Error(JSON.stringify(daemon.logged().slice(-6), null, 1), { cause: error });
   });
   const [settled, rounds] = [await taskIds(), reasons().length];
-  await waitFor("ten more rounds", () => reasons().length >= rounds + 10);
+  await waitFor("more rounds", () => reasons().length >= rounds + (IS_SHORT ? 4 : 10));
   const after = await measureImbalance(lab, SIZE);
 
   console.info({ before, after, moves: daemon.logged("moved").length, reasons: new Set(reasons()) });
@@ -73,7 +74,7 @@ test("left alone, the daemon evens out a lopsided swarm and then holds still", a
   expect(daemon.logged("stopping")).toHaveLength(1);
 });
 
-test("from cron, with no daemon, rebalance refills a node that was powered off and on", async () => {
+longTest("from cron, with no daemon, rebalance refills a node that was powered off and on", async () => {
   await agents[4].stop("SIGKILL");
   await lab.kill(4);
   await waitFor(

@@ -14,8 +14,11 @@ afterAll(async () => {
   await demo?.stop();
 });
 
+const open = (view, options) =>
+  openPage(browser, `${demo.url}#${view}`, { httpCredentials: demo.httpCredentials, ...options });
+
 test.each(["plan", "traffic", "limits", "history"])("on a phone, no table of #%s is cut off", async (view) => {
-  const { page, errors } = await openPage(browser, `${demo.url}#${view}`, { viewport: { width: 360, height: 700 } });
+  const { page, errors } = await open(view, { viewport: { width: 360, height: 700 } });
   await page.locator("td").first().waitFor();
   const overhangs = await page.$$eval(".scroll", (all) => all.map((each) => each.scrollWidth - each.clientWidth));
   expect(Math.max(...overhangs)).toBe(0);
@@ -24,7 +27,7 @@ test.each(["plan", "traffic", "limits", "history"])("on a phone, no table of #%s
 });
 
 test("a long table starts short, and is searched whole", async () => {
-  const { page } = await openPage(browser, `${demo.url}#traffic`);
+  const { page } = await open("traffic");
   await page.getByRole("button", { name: /Show all/ }).waitFor();
   expect(await page.locator("tbody tr").count()).toBe(20);
   const quietest = (await (await fetch(`${demo.url}api/overview`)).json()).traffic.at(-1);
@@ -34,7 +37,7 @@ test("a long table starts short, and is searched whole", async () => {
 });
 
 test("a chart gives its latest figures, and a hidden line stays hidden after a refresh", async () => {
-  const { page } = await openPage(browser, `${demo.url}#load`);
+  const { page } = await open("load");
   const mean = page.locator(".u-series", { hasText: "mean" }).first();
   await mean.waitFor();
   await expect.poll(() => mean.textContent()).toMatch(/\d+%/);

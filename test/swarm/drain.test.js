@@ -151,7 +151,8 @@ test("replicas with data on several nodes neither start empty nor join another's
   await set("active", 3);
   await awaitOn("store", [2, 3]);
   const tasks = await runningIds("store");
-  expect((await swarmopt("recover")).stdout).toMatch(/Took out the tie/);
+  // The tie stays for as long as Swarm watches the last update.
+  await waitFor("the tie to go", async () => (await swarmopt("recover")).stdout.includes("Took out the tie"));
   await expectNothingLeft();
   expect([await everOn("store"), await runningIds("store")]).toEqual([[2, 3], tasks]);
 });

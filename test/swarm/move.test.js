@@ -4,10 +4,11 @@ import { Random } from "../../dist/base/random.js";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
 import { connectLab } from "../support/lab-swarm.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
+import { IS_SHORT } from "../support/short.js";
 
 // By default each kind of service moves once, and a move fails once on an empty node and once on a host.
-const MOVES = Number(process.env.MOVES ?? 5);
-const FAILING_MOVES = Number(process.env.FAILING_MOVES ?? 2);
+const MOVES = Number(process.env.MOVES ?? (IS_SHORT ? 3 : 5));
+const FAILING_MOVES = Number(process.env.FAILING_MOVES ?? (IS_SHORT ? 1 : 2));
 const SEED = Number(process.env.SEED ?? 1);
 
 let lab, move;

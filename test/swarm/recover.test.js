@@ -5,6 +5,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
 import { connectLab } from "../support/lab-swarm.js";
 import { finished, startLab, waitFor } from "../support/lab.js";
+import { IS_SHORT, longTest } from "../support/short.js";
 
 const MOVER = fileURLToPath(new URL("../support/lab-mover.js", import.meta.url));
 
@@ -47,7 +48,7 @@ test.each(["journal", "pause", "label", "trial"])("a move killed after its %s st
   expect(idsOf(tasks)).toEqual(idsOf(before));
 });
 
-test.each(["steer", "await", "restore", "scrub", "release", "settle", "record"])(
+test.each(["steer", "await", "restore", ...(IS_SHORT ? [] : ["scrub", "release", "settle", "record"])])(
   "a move killed after its %s step is finished",
   async (killAfter) => {
     const [counts, before] = [await service.counts(), idsOf(await service.running())];
@@ -88,7 +89,7 @@ test("with nothing to recover, no service or node is written", async () => {
   expect(await versions()).toEqual(before);
 });
 
-test("a move outlives the leader, and says that it changed", async () => {
+longTest("a move outlives the leader, and says that it changed", async () => {
   const { move } = await connectLab(lab, 2);
   const route = (await service.routes()).find(({ from }) => from !== 1);
   service.doom("sick");
