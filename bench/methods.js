@@ -1,32 +1,22 @@
 // What each method reaches alone, with local search, and with its learning off, beside the baselines.
 import { Random } from "../dist/base/random.js";
-import { antPlanner, REBALANCING_COLONY } from "../dist/planners/aco/rebalancing.js";
 import { BASELINES } from "../dist/planners/baselines/planners.js";
-import { ceasPlanner } from "../dist/planners/ceas/planner.js";
-import { geneticPlanner } from "../dist/planners/genetic/planner.js";
 import { sequence } from "../dist/planners/model/sequence.js";
 import { PLANNERS } from "../dist/planners/registry.js";
-import { rlPlanner, untrainedRlModel } from "../dist/planners/rl/planner.js";
 import { polish } from "../dist/planners/search/polish.js";
 import { generatedCase, givenCases, runPlanner, scoreAfter, snapshotOf } from "./quality/cases.js";
+import { CONTROLS } from "./quality/controls.js";
 
 /** Each run has its case's time, or this if that is less. */
 const MOST_SECONDS = 2;
 const MOST_NODES = 100;
 const SHORT = { goal: "balance", nodes: 8, seed: 10, maxMoves: 8, seconds: 0.1 };
 
-const UNLEARNED = {
-  aco: { without: "no pheromone", unlearned: antPlanner({ ...REBALANCING_COLONY, alpha: 0 }) },
-  rl: { without: "untrained", unlearned: rlPlanner(untrainedRlModel(1)) },
-  ceas: { without: "no pheromone", unlearned: ceasPlanner({ pheromone: false }) },
-  genetic: { without: "no selection", unlearned: geneticPlanner({ selection: false }) },
-};
-
 /** The score that each contender reaches on one case, by its name in the table. */
 function scoresOn(testCase, snapshot) {
   const seconds = Math.min(MOST_SECONDS, testCase.seconds);
   const scores = new Map();
-  for (const [name, { without, unlearned }] of Object.entries(UNLEARNED)) {
+  for (const [name, { without, planner: unlearned }] of Object.entries(CONTROLS)) {
     const { draft, solution, score } = runPlanner(PLANNERS[name], snapshot, testCase, seconds);
     const polished = polish(draft, solution, new Random(1), { deadline: performance.now() + 1000 * seconds });
     scores.set(name, score);

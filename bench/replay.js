@@ -1,12 +1,10 @@
 // Real load under Swarm's spread, a threshold evictor and the unattended policy with its default settings.
-import { once } from "node:events";
-import { availableParallelism } from "node:os";
-import { Worker } from "node:worker_threads";
 import { groupBy, mean, sum } from "../dist/base/collections.js";
+import { runAll } from "./replay/pool.js";
 
 const seeded = (...seeds) => seeds.map((seed) => ({ seed }));
 
-// The policy's constants were chosen on the two usage files, with seeds 1 to 3. Other seeds there give other samples and
+// The constants of heat were chosen on the two usage files, with seeds 101 to 130. Other seeds there give other samples and
 // first placements of the same machines and days. Only Bitbrains' September is load that tuning never saw.
 const SETUPS = [
   {
@@ -42,24 +40,6 @@ function jobsOf(setups, data) {
     ),
   );
   return jobs.toSorted((a, b) => a.turn - b.turn);
-}
-
-/** A replay is bounded by work and not by time, so running several at once changes no result. */
-async function runAll(jobs, onResult) {
-  const waiting = [...jobs];
-  const work = async () => {
-    const worker = new Worker(new URL("replay/worker.js", import.meta.url));
-    try {
-      for (let job; (job = waiting.shift());) {
-        worker.postMessage(job);
-        const [result] = await once(worker, "message");
-        onResult(Object.assign(job, result));
-      }
-    } finally {
-      await worker.terminate();
-    }
-  };
-  await Promise.all(Array.from({ length: Math.min(availableParallelism(), jobs.length) }, work));
 }
 
 const point = ({ overloadHours, moves }) => `${overloadHours.toFixed(1)} h / ${moves}`;
@@ -104,7 +84,7 @@ export async function run({ data, short, progress }) {
     columns: ["Trace", "May move", "Seed", "Spread", "Ours", "The evictor's frontier"],
     rows: [],
   };
-  await runAll(jobs, (job) => {
+  await runAll(new URL("replay/worker.js", import.meta.url), jobs, (job) => {
     each.rows.push(runRow(job));
     progress(each);
   });

@@ -63,3 +63,8 @@ export type Plan = {
   allowRestart: string[];
   window?: Snapshot["window"];
 };
+
+/** The method whose moves a plan holds. `search` is local search from no plan. */
+export function winnerOf({ planner, methods }: Pick<Plan, "planner" | "methods">): string {
+  return planner === "auto" ? (methods[0]?.planner ?? planner) : planner;
+}

@@ -15,7 +15,7 @@ import { readLedger } from "./moving/ledger.js";
 import { removeOrphanedCopies } from "./moving/previous-spec.js";
 import { needsRecovery, recover } from "./moving/recover.js";
 import type { Observation } from "./observing/observer.js";
-import { recallFrom } from "./observing/recall.js";
+import { historyFrom } from "./observing/replica-history.js";
 
 /** One unattended round, as the daemon and `rebalance` both run it. */
 
@@ -41,7 +41,7 @@ async function decideOnce(controller: Controller, options: RoundOptions): Promis
     if (snapshot.tasks.length >= MANY_TASKS) collectGarbage();
   };
   await endStage();
-  const round = new Round(situation, recallFrom(store, settings, snapshot, now), settings, options);
+  const round = new Round(situation, historyFrom(store, settings, snapshot, now), settings, options);
   await endStage();
   const threads = threadsFor(snapshot, availableParallelism(), THREAD_MEMORY);
   const decision = await round.decide((held, planOptions) => propose(held, planOptions, { signal, threads }));

@@ -1,6 +1,6 @@
 import { percent, plural } from "../base/text.js";
 import { formatDuration } from "../base/units.js";
-import { type History, type PlanEntry, readHistory } from "../store/history.js";
+import { type History, type MoveEntry, type PlanEntry, readHistory } from "../store/history.js";
 import type { LimitEvent } from "../store/limits.js";
 import type { Store } from "../store/store.js";
 
@@ -21,15 +21,16 @@ function describePlan({ author, status, goal, moves, verdict, predictedGain, mea
   return `${plural(moves, "move")} for ${goal}, by ${author}, ${status}. Gain: ${gains}.`;
 }
 
+function describeMove({ message, milliseconds, reason, planner }: MoveEntry): string {
+  const why = reason === undefined ? "" : ` Why: ${reason}.`;
+  return `${message} Took ${formatDuration(milliseconds)}.${why}${planner === undefined ? "" : ` Planner: ${planner}.`}`;
+}
+
 /** One line each, oldest first. */
 export function eventsOf({ plans, moves, limits }: Timeline): TimelineEvent[] {
   return [
     ...plans.map((plan) => ({ at: plan.at, what: `plan ${plan.id}`, detail: describePlan(plan) })),
-    ...moves.map(({ at, ok, message, reason, milliseconds }) => ({
-      at,
-      what: ok ? "move" : "FAILED",
-      detail: `${message} Took ${formatDuration(milliseconds)}.${reason === undefined ? "" : ` Why: ${reason}.`}`,
-    })),
+    ...moves.map((move) => ({ at: move.at, what: move.ok ? "move" : "FAILED", detail: describeMove(move) })),
     ...limits.map(({ at, kind, message }) => ({ at, what: "limits", detail: `${kind}: ${message}` })),
   ].sort((a, b) => a.at - b.at);
 }

@@ -54,7 +54,7 @@ export function describePlan(snapshot: Snapshot, proposal: Proposal, settings: P
     version: 1,
     swarmId: snapshot.swarmId,
     createdAt: new Date(now).toISOString(),
-    planner: settings.planner === "auto" && proposal.planner !== "relief" ? "auto" : proposal.planner,
+    planner: settings.planner === "auto" ? "auto" : proposal.planner,
     goal: goalName(settings.goal),
     seed: settings.seed,
     verdict: moves.length > 0 ? "moves" : whyNoMoves(snapshot, settings.goal, before, unlocks),

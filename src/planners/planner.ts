@@ -4,10 +4,13 @@ import type { MethodResult } from "../cluster/plan.js";
 import type { GoalMix } from "../cluster/scores.js";
 import type { PlannerChoice } from "../config/sections/plan.js";
 import type { Draft, Solution } from "./model/draft.js";
+import type { HeatBrief } from "./model/heat.js";
 
 export type PlanOptions = {
   planner: PlannerChoice;
   goal: GoalMix;
+  /** Makes the foreseen heat a term of the objective, as an unattended round does. */
+  heat?: HeatBrief;
   maxMoves: number;
   /** The share of the objective that each move must buy, on average. 0 turns this off. */
   minGain: number;

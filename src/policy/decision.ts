@@ -1,26 +1,25 @@
 import { judge } from "../cluster/gate.js";
-import type { Relocation } from "../cluster/placement.js";
 import type { Plan } from "../cluster/plan.js";
 import { goalName } from "../cluster/scores.js";
 import type { Snapshot } from "../cluster/snapshot.js";
 import type { Settings } from "../config/settings.js";
 import { describePlan, optionsFor, type PlanSettings } from "../planners/make-plan.js";
+import { Heat } from "../planners/model/heat.js";
+import { type HistoryOf, profilesOf } from "../planners/model/profiles.js";
 import type { PlanOptions, Proposal } from "../planners/planner.js";
-import type { Recall } from "./heat.js";
 import {
   emptyNodes,
   movesLeftThisHour,
   needsACause,
   type Past,
-  returnBar,
   whyDataIsUnfit,
   whyGainIsTooSmall,
   whyResting,
   withHolds,
   withPolicyHolds,
+  withReturnsBarred,
   withUnmeasuredHeld,
 } from "./policy.js";
-import { Relief } from "./relief.js";
 import type { Caution } from "./safety.js";
 
 /** What an unattended round decides, as a pure function: the daemon, `rebalance` and `compare` all run this. */
@@ -43,12 +42,18 @@ export type Objection = { reason: string; alarming: boolean; binding?: boolean }
 export type Decision = { plan: Plan; objection?: Objection };
 export type Proposer = (snapshot: Snapshot, options: PlanOptions) => Proposal | Promise<Proposal>;
 
-/** A swarm is lopsided when one plan removes this share of its imbalance. Evening that out is worth the restarts. */
-const LOPSIDED = 0.6;
+/** A swarm is lopsided when its remembered load has this much imbalance. */
+const LOPSIDED = 0.12;
+/** Evening that out is worth the restarts when one plan removes this share of the imbalance. */
+const CURED = 0.6;
 /** The plan must also remove this share over the remembered load, or it would even out a passing spike. */
 const LASTING = 0.5;
 /** The share of a plan's gain that a shorter one must keep, to take its place. */
 const NEARLY_ALL = 0.85;
+/** A search against heat has few tasks in play, and has converged by then. */
+const COOLING_ITERATIONS = 10;
+/** The part of the time limit for a plan that will not be carried out. */
+const SHOWN_ONLY = 0.25;
 const NO_CAUSE = "The plan relieves no hot node and fills no empty one (policy.trigger).";
 
 export function objectionTo(
@@ -64,18 +69,18 @@ export function objectionTo(
   return reason === undefined ? undefined : { reason, alarming: alarm !== undefined, binding: alarm !== undefined };
 }
 
+/** The policy says whether to act and what for. The planners choose every move. */
 export class Round {
   private readonly objection: Objection | undefined;
   private readonly snapshot: Snapshot;
   private readonly settings: RoundSettings;
-  private readonly relief: Relief;
+  private readonly heat: Heat;
   private readonly empty: Set<string>;
-  /** The moves that cool the swarm, found without the planner. */
-  private readonly cooling: Relocation[];
+  private forGoal: Plan | undefined;
 
   constructor(
     private readonly situation: Situation,
-    recall: Recall,
+    historyOf: HistoryOf,
     settings: RoundSettings,
     options: RoundOptions = {},
   ) {
@@ -83,67 +88,83 @@ export class Round {
     const { policy, plan } = settings;
     this.objection = objectionTo(situation, settings, options);
     const cautious = withHolds(situation.snapshot, ({ name }) => [situation.caution?.holds.get(name) ?? []].flat());
-    const held = withPolicyHolds(cautious, past, policy, now);
+    const held = withReturnsBarred(withPolicyHolds(cautious, past, policy, now), past, policy, now);
     // A round that will not act anyway still shows the best plan that its data allows.
     this.snapshot = options.allowEstimates || this.objection?.binding ? held : withUnmeasuredHeld(held);
     const maxMoves = Math.min(plan.maxMoves, movesLeftThisHour(past, policy, now, held.nodes.length) || Infinity);
     this.settings = { policy, plan: { ...plan, maxMoves } };
-    const isBarred = returnBar(past, policy, now);
-    this.relief = new Relief(this.snapshot, { recall, hot: policy.hot, price: policy.minRelief, maxMoves, isBarred });
+    const profiles = profilesOf(this.snapshot, historyOf);
+    this.heat = new Heat(this.snapshot, { profiles, threshold: policy.hot, price: policy.minRelief });
     this.empty = emptyNodes(held);
-    this.cooling = this.relievesOnly && !this.objection ? this.relief.plan() : [];
   }
 
-  /** False when the round will hold still whatever the planner proposes, so that a replay need not ask it. */
-  get mayAct(): boolean {
-    return !this.objection && (this.heedsPlanner || this.cooling.length > 0);
-  }
-
-  /** False when the planner's proposal would be shown at most, and never carried out. */
-  get heedsPlanner(): boolean {
-    return !this.relievesOnly || this.relief.hasHotNode || this.empty.size > 0;
-  }
-
-  private get relievesOnly(): boolean {
+  /** The plan to carry out, if there is one. */
+  async planToAct(propose: Proposer): Promise<Plan | undefined> {
+    if (this.objection) return undefined;
     const { policy, plan } = this.settings;
-    return needsACause(policy, plan.goal) && goalName(plan.goal) === "balance";
+    if (needsACause(policy, plan.goal) && goalName(plan.goal) === "balance")
+      return (await this.evenOut(propose)) ?? (await this.cool(propose));
+    const whole = await this.planForGoal(propose);
+    return this.whyNot(whole) === undefined ? whole : undefined;
   }
 
+  /** The plan to carry out, or else the best plan for the goal and why it is only shown. */
   async decide(propose: Proposer): Promise<Decision> {
-    const proposal = await propose(this.snapshot, optionsFor(this.snapshot, this.settings.plan));
-    const whole = this.describe(this.allowedPart(proposal));
-    if (this.objection) return { plan: whole, objection: this.objection };
-
-    const reason = this.whyNot(whole);
-    if (this.relievesOnly && (reason !== undefined || !this.fillsEmptyNode(whole))) {
-      const few = this.fewestMoves(whole, proposal);
-      if (few.moves.length > 0 && (reason !== undefined || !this.isWorthEveningOut(whole, few.moves)))
-        return { plan: this.withForesight(this.describe(few)) };
-      if (reason === undefined && !this.isWorthEveningOut(whole, few.moves))
-        return { plan: whole, objection: { reason: NO_CAUSE, alarming: false } };
-    }
-    if (reason !== undefined) return { plan: whole, objection: { reason, alarming: false } };
-    return { plan: this.relievesOnly ? await this.withoutFineTuning(whole, propose) : whole };
+    const acting = await this.planToAct(propose);
+    if (acting) return { plan: acting };
+    const plan = this.forGoal ?? (await this.planForGoal(propose, SHOWN_ONLY));
+    return { plan, objection: this.objection ?? { reason: this.whyNot(plan) ?? NO_CAUSE, alarming: false } };
   }
 
-  private allowedPart(proposal: Proposal): Proposal {
-    const moves = this.relief.allowedPart(proposal.moves);
-    return moves.length === proposal.moves.length ? proposal : { ...proposal, moves, togetherGain: 0 };
+  private async planForGoal(propose: Proposer, shareOfTime = 1): Promise<Plan> {
+    const options = optionsFor(this.snapshot, this.settings.plan);
+    const proposal = await propose(this.snapshot, { ...options, timeLimit: shareOfTime * options.timeLimit });
+    return (this.forGoal = this.describe(proposal));
+  }
+
+  /** The moves that remove more foreseen heat than they cost. */
+  private async cool(propose: Proposer): Promise<Plan | undefined> {
+    const { heat, snapshot } = this;
+    const { plan } = this.settings;
+    if (heat.worthMoving().length === 0) return undefined;
+    const iterations = plan.iterations ?? COOLING_ITERATIONS;
+    const proposal = await propose(snapshot, { ...plan, goal: {}, heat: heat.brief, minGain: 0, iterations });
+    if (heat.after(proposal.moves) >= heat.after([])) return undefined;
+    return this.withForesight(this.describe(proposal));
+  }
+
+  /** A plan that refills an empty node, or evens out a swarm that is hot because it has long been lopsided. */
+  private async evenOut(propose: Proposer): Promise<Plan | undefined> {
+    const isLopsided = this.heat.hasHotNode && this.heat.imbalanceAfter([]) > LOPSIDED;
+    if (this.empty.size === 0 && !isLopsided) return undefined;
+    const whole = await this.planForGoal(propose);
+    if (this.whyNot(whole) !== undefined) return undefined;
+    return this.fillsEmptyNode(whole) || this.curesLopsidedness(whole)
+      ? this.withoutFineTuning(whole, propose)
+      : undefined;
+  }
+
+  private curesLopsidedness({ gain, moves }: Plan): boolean {
+    const { heat, settings } = this;
+    return (
+      gain >= CURED &&
+      heat.imbalanceAfter(moves) <= (1 - LASTING) * heat.imbalanceAfter([]) &&
+      heat.after(moves) < settings.policy.minRelief * moves.length
+    );
   }
 
   /** A few moves buy most of a lopsided swarm's gain, and the rest chase noise. This bisects for those few. */
   private async withoutFineTuning(whole: Plan, propose: Proposer): Promise<Plan> {
-    const { relief, settings, snapshot } = this;
+    const { heat, settings, snapshot } = this;
     if (settings.plan.minGain !== undefined) return whole;
     const doesAsWell = (plan: Plan): boolean =>
       this.whyNot(plan) === undefined &&
       plan.gain >= NEARLY_ALL * whole.gain &&
-      relief.heatAfter(plan.moves) < relief.heatAfter(whole.moves) + settings.policy.minRelief;
+      heat.after(plan.moves) < heat.after(whole.moves) + settings.policy.minRelief;
     let [shortest, tooFew] = [whole, 0];
     while (tooFew + 1 < shortest.moves.length) {
       const maxMoves = Math.floor((tooFew + shortest.moves.length) / 2);
-      const options = optionsFor(snapshot, { ...settings.plan, maxMoves });
-      const plan = this.describe(this.allowedPart(await propose(snapshot, options)));
+      const plan = this.describe(await propose(snapshot, optionsFor(snapshot, { ...settings.plan, maxMoves })));
       if (doesAsWell(plan)) shortest = plan;
       else tooFew = maxMoves;
     }
@@ -163,25 +184,7 @@ export class Round {
   }
 
   private coolsHotNode({ moves }: Plan): boolean {
-    return this.relief.hasHotNode && this.relief.heatAfter(moves) < this.relief.heatAfter([]);
-  }
-
-  private isWorthEveningOut(whole: Plan, few: readonly Relocation[]): boolean {
-    const { relief, settings } = this;
-    return (
-      whole.gain >= LOPSIDED &&
-      relief.imbalanceAfter(whole.moves) <= (1 - LASTING) * relief.imbalanceAfter([]) &&
-      relief.heatAfter(whole.moves) < relief.heatAfter(few) + settings.policy.minRelief
-    );
-  }
-
-  /** The planner's moves cut down to those that cool, unless the policy's own do better. */
-  private fewestMoves(whole: Plan, proposal: Proposal): Proposal {
-    const cost = (moves: Relocation[]): number =>
-      this.relief.heatAfter(moves) + this.settings.policy.minRelief * moves.length;
-    const cut = this.relief.hasHotNode ? this.relief.plan(whole.moves) : this.cooling;
-    const chosen = cost(cut) < cost(this.cooling) - 1e-9 ? { moves: cut } : { moves: this.cooling, planner: "relief" };
-    return { ...proposal, ...chosen, togetherGain: 0 };
+    return this.heat.hasHotNode && this.heat.after(moves) < this.heat.after([]);
   }
 
   /** The load of the moment does not explain a move off a node that is not hot yet. */

@@ -113,11 +113,18 @@ export function whyResting(past: Past, policy: Policy, now: number, nodes = 0): 
   return since < policy.cooldown ? `The last move was ${formatDuration(since)} ago (policy.cooldown).` : undefined;
 }
 
-/** A test of whether a service left a node too lately to go back. It holds for all replicas, as Swarm picks which. */
-export function returnBar(past: Past, policy: Policy, now: number): (service: string, node: string) => boolean {
+/** Keeps each service off the nodes that it left lately. That binds all its replicas, as Swarm picks which one goes. */
+export function withReturnsBarred(snapshot: Snapshot, past: Past, policy: Policy, now: number): Snapshot {
   const recent = past.moves.filter((move) => move.ok && now - move.at < policy.returnCooldown);
   const departures = groupBy(recent, (move) => move.service);
-  return (service, node) => departures.get(service)?.some((move) => move.from === node) ?? false;
+  const services = snapshot.services.map((service) => {
+    const bars = departures.get(service.name)?.map(({ from, at }): [string, Hold] => {
+      const reason = `it left that node ${formatDuration(Math.max(0, now - at))} ago`;
+      return [from, { reason, remedy: "wait for policy.returnCooldown" }];
+    });
+    return bars ? { ...service, barredTo: { ...Object.fromEntries(bars), ...service.barredTo } } : service;
+  });
+  return { ...snapshot, services };
 }
 
 /** The open nodes that run no replicated service. */

@@ -1,4 +1,4 @@
-import type { Plan } from "../cluster/plan.js";
+import { type Plan, winnerOf } from "../cluster/plan.js";
 import type { Database } from "./database.js";
 import type { MoveRecord, PlanAuthor, PlanStatus } from "./plans.js";
 
@@ -14,8 +14,8 @@ export type PlanEntry = Pick<Plan, "planner" | "goal" | "verdict" | "methods"> &
   measuredGain?: number;
 };
 
-/** `reason` is the plan's. */
-export type MoveEntry = MoveRecord & { reason?: string };
+/** `reason` is the plan's, and `planner` is the method that made the plan. */
+export type MoveEntry = MoveRecord & { reason?: string; planner?: string };
 
 export type History = { plans: PlanEntry[]; moves: MoveEntry[] };
 
@@ -32,12 +32,14 @@ export function readHistory(
      WHERE created_at >= ? AND (? OR status != 'proposed') ORDER BY id`,
   );
   const reasons = new Map<number, string[]>();
+  const planners = new Map<number, string>();
   const plans = planRows.all(from, Number(proposed)).map(({ plan, gain: measured, ...row }): PlanEntry => {
     const { planner, goal, verdict, methods, moves, gain } = JSON.parse(plan) as Plan;
     reasons.set(
       row.id,
       moves.map((move) => move.reason),
     );
+    planners.set(row.id, winnerOf({ planner, methods }));
     const services = [...new Set(moves.map((move) => move.service))];
     const gains = { predictedGain: gain, measuredGain: measured ?? undefined };
     return { ...row, planner, goal, verdict, methods, services, moves: moves.length, ...gains };
@@ -51,6 +53,7 @@ export function readHistory(
     planId: planId ?? undefined,
     ok: ok === 1,
     reason: reasons.get(planId ?? 0)?.shift(),
+    planner: planners.get(planId ?? 0),
   }));
   return { plans, moves };
 }

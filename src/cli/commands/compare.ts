@@ -14,7 +14,16 @@ import { TRACE_LIMITS } from "../../simulation/replay/trace/reading.js";
 import type { Invocation, Run } from "../command.js";
 import { paragraphs, table, wrap } from "../render/table.js";
 import { reportPage } from "../report/page.js";
-import { COLUMNS, FRONTIER_COLUMNS, frontierRowsOf, headline, legend, peerNotes, rowsOf } from "../report/summary.js";
+import {
+  COLUMNS,
+  FRONTIER_COLUMNS,
+  frontierRowsOf,
+  headline,
+  legend,
+  peerNotes,
+  plannerNotes,
+  rowsOf,
+} from "../report/summary.js";
 import { note, printResult } from "../terminal.js";
 
 type Source = { scenario: Scenario; name: string; notes: string[] };
@@ -120,7 +129,7 @@ export const run: Run = async (invocation) => {
 
   const comparison = await compare(source.scenario, settings, [...new Set(planners)], progressMeter());
   const title = headline(comparison, source.name);
-  const notes = [legend(comparison), ...source.notes, ...peerNotes(comparison)];
+  const notes = [legend(comparison), ...source.notes, ...peerNotes(comparison), ...plannerNotes(comparison)];
   const results = comparison.results.map((result) => ({ ...result, series: undefined }));
   printResult(
     format,

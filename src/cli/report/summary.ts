@@ -55,3 +55,13 @@ export function peerNotes({ results, replicas, pinnedReplicas }: Comparison): st
     `evictor: moves replicas from nodes above ${level(high)} to nodes below ${level(low)}, which gave it the least overload in hindsight. The second table shows how much overload it leaves with fewer moves.`,
   ];
 }
+
+/** For each contender whose moves came from several methods, how many came from each. */
+export function plannerNotes({ results }: Comparison): string[] {
+  return results.flatMap(({ name, movesBy }) => {
+    const counts = Object.entries(movesBy).sort(([, a], [, b]) => b - a);
+    if (counts.every(([planner]) => planner === name)) return [];
+    const parts = counts.map(([planner, moves]) => `${moves} by ${planner === "search" ? "local search" : planner}`);
+    return `${name}: of its moves, ${parts.join(", ")}.`;
+  });
+}

@@ -57,8 +57,8 @@ function remap(habitat: LiveHabitat, settings: CeasSettings, random: Random): vo
 
 /** Gives each service that has something to decide a nest. */
 function iterate(draft: Draft, scout: Scout, settings: CeasSettings, random: Random, deadline: number): void {
-  const { movable, serviceOf } = draft.problem;
-  const prospects = Array.from(movable, (task) => prospectFor(draft, scout, task));
+  const { serviceOf } = draft.problem;
+  const prospects = Array.from(draft.candidates, (task) => prospectFor(draft, scout, task));
   const toll = tollFor(draft, prospects);
   const territories = [...groupBy(prospects, ({ task }) => serviceOf[task]).values()].flatMap(
     (ofService) => territoryOf(draft, ofService, PROMISING * toll, random) ?? [],

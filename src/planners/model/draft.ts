@@ -1,10 +1,12 @@
 import type { GoalMix } from "../../cluster/scores.js";
 import { Clearance } from "./clearance.js";
+import type { HeatBrief } from "./heat.js";
 import { Layout } from "./layout.js";
 import { type Objective, objectiveOf } from "./objective.js";
 import type { Problem } from "./problem.js";
 
-export type Brief = { goal: GoalMix; maxMoves: number; minGain: number };
+/** With `heat`, the objective has the foreseen heat as a term beside the goals, and moves cost its price. */
+export type Brief = { goal: GoalMix; maxMoves: number; minGain: number; heat?: HeatBrief };
 
 /** A plan as plain data, in no order: `tasks[i]` goes to `nodes[i]`. */
 export type Solution = { tasks: Int32Array; nodes: Int32Array; cost: number };
@@ -23,6 +25,8 @@ export class Draft {
   readonly startCost: number;
   /** What the search pays for each move in the plan. */
   readonly price: number;
+  /** The movable tasks that a search starts from. Others move only to make room for these. */
+  readonly candidates: Int32Array;
   /** The most moves allowed. */
   budget: number;
   /** The objective, with the `together` preference. */
@@ -44,12 +48,13 @@ export class Draft {
   ) {
     this.layout = new Layout(problem);
     this.clearance = new Clearance(this.layout);
-    this.objective = objectiveOf(this.layout, brief.goal);
+    this.objective = objectiveOf(this.layout, brief.goal, brief.heat);
     this.remeasure();
     this.startCost = this.cost;
-    this.price = Math.max(LEAST_PRICE, brief.minGain * PRICE_OF_MIN_GAIN);
+    this.price = Math.max(LEAST_PRICE, brief.heat?.price ?? brief.minGain * PRICE_OF_MIN_GAIN);
+    this.candidates = this.objective.heat?.worthMoving(problem.movable) ?? problem.movable;
     const affordable = brief.minGain > 0 ? Math.floor(this.cost / brief.minGain + 1e-9) : Infinity;
-    this.budget = Math.min(brief.maxMoves, problem.movable.length, affordable);
+    this.budget = this.candidates.length === 0 ? 0 : Math.min(brief.maxMoves, problem.movable.length, affordable);
   }
 
   get moves(): number {

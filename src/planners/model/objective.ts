@@ -1,9 +1,11 @@
 import { sum } from "../../base/collections.js";
 import { type Goal, type GoalMix, goalScale, goalsIn, SCORE_OF_GOAL, type Scores } from "../../cluster/scores.js";
+import type { HeatBrief } from "./heat.js";
 import type { Layout } from "./layout.js";
 import { CrossTraffic } from "./terms/cross-traffic.js";
 import { Dissatisfaction } from "./terms/dissatisfaction.js";
 import { FailureRisk } from "./terms/failure-risk.js";
+import { ForeseenHeat } from "./terms/foreseen-heat.js";
 import { Imbalance } from "./terms/imbalance.js";
 import { NodesUsed, Scatter } from "./terms/nodes-used.js";
 import { Separation } from "./terms/separation.js";
@@ -19,8 +21,10 @@ const TERMS: Record<Goal, new (layout: Layout) => Term> = {
 
 const ZERO: Scores = { imbalance: 0, peak: 0, crossTraffic: 0, nodesUsed: 0, failureRisk: 0, dissatisfaction: 0 };
 
+type Part = { term: Term; weight: number };
+
 export class WeightedSum implements Term {
-  constructor(private readonly parts: { term: Term; weight: number }[]) {}
+  constructor(private readonly parts: Part[]) {}
 
   measure(): number {
     return this.parts.reduce((total, { term, weight }) => total + weight * term.measure(), 0);
@@ -41,14 +45,16 @@ export class WeightedSum implements Term {
 }
 
 /** What a search minimises. `cost` is `goals` plus the `together` preference; `guide` only shows the way. */
-export type Objective = { goals: WeightedSum; cost: WeightedSum; guide: WeightedSum | undefined };
+export type Objective = { goals: WeightedSum; cost: WeightedSum; guide: WeightedSum | undefined; heat?: ForeseenHeat };
 
 /** The layout must be at the start, since each score is taken relative to what it is now. */
-export function objectiveOf(layout: Layout, mix: GoalMix): Objective {
-  const parts = goalsIn(mix).map((goal) => {
+export function objectiveOf(layout: Layout, mix: GoalMix, heatBrief?: HeatBrief): Objective {
+  const heat = heatBrief && new ForeseenHeat(layout, heatBrief);
+  const parts: Part[] = goalsIn(mix).map((goal) => {
     const term = new TERMS[goal](layout);
     return { term, weight: goalScale(mix, goal, { ...ZERO, [SCORE_OF_GOAL[goal]]: term.measure() }) };
   });
+  if (heat) parts.push({ term: heat, weight: 1 });
   const grouped = layout.problem.companions.some((groups) => groups.length > 0);
   // Joining a service to its group outweighs the whole objective, and a whole unit of a score that starts near 0.
   const togetherWeight = Math.max(1, sum(parts.map(({ weight }) => weight)));
@@ -57,5 +63,6 @@ export function objectiveOf(layout: Layout, mix: GoalMix): Objective {
     goals: new WeightedSum(parts),
     cost: new WeightedSum(grouped ? [...parts, { term: new Separation(layout), weight: togetherWeight }] : parts),
     guide: pack && new WeightedSum([{ term: new Scatter(layout), weight: pack.weight }]),
+    heat,
   };
 }

@@ -53,7 +53,9 @@ class Portfolio {
     yield* this.race();
     if (options.polish && options.planner === "auto")
       contenders.push({ planner: SEARCH, raw: survey.empty, best: survey.empty });
-    if (options.polish && survey.budget > 0 && contenders.length > 0) {
+    // Most unattended rounds end here, and local search would take most of their time.
+    const isIdle = survey.isCalm && contenders.every(({ raw }) => raw.solution.tasks.length === 0);
+    if (options.polish && survey.budget > 0 && contenders.length > 0 && !isIdle) {
       if (contenders.length > 1) yield* this.polishEach();
       yield* this.polishBest();
       this.late ||= performance.now() >= this.timetable.deadline;
@@ -146,10 +148,12 @@ class Portfolio {
     const listed = this.contenders.filter(
       ({ planner, raw, best }, rank) => planner !== SEARCH || best !== raw || !rank,
     );
+    // The goals are shares of their scores at the start already, and heat is not.
+    const whole = this.options.heat ? this.survey.empty.objective || 1 : 1;
     return listed.map(({ planner, raw, best }) => ({
       planner,
-      raw: raw.objective,
-      ...(this.options.polish && { polished: best.objective }),
+      raw: raw.objective / whole,
+      ...(this.options.polish && { polished: best.objective / whole }),
       moves: best.solution.tasks.length,
     }));
   }

@@ -20,7 +20,11 @@ export type Entry = { solution: Solution; total: number; objective: number };
 export type Allowance = { time: number; until: number };
 
 export type Jobs = {
-  survey: { input: undefined; output: { empty: Entry; budget: number; scale: Scale; setUpTime: number } };
+  /** `isCalm` marks a search against heat while no node is hot yet. */
+  survey: {
+    input: undefined;
+    output: { empty: Entry; budget: number; scale: Scale; setUpTime: number; isCalm: boolean };
+  };
   method: { input: { planner: PlannerName; allowance: Allowance }; output: Entry & { warnings: string[] } };
   anneal: {
     input: { start: Solution; budget: number; seed: number; round: Omit<Round, "deadline">; allowance: Allowance };
@@ -68,9 +72,10 @@ export class Workshop {
 
   private outputOf({ kind, input }: Job): Jobs[keyof Jobs]["output"] {
     const { draft, budget, setUpTime } = this;
+    const isCalm = draft.objective.heat?.heat.hasHotNode === false;
     switch (kind) {
       case "survey":
-        return { empty: this.entry(draft.save()), budget, scale: scaleOf(draft), setUpTime };
+        return { empty: this.entry(draft.save()), budget, scale: scaleOf(draft), setUpTime, isCalm };
       case "method":
         return this.method(input);
       case "anneal":

@@ -42,7 +42,7 @@ export class Agent {
       return { network: networks[name], view, scale: weight * view.unit, inputs };
     });
     this.friends = friendsOf(problem, mix);
-    this.waiting = Array.from(problem.movable);
+    this.waiting = Array.from(draft.candidates);
     this.hint = problem.home.slice();
     this.promise = new Float64Array(problem.tasks.length);
   }

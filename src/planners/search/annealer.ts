@@ -74,7 +74,7 @@ export class Annealer {
     const { draft, random, steps } = this;
     const { bestTotal } = this;
     const started = performance.now();
-    const surveyEvery = Math.ceil((SURVEY_EVERY * draft.problem.movable.length) / BLOCK);
+    const surveyEvery = Math.ceil((SURVEY_EVERY * draft.candidates.length) / BLOCK);
     const hottest = heat * (afresh ? (draft.objective.guide ? GUIDED_AFRESH_HEAT : AFRESH_HEAT) : 1);
     const coldest = afresh && draft.objective.guide ? GUIDED_COLDEST : COLDEST;
     draft.load(afresh ? undefined : this.best);

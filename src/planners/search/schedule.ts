@@ -24,8 +24,8 @@ const LEAST_PROGRESS = 0.01;
 /** The size of a search: its tasks in play, and the price of a move. */
 export type Scale = { tasks: number; price: number };
 
-export function scaleOf({ problem, budget, price }: Draft): Scale {
-  return { tasks: Math.min(problem.movable.length, TASKS_IN_PLAY_PER_MOVE * budget), price };
+export function scaleOf({ candidates, budget, price }: Draft): Scale {
+  return { tasks: Math.min(candidates.length, TASKS_IN_PLAY_PER_MOVE * budget), price };
 }
 
 /** The temperature that a round of so many steps can cool from: the less time for each task, the lower. */

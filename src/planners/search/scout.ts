@@ -10,7 +10,7 @@ const LEFT_BEHIND = 0.2;
 /** Draws moves that are worth pricing, for any goal. Most of all possible moves are not. */
 export class Scout {
   private readonly graph: CallGraph | undefined;
-  /** The movable tasks, those with the best move first. */
+  /** The candidates, those with the best move first. */
   private readonly ranked: Int32Array;
   /** By task: the best target found for it, and what that would change. */
   private readonly hint: Int32Array;
@@ -22,7 +22,7 @@ export class Scout {
   ) {
     const { problem, brief } = draft;
     this.graph = brief.goal.traffic ? callGraphOf(problem) : undefined;
-    this.ranked = problem.movable.slice();
+    this.ranked = draft.candidates.slice();
     this.hint = problem.home.slice();
     this.promise = new Float64Array(problem.tasks.length);
   }
@@ -45,7 +45,7 @@ export class Scout {
     this.ranked.sort((a, b) => promise[a]! - promise[b]! || a - b);
   }
 
-  /** Any movable task, but mostly a promising one. */
+  /** Any candidate, but mostly a promising one. */
   task(): number {
     const draw = this.random.next();
     return this.ranked[Math.floor(draw * draw * draw * this.ranked.length)]!;

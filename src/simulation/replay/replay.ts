@@ -3,7 +3,7 @@ import { HOUR, SECOND } from "../../base/units.js";
 import { type Load, RESOURCES } from "../../cluster/snapshot.js";
 import type { Scenario } from "./scenario.js";
 
-export type Shift = { replica: number; to: number };
+export type Shift = { replica: number; to: number; planner?: string };
 export type MadeMove = Shift & { from: number; at: number };
 
 /** The end of a step. A contender may read the scenario's load up to `step`, and none after it. */
@@ -19,6 +19,8 @@ export type Outcome = {
   /** The mean over all steps. */
   imbalance: number;
   moves: number;
+  /** The moves by the planner that made them. `search` is local search from no plan. */
+  movesBy: Record<string, number>;
   /** Moves that took a replica back to a node within an hour of its leaving. */
   returns: number;
   /** One value a step. */
@@ -56,6 +58,7 @@ export async function replay(
 ): Promise<Outcome> {
   const at = scenario.start.slice();
   const moves: MadeMove[] = [];
+  const movesBy: Outcome["movesBy"] = {};
   const series: Outcome["series"] = { hotNodes: [], peak: [], imbalance: [], moves: [] };
   let [hotSteps, cpuHotSteps, returns] = [0, 0, 0];
   for (let step = 0; step < scenario.steps; step++) {
@@ -72,6 +75,7 @@ export async function replay(
       const move = { ...shift, from: at[shift.replica]!, at: now + MOVE_TIME };
       if (isReturn(move, moves)) returns++;
       moves.push(move);
+      if (move.planner) movesBy[move.planner] = (movesBy[move.planner] ?? 0) + 1;
       at[shift.replica] = shift.to;
     }
     series.moves.push(moves.length);
@@ -83,6 +87,7 @@ export async function replay(
     overloadShare: hotSteps / (scenario.steps * scenario.swarm.nodes.length),
     imbalance: mean(series.imbalance),
     moves: moves.length,
+    movesBy,
     returns,
     series,
   };

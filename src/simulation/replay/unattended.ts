@@ -1,13 +1,13 @@
 import { mean, percentile } from "../../base/collections.js";
 import { Random } from "../../base/random.js";
 import { HOUR } from "../../base/units.js";
-import type { Move } from "../../cluster/plan.js";
+import { type Plan, winnerOf } from "../../cluster/plan.js";
 import type { Load, Snapshot, Task } from "../../cluster/snapshot.js";
 import { withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
+import type { HistoryOf } from "../../planners/model/profiles.js";
 import { proposeNow } from "../../planners/propose-now.js";
 import { objectionTo, type Proposer, Round, type Situation } from "../../policy/decision.js";
-import type { Recall } from "../../policy/heat.js";
 import type { LoadSeries } from "../../store/load-history.js";
 import type { Contender, Moment, Shift } from "./replay.js";
 import type { Scenario } from "./scenario.js";
@@ -49,7 +49,7 @@ function stepsInWindow({ load }: Settings, length: number): number {
 }
 
 /** What the observer would report at this moment. A task's id is the index of its replica. */
-function situationAt(scenario: Scenario, settings: Settings, { step, now, at, moves }: Moment): Situation {
+export function situationAt(scenario: Scenario, settings: Settings, { step, now, at, moves }: Moment): Situation {
   const { swarm, replicas, outside } = scenario;
   const { load, policy } = settings;
   const first = step + 1 - stepsInWindow(settings, scenario.step);
@@ -71,7 +71,7 @@ function situationAt(scenario: Scenario, settings: Settings, { step, now, at, mo
   return { snapshot, now, past: { moves: recent, deployedAt: new Map() } };
 }
 
-function recallAt({ replicas, step: length }: Scenario, { policy }: Settings, step: number): Recall {
+export function historyAt({ replicas, step: length }: Scenario, { policy }: Settings, step: number): HistoryOf {
   return ({ id }) => {
     const replica = replicas[Number(id)]!;
     const earlier = between(replica, step - Math.floor(policy.lookBack / length), step - 1);
@@ -80,28 +80,32 @@ function recallAt({ replicas, step: length }: Scenario, { policy }: Settings, st
 }
 
 /** Swarm chooses which of a node's replicas of the service goes. */
-function carryOut(moves: readonly Move[], { nodes, tasks }: Snapshot, random: Random): Shift[] {
+export function carryOut(
+  plan: Pick<Plan, "moves" | "planner" | "methods">,
+  { nodes, tasks }: Snapshot,
+  random: Random,
+): Shift[] {
   const staying = new Set(tasks);
-  return moves.map(({ service, from, to }) => {
+  return plan.moves.map(({ service, from, to }) => {
     const task = random.pick([...staying].filter((each) => each.service === service && each.node === from));
     staying.delete(task);
-    return { replica: Number(task.id), to: nodes.findIndex(({ id }) => id === to) };
+    return { replica: Number(task.id), to: nodes.findIndex(({ id }) => id === to), planner: winnerOf(plan) };
   });
 }
 
-const proposeNothing: Proposer = () => ({ moves: [], planner: "none", methods: [], togetherGain: 0 });
+/** A benchmark puts a rival or a control in place of the daemon's planners, or of its view of the load. */
+export type StandIns = { propose?: Proposer; historyAt?: (step: number) => HistoryOf };
 
 /** The daemon in apply mode, with one round at the end of each step. */
-export function unattended(scenario: Scenario, settings: Settings): Contender {
+export function unattended(scenario: Scenario, settings: Settings, standIns: StandIns = {}): Contender {
+  const { propose = proposeNow, historyAt: view = (step) => historyAt(scenario, settings, step) } = standIns;
   const random = new Random(settings.plan.seed);
   return async (moment) => {
     const situation = situationAt(scenario, settings, moment);
     if (objectionTo(situation, settings, {})) return [];
-    const round = new Round(situation, recallAt(scenario, settings, moment.step), settings);
-    if (!round.mayAct) return [];
-    const ask: Proposer = (snapshot, options) =>
-      proposeNow(withHistory(snapshot, scenario, settings, moment.step), options);
-    const { plan, objection } = await round.decide(round.heedsPlanner ? ask : proposeNothing);
-    return objection ? [] : carryOut(plan.moves, situation.snapshot, random);
+    const plan = await new Round(situation, view(moment.step), settings).planToAct((snapshot, options) =>
+      propose(options.heat ? snapshot : withHistory(snapshot, scenario, settings, moment.step), options),
+    );
+    return plan ? carryOut(plan, situation.snapshot, random) : [];
   };
 }

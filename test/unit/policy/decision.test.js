@@ -1,15 +1,16 @@
 import { expect, test } from "vitest";
 import { HOUR, MINUTE } from "../../../src/base/units.js";
 import { withMoves } from "../../../src/cluster/placement.js";
+import { winnerOf } from "../../../src/cluster/plan.js";
 import { proposeNow } from "../../../src/planners/propose-now.js";
 import { Round } from "../../../src/policy/decision.js";
 import { cluster, settingsWith } from "../../support/snapshots.js";
 
 const NOW = 100 * HOUR;
 
-function decide(snapshot, { moves = [], recall = () => ({}), policy, plan, ...more } = {}) {
+function decide(snapshot, { moves = [], history = () => ({}), policy, plan, ...more } = {}) {
   const settings = settingsWith({ plan: { planner: "aco", iterations: 3, ...plan }, policy });
-  return new Round({ snapshot, past: { moves, deployedAt: new Map() }, now: NOW, ...more }, recall, settings).decide(
+  return new Round({ snapshot, past: { moves, deployedAt: new Map() }, now: NOW, ...more }, history, settings).decide(
     proposeNow,
   );
 }
@@ -83,8 +84,8 @@ test("a swarm that is lopsided only during a spike is cooled, and one that has l
     },
   });
   const [passing, lasting] = [
-    await decide(snapshot, { recall: usually(0.1) }),
-    await decide(snapshot, { recall: usually(0.44) }),
+    await decide(snapshot, { history: usually(0.1) }),
+    await decide(snapshot, { history: usually(0.44) }),
   ];
   expect([passing.objection, passing.plan.moves.length]).toEqual([undefined, 1]);
   expect(lasting.objection).toBeUndefined();
@@ -111,10 +112,10 @@ test("replicas that peaked together are parted before they do so again, and thos
     const cpu = Array.from({ length: 48 }, (_, step) => (step % 4 === phases[task.service] ? 2.2 : 0.1));
     return { earlier: { cpu, memory: cpu.map(() => task.memory) } };
   };
-  const { plan, objection } = await decide(snapshot, { recall: peaksAt({ a: 0, b: 0 }) });
+  const { plan, objection } = await decide(snapshot, { history: peaksAt({ a: 0, b: 0 }) });
   expect([objection, plan.moves.length]).toEqual([undefined, 1]);
   expect(plan.moves[0].reason).toMatch(/^n1 is likely to run hot/);
-  expect((await decide(snapshot, { recall: peaksAt({ a: 0, b: 2 }) })).objection).toBeDefined();
+  expect((await decide(snapshot, { history: peaksAt({ a: 0, b: 2 }) })).objection).toBeDefined();
 });
 
 test.each(["auto", "always"])("with the trigger %s, no service returns to a node within the hour", async (trigger) => {
@@ -125,4 +126,20 @@ test.each(["auto", "always"])("with the trigger %s, no service returns to a node
   };
   expect(await targets(59)).toEqual(["n3"]);
   expect(await targets(61)).toContain("n2");
+});
+
+test.each(["aco", "rl", "ceas", "genetic"])(
+  "%s makes the moves that cool a node, and is named for them",
+  async (planner) => {
+    const { plan, objection } = await decide(uneven(1.2), { plan: { planner, polish: false } });
+    expect([objection, winnerOf(plan)]).toEqual([undefined, planner]);
+    expect(plan.moves).not.toEqual([]);
+  },
+);
+
+test("a hot swarm holds still when the planners propose nothing", async () => {
+  const situation = { snapshot: uneven(1.2), past: { moves: [], deployedAt: new Map() }, now: NOW };
+  const nothing = () => ({ moves: [], planner: "aco", methods: [], togetherGain: 0 });
+  const { plan, objection } = await new Round(situation, () => ({}), settingsWith()).decide(nothing);
+  expect([plan.moves, objection.reason]).toEqual([[], "There is nothing to move."]);
 });

@@ -1,7 +1,7 @@
 import { MINUTE } from "../../base/units.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
 import type { Settings } from "../../config/settings.js";
-import type { Recall } from "../../policy/heat.js";
+import type { HistoryOf } from "../../planners/model/profiles.js";
 import { readReplicaMeans } from "../../store/replica-means.js";
 import { seriesKey } from "../../store/samples.js";
 import type { Store } from "../../store/store.js";
@@ -10,7 +10,7 @@ import type { Store } from "../../store/store.js";
 const LATELY = 5 * MINUTE;
 
 /** A replica keeps its slot when it moves, and so its history. A global task has no slot, and counts as it is now. */
-function readRecall(store: Store, { load, policy }: Settings, { nodes, tasks }: Snapshot, now: number): Recall {
+function readHistory(store: Store, { load, policy }: Settings, { nodes, tasks }: Snapshot, now: number): HistoryOf {
   const lately = { from: now - Math.min(LATELY, load.window), to: now };
   const nodeIds = new Set(nodes.map((node) => node.id));
   const latest = store.loadWindow({ ...lately, percentile: load.percentile, nodeIds, withFlows: false }).tasks;
@@ -23,11 +23,11 @@ function readRecall(store: Store, { load, policy }: Settings, { nodes, tasks }: 
 }
 
 /** What the store remembers of each task. It is held weakly, as a round reads it in one go and then plans for seconds. */
-export function recallFrom(store: Store, settings: Settings, snapshot: Snapshot, now: number): Recall {
-  let held: WeakRef<Recall> | undefined;
+export function historyFrom(store: Store, settings: Settings, snapshot: Snapshot, now: number): HistoryOf {
+  let held: WeakRef<HistoryOf> | undefined;
   return (task) => {
-    let recall = held?.deref();
-    if (!recall) held = new WeakRef((recall = readRecall(store, settings, snapshot, now)));
-    return recall(task);
+    let historyOf = held?.deref();
+    if (!historyOf) held = new WeakRef((historyOf = readHistory(store, settings, snapshot, now)));
+    return historyOf(task);
   };
 }
