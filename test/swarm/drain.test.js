@@ -141,6 +141,7 @@ test("replicas with data on several nodes neither start empty nor join another's
   await drain("node2");
   await awaitPending("store");
   expect(await runningIds("store")).toEqual([stays]);
+  expect((await swarmopt("explain", "store")).stdout).toMatch(/node1 +0 +no +constraint: a drain tied it/);
 
   await drain("node3");
   await docker("service", "update", "-d", "--no-resolve-image", "--label-add", "edited=meanwhile", "store");

@@ -64,7 +64,7 @@ export const OPERATING_COMMANDS: Command[] = [
   },
   {
     usage: "history",
-    summary: "List plans, moves and limit changes, with predicted and measured gain",
+    summary: "List plans, moves and changes of learned limits, with predicted and measured gain",
     flags: {
       since: { type: "string", describe: "How far back to look [default: 7d]" },
       service: { type: "string", describe: "Only what touched the services that fit this pattern" },

@@ -22,7 +22,7 @@ function liveStory(
 ): Story {
   const { snapshot, state, past, caution, now } = observation;
   const service = findService(snapshot.services, name);
-  const { labels, specLabels = labels } = findService(state.services, service.name);
+  const { labels, specLabels = labels, tiedTo } = findService(state.services, service.name);
   const sources = settingSources({ ...service, labels: specLabels }, entriesFor(stored ?? {}, service.name), settings);
   const waiting = state.tasks.filter(
     (task) =>
@@ -36,8 +36,13 @@ function liveStory(
   );
   const held = findService(withPolicyHolds(snapshot, past, settings.policy, now).services, service.name);
   const unattended = held.holds.slice(service.holds.length).concat(caution.holds.get(service.name) ?? []);
+  const explanation = explainService(snapshot, service.name);
+  const tie = { rule: "constraint", reason: "a drain tied it to the nodes with its data" };
   return {
-    ...explainService(snapshot, service.name),
+    ...explanation,
+    nodes: explanation.nodes.map((node) =>
+      tiedTo && !tiedTo.includes(node.id) ? { ...node, canRun: false, refusals: [tie, ...node.refusals] } : node,
+    ),
     settings: sources,
     alerts: stored ? [] : [SETTINGS_HIDDEN],
     pending,

@@ -26,8 +26,8 @@ export function namesWith(fates: Forecast["fates"], outcome: Fate["outcome"]): s
 
 function tieWarning(tied: string[], { hostname }: Node): string {
   return [
-    `A constraint will keep ${nameList(tied)} with its data, and \`docker stack deploy\` drops that constraint.`,
-    `Do not deploy it until ${hostname} is active again, unless the stack file keeps it there: Swarm would start it on another node, WITHOUT ITS DATA.`,
+    `Do not deploy ${nameList(tied)} until ${hostname} is active again, unless the stack file keeps it there.`,
+    "A constraint will keep it with its data, but `docker stack deploy` drops that constraint, and Swarm would start it on another node, WITHOUT ITS DATA.",
     "A running daemon puts the constraint back, but Swarm may be quicker.",
     "Without a daemon, run `swarmopt recover` after any other change to it, or it may go on waiting.",
   ].join(" ");

@@ -176,7 +176,7 @@ const survival: Check = ({ observation: { snapshot } }) => {
       fix,
     );
   });
-  return orElse(findings, ok("survival", "Every service would survive the loss of any one node or zone."));
+  return orElse(findings, ok("survival", "Every service that is running would survive the loss of any one node or zone."));
 };
 
 /** What can be told from the swarm and the database alone. */

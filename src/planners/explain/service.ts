@@ -2,7 +2,7 @@ import { mean } from "../../base/collections.js";
 import type { Refusal } from "../../cluster/eligibility.js";
 import { targetRefusals } from "../../cluster/gate.js";
 import { labelFaults } from "../../cluster/label-faults.js";
-import { groupsOf } from "../../cluster/labels.js";
+import { groupsOf, isKeyOf } from "../../cluster/labels.js";
 import { moveMethod, type MoveMethod, type Pin, pinsOf } from "../../cluster/pins.js";
 import { Placement } from "../../cluster/placement.js";
 import type { Service, Snapshot, Task } from "../../cluster/snapshot.js";
@@ -45,13 +45,21 @@ function togetherGroups(placement: Placement, service: Service): Group[] {
   });
 }
 
+/** An opt-out is reason enough for a plan, but its owner should see what else would hold the service without it. */
+function everyPin(service: Service, replicas: number): Pin[] {
+  const pins = pinsOf(service, replicas);
+  if (pins[0]?.kind !== "opted-out") return pins;
+  const others = Object.entries(service.labels).filter(([key]) => !isKeyOf("move", key) && !isKeyOf("enable", key));
+  return [...pins, ...pinsOf({ ...service, labels: Object.fromEntries(others) }, replicas)];
+}
+
 export function explainService(snapshot: Snapshot, name: string): Explanation {
   const [now, scratch] = [new Placement(snapshot), new Placement(snapshot)];
   const service = now.services.get(name)!;
   const tasks = [...now.tasks.values()].filter((task) => task.service === name);
   const load = { cpu: mean(tasks.map((task) => task.cpu)), memory: mean(tasks.map((task) => task.memory)) };
   const newcomer: Task = { id: "", service: name, node: "", data: "estimated", ...load };
-  const pins = pinsOf(service, tasks.length);
+  const pins = everyPin(service, tasks.length);
   // A replica of the most crowded node is the likeliest to move.
   const byCrowding = tasks.toSorted((a, b) => now.count(name, b.node) - now.count(name, a.node));
 

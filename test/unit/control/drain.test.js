@@ -107,5 +107,5 @@ test("the preview says how long a service with data is down, and that a deploy w
   const tied = ties.map(({ service }) => service.name);
   const text = drainPreview({ ...rest, moves: [], remaining, tied }, node, snapshot).join(" ");
   expect(text).toMatch(/db on n1 will be down for as long as that node is drained/);
-  expect(text).toMatch(/Do not deploy it until n1 is active again.*WITHOUT ITS DATA/);
+  expect(text).toMatch(/Do not deploy \w+ until n1 is active again.*WITHOUT ITS DATA/);
 });
