@@ -7,7 +7,7 @@ import { Problem } from "../../dist/planners/model/problem.js";
 import { profilesOf } from "../../dist/planners/model/profiles.js";
 import { sequence } from "../../dist/planners/model/sequence.js";
 import { objectionTo } from "../../dist/policy/decision.js";
-import { movesLeftThisHour, withPolicyHolds, withReturnsBarred } from "../../dist/policy/policy.js";
+import { movesLeftThisHour, withPolicyBlockers, withReturnsBarred } from "../../dist/policy/policy.js";
 import { carryOut, historyAt, situationAt } from "../../dist/simulation/replay/unattended.js";
 
 const [HEADROOM, EXCESS_WEIGHT, PRESENT_WEIGHT] = [0.08, 0.5, 8];
@@ -164,7 +164,7 @@ export function handRule(scenario, settings) {
     const situation = situationAt(scenario, settings, moment);
     if (objectionTo(situation, settings, {})) return [];
     const { past, now } = situation;
-    const snapshot = withReturnsBarred(withPolicyHolds(situation.snapshot, past, policy, now), past, policy, now);
+    const snapshot = withReturnsBarred(withPolicyBlockers(situation.snapshot, past, policy, now), past, policy, now);
     const heat = new Heat(snapshot, profilesOf(snapshot, historyAt(scenario, settings, moment.step)), policy.hot);
     if (heat.heats.every((each) => each <= policy.minRelief)) return [];
     const maxMoves = Math.min(settings.plan.maxMoves, movesLeftThisHour(past, policy, now, snapshot.nodes.length));

@@ -50,10 +50,10 @@ const gaMoca = (random) => (round) => {
   return front.map(({ genome }) => genome).sort((a, b) => fitnessOf(round, b) - fitnessOf(round, a))[0];
 };
 
-/** `patience` is the generations that the genetic algorithm waits for a fitter member. */
-export const strategies = (patience) => ({
-  Genetic: genetic({ ...PAPER_EVOLUTION, patience }),
-  "Genetic, no selection": genetic({ ...PAPER_EVOLUTION, patience, selection: false }),
+/** `stallLimit` is the generations that the genetic algorithm waits for a fitter member. */
+export const strategies = (stallLimit) => ({
+  Genetic: genetic({ ...PAPER_EVOLUTION, stallLimit }),
+  "Genetic, no selection": genetic({ ...PAPER_EVOLUTION, stallLimit, selection: false }),
   "Greedy on eq. 6": oneByOne(({ position }, { round, chosen }) => -fitnessOf(round, [...chosen, position])),
   "Least load": oneByOne(({ backlog, speed }) => backlog / speed),
   Spread: oneByOne(({ running }) => running),

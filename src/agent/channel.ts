@@ -49,10 +49,12 @@ async function readReply(response: IncomingMessage): Promise<Reply> {
   throw new UserError(status === 401 ? `${reason} Copy agent.token again from that manager.` : reason);
 }
 
+export class NothingListens extends UserError {}
+
 function explain(error: unknown, port: number): unknown {
   if (error instanceof UserError) return error;
   if (codeOf(error) === "ECONNREFUSED")
-    return new UserError(`Nothing listens on port ${port}. That is fine if this manager runs no swarmopt daemon.`);
+    return new NothingListens(`Nothing listens on port ${port}. That is fine if this manager runs no swarmopt daemon.`);
   const cause = codeOf(error) === "ABORT_ERR" ? `No answer within ${formatDuration(DEADLINE)}` : messageOf(error);
   return new UserError(`${cause.trim()}. Check that TCP port ${port} is open from this node to that manager.`);
 }

@@ -2,7 +2,7 @@ import { sum } from "../base/collections.js";
 import { type Reply, type Report, REPORT_LIMITS, type Sample } from "../protocol/report.js";
 import { ReportRefused } from "./channel.js";
 import type { NodeSampler } from "./sampler.js";
-import type { Trouble } from "./trouble.js";
+import type { FailureLog } from "./failure-log.js";
 
 /** Takes a report to one recipient. It calls `build` only once it has someone to give the report to. */
 export type Deliver = (build: () => Promise<Report>) => Promise<Reply>;
@@ -24,7 +24,7 @@ export class Outbox {
   constructor(
     private readonly sampler: Pick<NodeSampler, "report">,
     private readonly deliver: Deliver,
-    private readonly trouble: Trouble,
+    private readonly failureLog: FailureLog,
   ) {}
 
   /** Queues a sample and sends all that is queued, unless an earlier call is still at it. Never rejects. */
@@ -42,9 +42,9 @@ export class Outbox {
     this.sending = true;
     try {
       while ((this.hasNews || this.backlog.length > 0) && !this.closed) await this.sendOldest();
-      if (!this.closed) this.trouble.cleared();
+      if (!this.closed) this.failureLog.cleared();
     } catch (error) {
-      if (!this.closed) this.trouble.failed(error);
+      if (!this.closed) this.failureLog.failed(error);
     } finally {
       this.sending = false;
     }

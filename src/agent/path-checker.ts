@@ -6,7 +6,7 @@ import type { Log } from "../base/log.js";
 import { MINUTE, SECOND } from "../base/units.js";
 import type { PathFact } from "../protocol/report.js";
 import { steadyNow } from "./counters.js";
-import { Trouble } from "./trouble.js";
+import { FailureLog } from "./failure-log.js";
 
 const FACTS_LAST = MINUTE;
 const START_DEADLINE = 10 * SECOND;
@@ -23,7 +23,7 @@ export class PathChecker {
   private readonly known = new Map<string, { fact?: PathFact; expires: number }>();
   private readonly probes = new Set<ChildProcess>();
   private readonly closed = new AbortController();
-  private readonly trouble: Trouble;
+  private readonly failureLog: FailureLog;
   private refreshing: Promise<void> | undefined;
 
   constructor(
@@ -31,7 +31,7 @@ export class PathChecker {
     log: Log,
     private readonly program = packageFile("dist/agent/path-probe.js"),
   ) {
-    this.trouble = new Trouble(log, {
+    this.failureLog = new FailureLog(log, {
       failed: "Cannot check some host paths; tasks that need them will not move here",
       recovered: "Host paths answer again",
     });
@@ -73,8 +73,8 @@ export class PathChecker {
       this.known.set(path, { fact, expires: steadyNow() + FACTS_LAST });
     }
     if (probe) this.dismiss(probe);
-    if (unanswered.length > 0) this.trouble.failed(`No answer, or no permission: ${unanswered.join(", ")}`);
-    else this.trouble.cleared();
+    if (unanswered.length > 0) this.failureLog.failed(`No answer, or no permission: ${unanswered.join(", ")}`);
+    else this.failureLog.cleared();
   }
 
   private async start(): Promise<ChildProcess> {

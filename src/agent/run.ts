@@ -12,23 +12,26 @@ import { steadyNow } from "./counters.js";
 import { Enforcer } from "./limits/enforcer.js";
 import { type Deliver, Outbox } from "./outbox.js";
 import { NodeSampler } from "./sampler.js";
-import { Trouble } from "./trouble.js";
+import { FailureLog } from "./failure-log.js";
 
 type Sampling = { sampler: NodeSampler; interval: number; log: Log; signal: AbortSignal };
 
 /** Resolves as soon as `signal` aborts, even while Docker keeps a call waiting. */
 async function keepSampling(sampling: Sampling, onSample: (sample: Sample) => void): Promise<void> {
   const { sampler, interval, log, signal } = sampling;
-  const trouble = new Trouble(log, { failed: "Cannot measure this node", recovered: "Measuring this node again" });
+  const failureLog = new FailureLog(log, {
+    failed: "Cannot measure this node",
+    recovered: "Measuring this node again",
+  });
   const loop = async (): Promise<void> => {
     while (!signal.aborted) {
       const due = steadyNow() + interval;
       try {
         const sample = await sampler.sample();
-        trouble.cleared();
+        failureLog.cleared();
         if (sample && !signal.aborted) onSample(sample);
       } catch (error) {
-        trouble.failed(error);
+        failureLog.failed(error);
       }
       // A slow engine still gets a rest between rounds.
       await sleep(Math.max(due - steadyNow(), interval / 10), undefined, { signal }).catch(() => {});
@@ -57,7 +60,7 @@ class NodeWork {
     this.enforcer = new Enforcer({ client, engine: sampler.engine, settings, log, onChange });
   }
 
-  open(deliver: Deliver, trouble: Trouble): Outbox {
+  open(deliver: Deliver, failureLog: FailureLog): Outbox {
     const report: NodeSampler["report"] = async (samples, paths) => ({
       ...(await this.sampler.report(samples, paths)),
       limits: this.enforcer.enforcement,
@@ -67,7 +70,7 @@ class NodeWork {
       this.enforcer.take(reply.limits);
       return reply;
     };
-    const outbox = new Outbox({ report }, exchange, trouble);
+    const outbox = new Outbox({ report }, exchange, failureLog);
     this.outboxes.add(outbox);
     return outbox;
   }
@@ -95,7 +98,7 @@ export async function sampleLocally(
   command?: (take: (orders: Orders | undefined, standBy: boolean) => void) => Promise<void>,
 ): Promise<void> {
   const sampler = await NodeSampler.create(client, settings.agent, log);
-  const trouble = new Trouble(log, {
+  const failureLog = new FailureLog(log, {
     failed: "Cannot store this node's samples",
     recovered: "Storing this node's samples again",
   });
@@ -104,7 +107,7 @@ export async function sampleLocally(
     return deliver(report);
   };
   const work = new NodeWork(sampler, client, settings, log);
-  const outbox = work.open((build) => build().then(deliverUnlessStopped), trouble);
+  const outbox = work.open((build) => build().then(deliverUnlessStopped), failureLog);
   try {
     await Promise.all([
       keepSampling({ sampler, interval: settings.agent.interval, log, signal }, (sample) => work.post(sample)),
@@ -144,8 +147,8 @@ class Managers {
   private add(manager: string, address: Address): void {
     const messages = { failed: "Cannot report to a manager", recovered: "Reporting to a manager again" };
     const channel = new Channel(address);
-    const trouble = new Trouble(this.log, messages, { manager });
-    const outbox = this.work.open((build) => channel.send(this.tokens(), build), trouble);
+    const failureLog = new FailureLog(this.log, messages, { manager });
+    const outbox = this.work.open((build) => channel.send(this.tokens(), build), failureLog);
     this.links.set(manager, { channel, outbox });
     this.log.info({ manager }, "Found a manager");
   }

@@ -9,7 +9,7 @@ import { type Counters, rounded, usageBetween } from "./counters.js";
 import type { FlowSource } from "./flow-meter.js";
 import type { Machine, Whereabouts } from "./machine.js";
 import { countersFromStats } from "./stats-counters.js";
-import { Trouble } from "./trouble.js";
+import { FailureLog } from "./failure-log.js";
 import { groupWaits, threadWaits, waitingShare, type Waits } from "./waiting.js";
 
 /** `whereabouts` is absent for a container that is read through `docker stats`. */
@@ -26,7 +26,7 @@ export class TaskMeter {
   watchedClosely: ReadonlySet<string> = new Set();
   private readonly watched = new Map<string, Watched>();
   private readonly list: ContainerList;
-  private readonly trouble: Trouble;
+  private readonly failureLog: FailureLog;
 
   constructor(
     private readonly client: DockerClient,
@@ -35,7 +35,7 @@ export class TaskMeter {
     log: Log,
   ) {
     this.list = new ContainerList(client, machine.cgroups);
-    this.trouble = new Trouble(log, {
+    this.failureLog = new FailureLog(log, {
       failed: "Cannot measure some containers",
       recovered: "Measuring every container again",
     });
@@ -80,8 +80,8 @@ export class TaskMeter {
       }
     };
     await Promise.all(Array.from({ length: Math.min(CALLS_AT_ONCE, running.size) }, work));
-    if (failures.length > 0) this.trouble.failed(failures[0]);
-    else this.trouble.cleared();
+    if (failures.length > 0) this.failureLog.failed(failures[0]);
+    else this.failureLog.cleared();
     return samples.slice(0, REPORT_LIMITS.tasks);
   }
 

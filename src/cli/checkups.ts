@@ -1,4 +1,4 @@
-import { Channel, parseAddress, ReportRefused } from "../agent/channel.js";
+import { Channel, NothingListens, parseAddress, ReportRefused } from "../agent/channel.js";
 import { messageOf, UserError } from "../base/errors.js";
 import { formatDuration } from "../base/units.js";
 import { SwarmError } from "../cluster/swarm.js";
@@ -82,7 +82,7 @@ export async function checkWayToManagers(client: DockerClient, { agent, secretsD
       channel.close();
       if (error instanceof ReportRefused) return ok("managers", `${manager} takes this node's token.`);
       const message = `${manager}: ${messageOf(error)}`;
-      return message.includes("Nothing listens")
+      return error instanceof NothingListens
         ? warn(
             "managers",
             `${manager} runs no daemon on port ${agent.port}.`,

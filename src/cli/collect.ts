@@ -13,7 +13,7 @@ export async function collectBacklog({ swarm, store, settings }: Controller): Pr
   const secrets = loadServerSecrets(settings.secretsDir);
   if (!secrets) return;
   const { nodes, localNodeId } = await swarm.read();
-  const patience = 2 * settings.agent.interval + 2 * SECOND;
+  const longestWait = 2 * settings.agent.interval + 2 * SECOND;
   if (Math.abs(Date.now() - (store.nodeFacts().get(localNodeId)?.reportedAt ?? 0)) < settings.agent.interval) return;
 
   const awaited = new Set(nodes.filter((node) => node.state === "ready").map((node) => node.id));
@@ -25,7 +25,7 @@ export async function collectBacklog({ swarm, store, settings }: Controller): Pr
     port: settings.agent.port,
     log: silentLog,
     onReport: (report) => {
-      if (report.sentAt - (report.samples.at(-1)?.at ?? 0) <= patience) awaited.delete(report.nodeId);
+      if (report.sentAt - (report.samples.at(-1)?.at ?? 0) <= longestWait) awaited.delete(report.nodeId);
       return intake.take(report);
     },
   }).catch((error: unknown) => {
@@ -35,7 +35,7 @@ export async function collectBacklog({ swarm, store, settings }: Controller): Pr
   });
   if (!server) return;
   progress("No daemon is running, so collecting the agents' samples...");
-  for (const deadline = Date.now() + patience; awaited.size > 0 && Date.now() < deadline;) await sleep(100);
+  for (const deadline = Date.now() + longestWait; awaited.size > 0 && Date.now() < deadline;) await sleep(100);
   await server.close();
   // The round that follows reads the five-minute means of these samples.
   await pruneWithoutDaemon(store, settings);

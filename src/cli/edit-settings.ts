@@ -10,7 +10,7 @@ import type { Swarm } from "../cluster/swarm.js";
 import type { Settings } from "../config/settings.js";
 import { LABELS_INTERVAL } from "../control/limits/controller.js";
 import { readResets } from "../control/limits/resets.js";
-import { type Wish, wishesOf } from "../control/limits/wishes.js";
+import { type ServiceRequest, requestsOf } from "../control/limits/requests.js";
 import { changeSettings, type Edit, type Edited } from "../control/settings/change.js";
 import { settingSources, type SourcedSetting } from "../control/settings/sources.js";
 import { connectDocker, type DockerClient } from "../docker/client.js";
@@ -26,7 +26,13 @@ import { printResult } from "./terminal.js";
 
 /** What `set` and `unset` share. */
 
-export type Scene = { client: DockerClient; swarm: Swarm; roster: Roster; stored: StoredSettings; settings: Settings };
+export type Context = {
+  client: DockerClient;
+  swarm: Swarm;
+  roster: Roster;
+  stored: StoredSettings;
+  settings: Settings;
+};
 
 /** A service with its own labels. One that is `gone` has only its stored settings left. */
 export type Subject = { name: string; id?: string; labels: Labels; gone: boolean };
@@ -36,14 +42,14 @@ export type SettingsView = { service: string; gone: boolean; settings: SourcedSe
 /** `from` is absent for a key that was not set, and `to` for one that no longer is. */
 type Change = { key: string; from?: string; to?: string };
 
-export async function readScene(settings: Settings): Promise<Scene> {
+export async function readContext(settings: Settings): Promise<Context> {
   const client = await connectDocker();
   const swarm = await connectSwarm(client);
   const [roster, { stored }] = await Promise.all([readRoster(client), readStoredSettings(swarm)]);
   return { client, swarm, roster, stored, settings };
 }
 
-export function subjectsOf({ roster, stored }: Scene): Subject[] {
+export function subjectsOf({ roster, stored }: Context): Subject[] {
   const present = new Set(roster.services.map(({ name }) => name.toLowerCase()));
   return [
     ...roster.services.map(({ name, id, labels, specLabels }) => ({
@@ -56,8 +62,8 @@ export function subjectsOf({ roster, stored }: Scene): Subject[] {
   ];
 }
 
-export function findSubject(scene: Scene, name: string): Subject {
-  return findService(subjectsOf(scene), name);
+export function findSubject(context: Context, name: string): Subject {
+  return findService(subjectsOf(context), name);
 }
 
 export function viewOf(subject: Subject, stored: StoredSettings, settings: Settings): SettingsView {
@@ -66,7 +72,7 @@ export function viewOf(subject: Subject, stored: StoredSettings, settings: Setti
 }
 
 /** When a change of fixed limits reaches the tasks, which depends on whether a daemon runs. */
-async function whenEnforced({ client, settings }: Scene, service: string): Promise<string> {
+async function whenEnforced({ client, settings }: Context, service: string): Promise<string> {
   const [apply, show] = ["apply", "show"].map((action) => `\`swarmopt limits ${action} ${shellWord(service)}\``);
   try {
     const daemons = await Store.using(settings.dataDir, "read", (store) => findDaemons(client, store, settings));
@@ -81,18 +87,19 @@ async function whenEnforced({ client, settings }: Scene, service: string): Promi
   }
 }
 
-async function limitNotes(scene: Scene, name: string, edited: Edited, keys: readonly string[]): Promise<string[]> {
-  const { swarm, roster, settings } = scene;
+async function limitNotes(context: Context, name: string, edited: Edited, keys: readonly string[]): Promise<string[]> {
+  const { swarm, roster, settings } = context;
   const services = roster.services.filter((service) => service.name === name);
   const namesLimit = LIMIT_LABELS.some((key) => keys.includes(key));
   if (!namesLimit && !keys.includes("enable")) return [];
   const resets = await readResets(swarm);
   const [before, after] = [edited.before, edited.after].map(
-    (stored) => wishesOf({ ...roster, services: withStoredSettings(services, stored) }, resets, settings).wishes[0],
+    (stored) => requestsOf({ ...roster, services: withStoredSettings(services, stored) }, resets, settings).requests[0],
   );
-  const enforced = (wish: Wish | undefined): object => (wish && wish.held === undefined ? wish.fixed : {});
+  const enforced = (request: ServiceRequest | undefined): object =>
+    request && request.held === undefined ? request.fixed : {};
   const notes = after?.held === undefined ? [] : [`Its limits are off: ${after.held}.`];
-  if (!isDeepStrictEqual(enforced(before), enforced(after))) notes.push(await whenEnforced(scene, name));
+  if (!isDeepStrictEqual(enforced(before), enforced(after))) notes.push(await whenEnforced(context, name));
   else if (namesLimit && Object.keys(enforced(after)).length > 0)
     notes.push(
       `Its fixed limits are as before. \`swarmopt limits show ${shellWord(name)}\` says whether they are in force.`,
@@ -115,19 +122,19 @@ function verdict(service: string, changes: readonly Change[], dryRun: boolean): 
 
 /** Stores an edit of `keys`, and prints what then holds. */
 export async function editSettings(
-  scene: Scene,
+  context: Context,
   subject: Subject,
   { keys, edit }: { keys: readonly string[]; edit: Edit },
   { format, has }: Invocation,
 ): Promise<void> {
   const [{ name }, dryRun] = [subject, has("dry-run")];
-  const edited = await changeSettings(scene.swarm, name, edit, dryRun);
+  const edited = await changeSettings(context.swarm, name, edit, dryRun);
   const [before, after] = [entriesFor(edited.before, name), entriesFor(edited.after, name)];
   const changes = [...new Set(keys)]
     .filter((key) => !isDeepStrictEqual(own(before, key), own(after, key)))
     .map((key): Change => ({ key, from: own(before, key)?.value, to: own(after, key)?.value }));
-  const view = viewOf(subject, edited.after, scene.settings);
-  const notes = await limitNotes(scene, name, edited, keys);
+  const view = viewOf(subject, edited.after, context.settings);
+  const notes = await limitNotes(context, name, edited, keys);
   if (changes.some(({ key, to = "none" }) => key === "ignore-mounts" && to.toLowerCase() !== "none"))
     notes.push("When it moves, what those mounts hold stays behind or is deleted.");
   const lead = dryRun && notes.length > 0 ? ["Once it is stored:"] : [];

@@ -8,7 +8,7 @@ import { loadServerSecrets } from "../config/secrets.js";
 import type { Settings } from "../config/settings.js";
 import { Intake } from "../control/intake.js";
 import type { NodeWord } from "../control/limits/overview.js";
-import { ordersFor, type Wishes } from "../control/limits/wishes.js";
+import { ordersFor, type Requests } from "../control/limits/requests.js";
 import type { DockerClient } from "../docker/client.js";
 import { readEngineFacts } from "../docker/local-engine.js";
 import type { Orders } from "../protocol/limits.js";
@@ -17,7 +17,7 @@ import type { AgentServer } from "../server/agent-server.js";
 import type { Store } from "../store/store.js";
 import { progress } from "./terminal.js";
 
-type Context = { client: DockerClient; store: Store; settings: Settings; state: SwarmState; wishes: Wishes };
+type Context = { client: DockerClient; store: Store; settings: Settings; state: SwarmState; requests: Requests };
 
 async function localEnforcer(client: DockerClient, settings: Settings): Promise<Enforcer> {
   return new Enforcer({ client, engine: await readEngineFacts(client), settings, log: silentLog });
@@ -64,10 +64,10 @@ export async function spreadLimits(
   context: Context,
   isSettled: (nodes: Map<string, NodeWord>) => boolean,
 ): Promise<Map<string, NodeWord>> {
-  const { client, store, settings, state, wishes } = context;
+  const { client, store, settings, state, requests } = context;
   // These orders hold no learned limits, so they should soon give way to a daemon's.
   const sender = { manager: state.localNodeId, traced: false, lapseAfter: 10 * SECOND };
-  const orders = (node: string): Orders => ordersFor(node, wishes, sender);
+  const orders = (node: string): Orders => ordersFor(node, requests, sender);
   const enforcer = await localEnforcer(client, settings);
   // An agent that keeps this node's originals in another folder is the only one that can put them back.
   const isAnothers = !enforcer.hasRecord && (recentWord(context)?.limits?.statuses.length ?? 0) > 0;

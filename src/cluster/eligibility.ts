@@ -1,13 +1,12 @@
 import { sum } from "../base/collections.js";
 import { shellWord } from "../base/text.js";
+import type { Blocker } from "./blocker.js";
 import { constraintChecker } from "./constraints.js";
 import { bindingMounts } from "./pins.js";
 import { isOpen } from "./placement.js";
 import type { GenericResource, Mount, Node, Platform, Plugin, Service } from "./snapshot.js";
 
 /** The rules that depend only on a service and a node, not on what else runs there. */
-
-export type Refusal = { rule: string; reason: string; remedy?: string };
 
 /** Utilisation that no plan may leave a node above, and that no single move may take it above. */
 export const HOT = 0.85;
@@ -59,30 +58,30 @@ function hasPlugin(installed: readonly Plugin[], wanted: Plugin): boolean {
   return ofType.some(({ name }) => name === wanted.name || name === `${wanted.name}:latest`);
 }
 
-function unconfirmed({ type, source }: Mount, hostname: string): Refusal {
+function unconfirmed({ type, source }: Mount, hostname: string): Blocker {
   if (type === "volume")
     return {
-      rule: "path",
+      code: "path",
       reason: `the volume ${source} is not confirmed to be the same storage on ${hostname}`,
       remedy: `run swarmopt agent on ${hostname}, and compare docker volume inspect ${shellWord(source ?? "")} on each node`,
     };
   return {
-    rule: "path",
+    code: "path",
     reason: `${source} is not confirmed on ${hostname}`,
     remedy: `provide it on ${hostname}, and run swarmopt agent there`,
   };
 }
 
 /** A test that says why a node lacks the platform, a plugin, a generic resource or a mounted path that the service needs. */
-export function equipmentChecker(service: Service): (node: Node) => Refusal | undefined {
+export function equipmentChecker(service: Service): (node: Node) => Blocker | undefined {
   const paths = bindingMounts(service).filter((mount) => mount.availableOn !== undefined);
   return ({ id, hostname, platform, plugins, genericResources }) => {
     if (platform && service.platforms.length > 0 && !service.platforms.some((wanted) => runsOn(wanted, platform)))
-      return { rule: "platform", reason: `its image is not built for ${platform.os}/${platform.architecture}` };
+      return { code: "platform", reason: `its image is not built for ${platform.os}/${platform.architecture}` };
     const plugin = plugins && service.plugins.find((wanted) => !hasPlugin(plugins, wanted));
-    if (plugin) return { rule: "plugin", reason: `${hostname} lacks the plugin ${plugin.name}` };
+    if (plugin) return { code: "plugin", reason: `${hostname} lacks the plugin ${plugin.name}` };
     const generic = service.genericResources?.find(({ kind, amount }) => amountOf(genericResources, kind) < amount);
-    if (generic) return { rule: "reservation", reason: `${hostname} does not have ${generic.kind}=${generic.amount}` };
+    if (generic) return { code: "reservation", reason: `${hostname} does not have ${generic.kind}=${generic.amount}` };
     const path = paths.find((mount) => !mount.availableOn!.includes(id));
     return path && unconfirmed(path, hostname);
   };

@@ -1,5 +1,6 @@
 import { own, sum } from "../base/collections.js";
 import { percent, plural } from "../base/text.js";
+import type { Blocker } from "./blocker.js";
 import { constraintChecker, labelValue } from "./constraints.js";
 import {
   amountOf,
@@ -8,7 +9,6 @@ import {
   fairShare,
   HOT,
   HOT_MEANWHILE,
-  type Refusal,
   SLACK,
   whyClosed,
 } from "./eligibility.js";
@@ -19,22 +19,22 @@ import { Placement, type Relocation } from "./placement.js";
 import { type Node, RESOURCES, type Service, type Snapshot, type Task } from "./snapshot.js";
 
 /** A refusal of the move at index `move`, or of the plan's end state when that is absent. */
-export type Fault = Refusal & { move?: number };
+export type Fault = Blocker & { move?: number };
 
 /** One move as its turn comes. `before` is the placement before the whole plan. */
 type Turn = { before: Placement; now: Placement; service: Service; task: Task; target: Node };
-type TargetRule = (turn: Turn) => Refusal | undefined;
+type TargetRule = (turn: Turn) => Blocker | undefined;
 
 export const RESOURCE_NAMES = { cpu: "CPU", memory: "memory" };
 
 const targetIsOpen: TargetRule = ({ target }) => {
   const reason = target.leaving ? `${target.hostname} is being drained` : whyClosed(target);
-  return reason === undefined ? undefined : { rule: "closed", reason };
+  return reason === undefined ? undefined : { code: "closed", reason };
 };
 
 const meetsConstraints: TargetRule = ({ service, target }) => {
   const unmet = constraintChecker(service.constraints)(target);
-  return unmet === undefined ? undefined : { rule: "constraint", reason: `${target.hostname} fails ${unmet}` };
+  return unmet === undefined ? undefined : { code: "constraint", reason: `${target.hostname} fails ${unmet}` };
 };
 
 const isEquipped: TargetRule = ({ service, target }) => equipmentChecker(service)(target);
@@ -43,14 +43,13 @@ const runsTheSame: TargetRule = ({ before, service, target }) =>
   likenessChecker(service, before.hostNodes(service.name))(target);
 
 const harmsNoBystander: TargetRule = ({ service, target }) => {
-  const barred = own(service.barredTo ?? {}, target.id);
-  return barred && { rule: "bystander", ...barred };
+  return own(service.barredTo ?? {}, target.id);
 };
 
 const hasReplicaPlace: TargetRule = ({ now, service, target }) => {
   const most = service.maxReplicasPerNode;
   if (most === 0 || now.count(service.name, target.id) < most) return undefined;
-  return { rule: "max-replicas", reason: `${target.hostname} is at the limit of ${plural(most, "replica")} a node` };
+  return { code: "max-replicas", reason: `${target.hostname} is at the limit of ${plural(most, "replica")} a node` };
 };
 
 function guestsOf(now: Placement, node: Node): Service[] {
@@ -63,7 +62,7 @@ const hasHostPorts: TargetRule = ({ now, service, target }) => {
     const holder = guestsOf(now, target).find((guest) =>
       guest.hostPorts.some((taken) => taken.port === port && taken.protocol === protocol),
     );
-    if (holder) return { rule: "host-port", reason: `${holder.name} holds port ${port} on ${target.hostname}` };
+    if (holder) return { code: "host-port", reason: `${holder.name} holds port ${port} on ${target.hostname}` };
   }
   return undefined;
 };
@@ -73,7 +72,7 @@ const hasReservationRoom: TargetRule = ({ now, service: { reservations }, target
     (resource) =>
       reservations[resource] > 0 && now.reserved(target, resource) + reservations[resource] > target[resource] + SLACK,
   );
-  return short && { rule: "reservation", reason: `${target.hostname} cannot reserve its ${RESOURCE_NAMES[short]}` };
+  return short && { code: "reservation", reason: `${target.hostname} cannot reserve its ${RESOURCE_NAMES[short]}` };
 };
 
 /** How many more tasks of a service a node's free generic resources would serve. */
@@ -92,7 +91,7 @@ export function genericRoom(placement: Placement, { genericResources = [] }: Ser
 const hasGenericRoom: TargetRule = ({ now, service, target }) => {
   if (genericRoom(now, service, target) > 0 || !target.genericResources) return undefined;
   const kinds = service.genericResources!.map(({ kind }) => kind).join(" or ");
-  return { rule: "reservation", reason: `${target.hostname} has too little free ${kinds}` };
+  return { code: "reservation", reason: `${target.hostname} has too little free ${kinds}` };
 };
 
 /** A move shuts out the source and every node without a replica, so only the other hosts compete with the target. */
@@ -101,13 +100,13 @@ const canBeSteered: TargetRule = ({ now, service, task, target }) => {
   const competes = ({ id, state, availability }: Node): boolean =>
     id !== task.node && id !== target.id && state === "ready" && availability === "active";
   if (!now.hostNodes(service.name).some(competes)) return undefined;
-  return { rule: "steering", reason: `${target.hostname} has half of the replicas, so Swarm cannot be steered to it` };
+  return { code: "steering", reason: `${target.hostname} has half of the replicas, so Swarm cannot be steered to it` };
 };
 
 const staysApart: TargetRule = ({ now, service, target }) => {
   for (const group of groupsOf(service, "apart")) {
     const rival = guestsOf(now, target).find((guest) => guest !== service && groupsOf(guest, "apart").includes(group));
-    if (rival) return { rule: "apart", reason: `${target.hostname} runs ${rival.name}, of the apart group ${group}` };
+    if (rival) return { code: "apart", reason: `${target.hostname} runs ${rival.name}, of the apart group ${group}` };
   }
   return undefined;
 };
@@ -117,7 +116,7 @@ const bearsTheLoad: TargetRule = ({ before, now, task, target }) => {
     const reached = now.utilisation(target, resource) + task[resource] / target[resource];
     if (reached > Math.max(HOT_MEANWHILE[resource], before.utilisation(target, resource)) + SLACK)
       return {
-        rule: "overload",
+        code: "overload",
         reason: `${target.hostname} would reach ${percent(reached)} ${RESOURCE_NAMES[resource]}`,
       };
   }
@@ -140,26 +139,22 @@ const TARGET_RULES = [
 ];
 
 /** Rules 2 and 6: every reason why a node cannot take a task now. */
-export function targetRefusals(before: Placement, now: Placement, task: Task, target: Node): Refusal[] {
+export function targetRefusals(before: Placement, now: Placement, task: Task, target: Node): Blocker[] {
   const turn = { before, now, service: now.services.get(task.service)!, task, target };
   return TARGET_RULES.flatMap((rule) => rule(turn) ?? []);
 }
 
 /** Rule 1: every reason why a task stays on its node. */
-export function sourceRefusals(placement: Placement, task: Task): Refusal[] {
+export function sourceRefusals(placement: Placement, task: Task): Blocker[] {
   const service = placement.services.get(task.service)!;
   const source = placement.nodes.get(task.node)!;
-  const refusals: Refusal[] = pinsOf(service, placement.replicas(service.name)).map(({ reason, remedy }) => ({
-    rule: "pinned",
-    reason,
-    remedy,
-  }));
+  const refusals: Blocker[] = pinsOf(service, placement.replicas(service.name));
   const closed = whyClosed(source);
-  if (closed !== undefined) refusals.push({ rule: "closed", reason: closed });
+  if (closed !== undefined) refusals.push({ code: "closed", reason: closed });
   const barred = own(service.barredFrom ?? {}, source.id);
-  if (barred) refusals.push({ rule: "bystander", ...barred });
+  if (barred) refusals.push(barred);
   const unconfirmed = equipmentChecker(service)(source);
-  if (unconfirmed?.rule === "path") refusals.push(unconfirmed);
+  if (unconfirmed?.code === "path") refusals.push(unconfirmed);
   return refusals;
 }
 
@@ -174,14 +169,14 @@ function skew(placement: Placement, service: Service, eligible: readonly Node[],
 }
 
 /** Rules 3 to 5, which judge the end state of the nodes and services that `moves` touch. */
-export function* endRefusals(before: Placement, after: Placement, moves: readonly Relocation[]): Generator<Refusal> {
+export function* endRefusals(before: Placement, after: Placement, moves: readonly Relocation[]): Generator<Blocker> {
   for (const id of new Set(moves.map((move) => move.to))) {
     const node = after.nodes.get(id)!;
     for (const resource of RESOURCES) {
       const reached = after.utilisation(node, resource);
       if (reached > Math.max(HOT, before.utilisation(node, resource)) + SLACK)
         yield {
-          rule: "hot",
+          code: "hot",
           reason: `${node.hostname} would be hot, at ${percent(reached)} ${RESOURCE_NAMES[resource]}`,
         };
     }
@@ -193,21 +188,21 @@ export function* endRefusals(before: Placement, after: Placement, moves: readonl
     for (const [id, count] of after.hosts(name)) {
       const node = after.nodes.get(id)!;
       if (count > before.count(name, id) && count > share(node))
-        yield { rule: "bunching", reason: `${count} replicas of ${name} would bunch up on ${node.hostname}` };
+        yield { code: "bunching", reason: `${count} replicas of ${name} would bunch up on ${node.hostname}` };
     }
     for (const key of service.preferences)
       if (skew(after, service, eligible, key) > Math.max(1, skew(before, service, eligible, key)))
-        yield { rule: "zones", reason: `${name} would be uneven over ${key}` };
+        yield { code: "zones", reason: `${name} would be uneven over ${key}` };
   }
 }
 
-function turnRefusal(before: Placement, now: Placement, move: Relocation, moved: Set<string>): Refusal | undefined {
+function turnRefusal(before: Placement, now: Placement, move: Relocation, moved: Set<string>): Blocker | undefined {
   const task = before.tasks.get(move.task);
   const target = before.nodes.get(move.to);
-  if (task?.node !== move.from) return { rule: "stale", reason: "the task is no longer on that node" };
-  if (!target) return { rule: "stale", reason: "the target has left the swarm" };
-  if (moved.has(task.id)) return { rule: "twice", reason: "a task moves once at most" };
-  if (move.to === move.from) return { rule: "in-place", reason: `the task is on ${target.hostname} already` };
+  if (task?.node !== move.from) return { code: "stale", reason: "the task is no longer on that node" };
+  if (!target) return { code: "stale", reason: "the target has left the swarm" };
+  if (moved.has(task.id)) return { code: "twice", reason: "a task moves once at most" };
+  if (move.to === move.from) return { code: "in-place", reason: `the task is on ${target.hostname} already` };
   return sourceRefusals(now, task)[0] ?? targetRefusals(before, now, task, target)[0];
 }
 
@@ -222,7 +217,7 @@ export function judge(snapshot: Snapshot, moves: readonly Relocation[], maxMoves
   const played: Relocation[] = [];
   const moved = new Set<string>();
   if (moves.length > maxMoves)
-    faults.push({ rule: "budget", reason: `${moves.length} moves are over the budget of ${maxMoves}` });
+    faults.push({ code: "budget", reason: `${moves.length} moves are over the budget of ${maxMoves}` });
   moves.forEach((move, index) => {
     const refusal = index < done ? undefined : turnRefusal(before, now, move, moved);
     if (refusal) {

@@ -1,6 +1,7 @@
 import { own } from "../base/collections.js";
 import { shellWord } from "../base/text.js";
-import { platformName, type Refusal } from "./eligibility.js";
+import type { Blocker } from "./blocker.js";
+import { platformName } from "./eligibility.js";
 import { usesDockerSocket } from "./pins.js";
 import type { ImageVerdict, Node, Service } from "./snapshot.js";
 
@@ -17,43 +18,43 @@ export function whyImageIsUnknown({ image, imageCheck }: Service): string {
   return `${image ?? "its image"} has no digest${cause}, so another node might run other code`;
 }
 
-function otherImage(service: Service, { id, hostname }: Node): Refusal | undefined {
+function otherImage(service: Service, { id, hostname }: Node): Blocker | undefined {
   const verdict = imageVerdict(service, id);
   const image = service.image ?? "its image";
   if (verdict === "other")
     return {
-      rule: "image",
+      code: "image",
       reason: `${image} would be other code on ${hostname} than runs now`,
       remedy: `give ${hostname} the image that runs now, or ${BY_DIGEST}`,
     };
   if (verdict !== "missing") return undefined;
   return {
-    rule: "image",
+    code: "image",
     reason: `${hostname} does not have ${image} and cannot pull it`,
     remedy: `push it to a registry, or copy it there with docker save ${shellWord(image)} and docker load`,
   };
 }
 
 /** A spec that lists no platforms runs anywhere as far as Swarm knows, so only its present ones are proven. */
-function otherPlatform(service: Service, hosts: readonly Node[], { hostname, platform }: Node): Refusal | undefined {
+function otherPlatform(service: Service, hosts: readonly Node[], { hostname, platform }: Node): Blocker | undefined {
   const proven = new Set(hosts.flatMap((host) => (host.platform ? platformName(host.platform) : [])));
   if (service.platforms.length > 0 || !platform || proven.size === 0 || proven.has(platformName(platform)))
     return undefined;
   return {
-    rule: "platform",
+    code: "platform",
     reason: `it runs on ${[...proven].join(" and ")}, and nothing shows that it would on ${hostname}, which is ${platformName(platform)}`,
     remedy: "deploy it from a registry, so that Swarm records its platforms",
   };
 }
 
 /** A manager's socket commands the whole swarm, and a worker's cannot even list its services. */
-function otherSocket(service: Service, hosts: readonly Node[], { hostname, role }: Node): Refusal | undefined {
+function otherSocket(service: Service, hosts: readonly Node[], { hostname, role }: Node): Blocker | undefined {
   if (!usesDockerSocket(service) || hosts.length === 0 || hosts.some((host) => host.role === role)) return undefined;
-  return { rule: "socket", reason: `it uses the Docker socket of a ${hosts[0]!.role}, and ${hostname} is a ${role}` };
+  return { code: "socket", reason: `it uses the Docker socket of a ${hosts[0]!.role}, and ${hostname} is a ${role}` };
 }
 
 /** A test that says how the service would differ on a node. `hosts` are the nodes that run it. */
-export function likenessChecker(service: Service, hosts: readonly Node[]): (node: Node) => Refusal | undefined {
+export function likenessChecker(service: Service, hosts: readonly Node[]): (node: Node) => Blocker | undefined {
   return (node) =>
     otherPlatform(service, hosts, node) ?? otherSocket(service, hosts, node) ?? otherImage(service, node);
 }

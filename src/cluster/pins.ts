@@ -1,23 +1,11 @@
 import { nameList, shellWord } from "../base/text.js";
+import type { Blocker } from "./blocker.js";
 import { isOptedOut, label, labelList } from "./labels.js";
 import type { Mount, Service } from "./snapshot.js";
 import { whyStateful } from "./stateful-images.js";
 
-/** Why a service stays where it is. `remedy` never suggests anything that would lose data. */
-export type Pin = {
-  kind:
-    | "mode"
-    | "opted-out"
-    | "data"
-    | "uninspected"
-    | "lone"
-    | "one-shot"
-    | "stateful"
-    | "identity"
-    | "host-address"
-    | "hold";
-  reason: string;
-  remedy?: string;
+/** Why a service stays where it is. */
+export type Pin = Blocker & {
   /** Set for a volume whose plugin may or may not give every node the same data. */
   pluginVolume?: { driver: string; source: string };
 };
@@ -60,27 +48,27 @@ function dataPin({ type, source, target, driver = "local", shared, readOnly }: M
   if (shared || (type === "bind" && readOnly)) return undefined;
   if (type === "bind")
     return {
-      kind: "data",
+      code: "data",
       reason: `writable bind mount ${source ?? target ?? ""}`.trim(),
       remedy: "mount it :ro, or put it on shared storage and under sharedPaths",
     };
   // Its plugin may let only one node attach it, and then the new task would wait for the old one for ever.
   if (type === "cluster")
     return {
-      kind: "data",
+      code: "data",
       reason: `cluster volume ${source}`,
       pluginVolume: { driver: "cluster", source: source ?? "" },
     };
   if (!source)
     return {
-      kind: "data",
+      code: "data",
       reason: `anonymous volume${target ? ` at ${target}` : ""}`,
       remedy: "mount shared storage there",
     };
   const reason = `${driver} volume ${source}`;
-  if (driver === "local") return { kind: "data", reason, remedy: `put ${source} on shared storage` };
+  if (driver === "local") return { code: "data", reason, remedy: `put ${source} on shared storage` };
   // Only the owner knows whether a plugin's volumes follow their task.
-  return { kind: "data", reason, pluginVolume: { driver, source } };
+  return { code: "data", reason, pluginVolume: { driver, source } };
 }
 
 export function keepsData(service: Service): boolean {
@@ -108,30 +96,30 @@ function* doubts(service: Service, replicas: number): Generator<Pin> {
   const oneShot = whyOneShot(service);
   if (oneShot)
     yield {
-      kind: "one-shot",
+      code: "one-shot",
       reason: oneShot,
       remedy: `if it may start again: ${allow(moveMethod(service, replicas))}`,
     };
   const stateful = whyStateful(service);
   if (stateful)
     yield {
-      kind: "stateful",
+      code: "stateful",
       reason: stateful,
       remedy: replicas > 1 ? "replace its members by hand, one at a time" : "move it by hand, with any data",
     };
   if (service.identity.length > 0)
-    yield { kind: "identity", reason: `takes its identity from ${service.identity.join(" and ")}` };
-  if (service.hostNetwork) yield { kind: "host-address", reason: "uses the host's network" };
+    yield { code: "identity", reason: `takes its identity from ${service.identity.join(" and ")}` };
+  if (service.hostNetwork) yield { code: "host-address", reason: "uses the host's network" };
   if (service.hostPorts.length > 0)
-    yield { kind: "host-address", reason: `publishes ${portsText(service)} on its node` };
+    yield { code: "host-address", reason: `publishes ${portsText(service)} on its node` };
   if (!service.inspected)
     yield {
-      kind: "uninspected",
+      code: "uninspected",
       reason: "not inspected, so it may have an anonymous volume",
       remedy: "run swarmopt agent on its node",
     };
   if (replicas === 1 && service.updateOrder === "stop-first" && !service.restartAllowed)
-    yield { kind: "lone", reason: "one replica, stop-first", remedy: allow("restart") };
+    yield { code: "lone", reason: "one replica, stop-first", remedy: allow("restart") };
 }
 
 /** Swarm waits a minute for the old task to stop, and then starts the new one regardless. */
@@ -144,30 +132,26 @@ export function whyNoRestart({ stopGraceSeconds = 0 }: Pick<Service, "stopGraceS
 /** Every reason why a service may not move, the gravest first. */
 export function pinsOf(service: Service, replicas: number): Pin[] {
   if (service.mode !== "replicated")
-    return [{ kind: "mode", reason: service.mode === "global" ? "global service" : "job" }];
-  if (isOptedOut(service)) return [{ kind: "opted-out", reason: "opted out by swarmopt.enable" }];
+    return [service.mode === "global" ? { code: "global", reason: "global service" } : { code: "job", reason: "job" }];
+  if (isOptedOut(service)) return [{ code: "opted-out", reason: "opted out by swarmopt.enable" }];
   const move = label(service, "move")?.toLowerCase();
-  if (move === "never") return [{ kind: "opted-out", reason: "swarmopt.move=never" }];
+  if (move === "never") return [{ code: "opted-out", reason: "swarmopt.move=never" }];
   if (move !== undefined && move !== "overlap" && move !== "restart")
     return [
-      { kind: "opted-out", reason: `unknown swarmopt.move=${move}`, remedy: "set it to overlap, restart or never" },
+      { code: "opted-out", reason: `unknown swarmopt.move=${move}`, remedy: "set it to overlap, restart or never" },
     ];
   const slowStop = moveMethod(service, replicas) === "restart" ? whyNoRestart(service) : undefined;
-  const holds =
+  const holds: Blocker[] =
     slowStop === undefined
       ? service.holds
-      : [...service.holds, { reason: slowStop, remedy: "shorten stop_grace_period" }];
+      : [...service.holds, { code: "slow-stop", reason: slowStop, remedy: "shorten stop_grace_period" }];
   const data = bindingMounts(service).flatMap((mount) => dataPin(mount) ?? []);
   // On shared storage, the members of a cluster would write to the same files.
   const isCluster = data.length > 0 && replicas > 1 && whyStateful(service) !== undefined;
   return [
-    ...(isCluster ? data.map(({ kind, reason }) => ({ kind, reason })) : data),
+    ...(isCluster ? data.map(({ code, reason }) => ({ code, reason })) : data),
     ...(move === undefined ? doubts(service, replicas) : []),
-    ...holds.map((hold): Pin => ({
-      kind: "hold",
-      reason: hold.reason,
-      remedy: hold.remedy ?? "wait for it to settle",
-    })),
+    ...holds.map((hold) => ({ ...hold, remedy: hold.remedy ?? "wait for it to settle" })),
   ];
 }
 

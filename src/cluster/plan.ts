@@ -1,3 +1,4 @@
+import type { Blocker } from "./blocker.js";
 import type { MoveMethod } from "./pins.js";
 import type { Relocation } from "./placement.js";
 import type { Scores } from "./scores.js";
@@ -11,7 +12,8 @@ export type Move = Relocation & {
   method?: MoveMethod;
 };
 
-export type Skipped = { service: string; reason: string; remedy?: string };
+/** `reason` joins those of the `blockers`, the gravest first. A plan of release 0.1.0 has no `blockers`. */
+export type Skipped = { service: string; reason: string; remedy?: string; blockers?: Blocker[] };
 
 /** A safe change that would let more move. `gain` is the further share of the objective that it would remove. */
 export type Unlock = { service: string; reason: string; gain: number; command: string; alternative?: string };

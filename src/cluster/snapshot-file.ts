@@ -2,6 +2,7 @@ import { z } from "zod";
 import { readDocument } from "../base/document.js";
 import { parseByteRate, parseBytes, parseCores, parseSwitch } from "../base/units.js";
 import { expecting, firstVersion, identifier as name, parseNumber, spelled, validate, word } from "../base/validate.js";
+import { BLOCKER_CODES } from "./blocker.js";
 import { parseConstraint } from "./constraints.js";
 import { withDistinctNames } from "./node-names.js";
 import { DATA_QUALITIES, IMAGE_VERDICTS, RESTART_CONDITIONS, type Snapshot } from "./snapshot.js";
@@ -82,7 +83,12 @@ const constraint = z.string().refine((text) => parseConstraint(text) !== undefin
   error: "expected a constraint such as node.role == worker",
 });
 
-const hold = z.object({ reason: z.string(), remedy: z.string().optional() });
+const hold = z.object({
+  code: word(BLOCKER_CODES).default("other"),
+  reason: z.string(),
+  remedy: z.string().optional(),
+  until: amount.optional(),
+});
 
 const service = z.object({
   name,

@@ -1,3 +1,5 @@
+import type { Blocker } from "./blocker.js";
+
 /** The cluster as plain data. CPU is in cores, memory in bytes. docs/formats.md describes every field. */
 
 export const RESOURCES = ["cpu", "memory"] as const;
@@ -60,9 +62,6 @@ export type Mount = {
   availableOn?: string[];
 };
 
-/** A reason to leave a service alone that no label overrides: a deploy in progress, a cool-down, an engine bug. */
-export type Hold = { reason: string; remedy?: string };
-
 /** What a node would run for a service, beside what its replicas run now. */
 export const IMAGE_VERDICTS = ["same", "other", "missing", "unknown"] as const;
 export type ImageVerdict = (typeof IMAGE_VERDICTS)[number];
@@ -108,10 +107,10 @@ export type Service = {
   stopSignal?: string;
   /** A proxy that learns of the service's tasks only by polling. */
   polledBy?: string;
-  holds: Hold[];
+  holds: Blocker[];
   /** By node id: why no replica may leave that node, or go to it, for the sake of the node's other tasks. */
-  barredFrom?: Record<string, Hold>;
-  barredTo?: Record<string, Hold>;
+  barredFrom?: Record<string, Blocker>;
+  barredTo?: Record<string, Blocker>;
   /** Set by `--allow-restart`. */
   restartAllowed?: boolean;
   /** Requests a second, which weight the `reliability` goal. */

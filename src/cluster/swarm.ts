@@ -146,18 +146,18 @@ export function isServing(task: LiveTask): boolean {
   return task.state === "running" && task.desiredState === "running";
 }
 
-type Trouble = "conflict" | "missing" | "forbidden" | "unavailable";
+type FailureLog = "conflict" | "missing" | "forbidden" | "unavailable";
 
 /** A failure that a caller may get past: a stale version or taken name, no such object, no right, no answer for now. */
 export class SwarmError extends UserError {
   constructor(
-    readonly kind: Trouble,
+    readonly kind: FailureLog,
     message: string,
   ) {
     super(message);
   }
 
-  static is(error: unknown, kind: Trouble): error is SwarmError {
+  static is(error: unknown, kind: FailureLog): error is SwarmError {
     return error instanceof SwarmError && error.kind === kind;
   }
 }

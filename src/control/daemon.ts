@@ -3,6 +3,7 @@ import { schedule } from "node-cron";
 import { messageOf } from "../base/errors.js";
 import type { Log } from "../base/log.js";
 import { MINUTE, SECOND } from "../base/units.js";
+import { isAlarming } from "../cluster/blocker.js";
 import type { Plan } from "../cluster/plan.js";
 import type { Settings } from "../config/settings.js";
 import { noteNodeStates } from "../store/node-states.js";
@@ -35,7 +36,8 @@ async function round(controller: Controller, log: Log, onMove: () => void): Prom
   if (signal?.aborted) return;
   const plan = store.plans.save({ ...decision.plan, held: decision.objection?.reason }, "daemon");
   if (decision.objection) {
-    const { reason, alarming } = decision.objection;
+    const { reason } = decision.objection;
+    const alarming = isAlarming(decision.objection);
     return log[alarming ? "warn" : "info"]({ ...summaryOf(plan), reason }, "holding still");
   }
   if (settings.daemon.mode === "recommend") {

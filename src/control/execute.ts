@@ -42,7 +42,7 @@ function cpuKeeper(staleAfter: number): (observation: Observation) => Snapshot {
   };
 }
 
-async function clearance(
+async function checkNextMove(
   { observer, settings, signal }: Controller,
   plan: Instructions,
   done: number,
@@ -72,11 +72,11 @@ async function makeMoves(
   const results: MoveResult[] = [];
   const steadied = cpuKeeper(settings.load.staleAfter);
   for (const [index, move] of plan.moves.entries()) {
-    const cleared = await clearance(controller, plan, index, hooks.guard, steadied);
-    if ("fault" in cleared) return { results, stopped: cleared.fault };
+    const checked = await checkNextMove(controller, plan, index, hooks.guard, steadied);
+    if ("fault" in checked) return { results, stopped: checked.fault };
     if (index === 0 && plan.id !== undefined) store.plans.setStatus(plan.id, "started");
     hooks.onStart?.(move, index);
-    const { settles, ...how } = cleared;
+    const { settles, ...how } = checked;
     const at = Date.now();
     const request = { ...how, from: move.from, to: move.to, timeoutMs: settings.move.timeout, signal };
     const { status, message } = await moveReplica(swarm, lease, request);

@@ -3,7 +3,7 @@ import type { Move } from "../cluster/plan.js";
 import { gainOf, goalMixOf, scoresOf } from "../cluster/scores.js";
 import type { Snapshot } from "../cluster/snapshot.js";
 import { whyDataIsUnfit } from "../policy/policy.js";
-import { type Outcome, plansToJudge, saveOutcome } from "../store/outcomes.js";
+import { type PlanPayoff, plansToJudge, savePayoff } from "../store/outcomes.js";
 import type { Controller } from "./controller.js";
 import { undoneOnPaper } from "./recheck.js";
 
@@ -21,12 +21,12 @@ export async function judgePastPlans({
   store,
   observer,
   settings,
-}: Controller): Promise<(Outcome & { plan: number; predicted: number })[]> {
+}: Controller): Promise<(PlanPayoff & { plan: number; predicted: number })[]> {
   const { minHistory, staleAfter, window } = settings.load;
   const wait = Math.min(minHistory, window) + 3 * settings.agent.interval;
-  const patience = Math.max(settings.retention.samples, window + staleAfter);
+  const longestWait = Math.max(settings.retention.samples, window + staleAfter);
   const judged = [];
-  for (const { id, endedAt, moved } of plansToJudge(store.database, Date.now() - patience, Date.now() - wait)) {
+  for (const { id, endedAt, moved } of plansToJudge(store.database, Date.now() - longestWait, Date.now() - wait)) {
     const { plan, status } = store.plans.find(id)!;
     const load = { ...settings.load, window: Math.min(window, Date.now() - endedAt) };
     const { snapshot, now } = await observer.observe({ ...settings, load });
@@ -38,7 +38,7 @@ export async function judgePastPlans({
       gain,
       paid: status === "applied" && predicted > 0 ? gain >= PAID_SHARE * predicted : undefined,
     };
-    saveOutcome(store.database, id, outcome);
+    savePayoff(store.database, id, outcome);
     judged.push({ plan: id, predicted, ...outcome });
   }
   return judged;

@@ -1,3 +1,4 @@
+import { blockerText } from "../cluster/blocker.js";
 import { judge } from "../cluster/gate.js";
 import { label } from "../cluster/labels.js";
 import { moveMethod, type MoveMethod } from "../cluster/pins.js";
@@ -67,7 +68,7 @@ export function recheck(snapshot: Snapshot, done: readonly Move[], rest: readonl
   }
   const [first] = judge(before, [...undone, ...coming], Infinity, undone.length);
   if (first) {
-    const reason = `${first.reason}${first.remedy === undefined ? "" : ` (${first.remedy})`}`;
+    const reason = blockerText(first);
     return first.move === undefined ? { fault: reason } : fault(rest[first.move - undone.length]!, reason);
   }
 

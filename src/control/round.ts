@@ -2,10 +2,11 @@ import { availableParallelism } from "node:os";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { collectGarbage } from "../base/heap.js";
 import { printable } from "../base/text.js";
-import { threadsFor } from "../planners/portfolio/crew.js";
+import { blockerText, stopsAPlan } from "../cluster/blocker.js";
+import { threadsFor } from "../planners/portfolio/thread-pool.js";
 import { propose } from "../planners/propose.js";
 import { type Decision, objectionTo, Round, type RoundOptions, type Situation } from "../policy/decision.js";
-import { unknownImageHold } from "../policy/policy.js";
+import { unknownImageBlocker } from "../policy/policy.js";
 import type { Controller } from "./controller.js";
 import { tiesNeedWork } from "./draining/upkeep.js";
 import type { ExecutionHooks } from "./execute.js";
@@ -57,10 +58,10 @@ export async function decide(controller: Controller, options: RoundOptions = {})
 export function policyGuard(controller: Controller, options: RoundOptions = {}): ExecutionHooks["guard"] {
   return (observation, done, next) => {
     const objection = objectionTo(observation, controller.settings, options);
-    if (objection && (done === 0 || objection.binding)) return objection.reason;
+    if (objection && (done === 0 || stopsAPlan(objection))) return objection.reason;
     const service = observation.snapshot.services.find(({ name }) => name === next.service);
-    const hold = service && unknownImageHold(service, [next.to]);
-    return hold && printable(`${next.service} stays where it is: ${hold.reason} (${hold.remedy}).`);
+    const hold = service && unknownImageBlocker(service, [next.to]);
+    return hold && printable(`${next.service} stays where it is: ${blockerText(hold)}.`);
   };
 }
 

@@ -3,7 +3,7 @@ import { NODE_LABELS, SERVICE_LABELS } from "../cluster/labels.js";
 import { isServing, type StoredRecord, type Swarm, type SwarmState } from "../cluster/swarm.js";
 import { WAIT_PREFIX } from "./draining/waits.js";
 import type { NodeWord } from "./limits/overview.js";
-import type { Wishes } from "./limits/wishes.js";
+import type { Requests } from "./limits/requests.js";
 import { withLease } from "./moving/lease.js";
 import { readLedger } from "./moving/ledger.js";
 import { needsRecovery, recover } from "./moving/recover.js";
@@ -50,13 +50,13 @@ export type LimitsLeft = { limited: string[]; silent: string[] };
 /** `since` is when the reset began. An earlier word counts only if its sender already knew of that very reset. */
 export function limitsLeft(
   { nodes, tasks }: SwarmState,
-  { wishes, revision }: Wishes,
+  { requests, revision }: Requests,
   words: ReadonlyMap<string, NodeWord>,
   since: number,
 ): LimitsLeft {
   const serving = tasks.filter(isServing);
   const running = new Set(serving.map(({ id }) => id));
-  const asking = new Set(wishes.map(({ service }) => service.id));
+  const asking = new Set(requests.map(({ service }) => service.id));
   const hosts = new Set(serving.filter(({ serviceId }) => asking.has(serviceId)).map(({ nodeId }) => nodeId));
   const left: LimitsLeft = { limited: [], silent: [] };
   for (const { id, hostname } of nodes) {

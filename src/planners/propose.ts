@@ -1,6 +1,6 @@
 import type { Snapshot } from "../cluster/snapshot.js";
 import type { PlanOptions, Proposal } from "./planner.js";
-import { Crew, threadsFor } from "./portfolio/crew.js";
+import { ThreadPool, threadsFor } from "./portfolio/thread-pool.js";
 import { portfolio } from "./portfolio/portfolio.js";
 
 export { proposeNow } from "./propose-now.js";
@@ -14,12 +14,12 @@ export async function propose(
 ): Promise<Proposal> {
   signal?.throwIfAborted();
   const work = portfolio(options, threads, performance.now());
-  const crew = new Crew({ snapshot, options }, threads, signal);
+  const pool = new ThreadPool({ snapshot, options }, threads, signal);
   try {
     let step = work.next();
-    while (!step.done) step = work.next(await crew.perform(step.value));
+    while (!step.done) step = work.next(await pool.perform(step.value));
     return step.value;
   } finally {
-    await crew.dismiss();
+    await pool.close();
   }
 }

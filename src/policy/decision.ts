@@ -1,3 +1,4 @@
+import { type Blocker, blockedBy, stopsAPlan } from "../cluster/blocker.js";
 import { judge } from "../cluster/gate.js";
 import type { Plan } from "../cluster/plan.js";
 import { goalName } from "../cluster/scores.js";
@@ -15,12 +16,12 @@ import {
   whyDataIsUnfit,
   whyGainIsTooSmall,
   whyResting,
-  withHolds,
-  withPolicyHolds,
+  withBlockers,
+  withPolicyBlockers,
   withReturnsBarred,
-  withUnmeasuredHeld,
+  withUnmeasuredBlocked,
 } from "./policy.js";
-import type { Caution } from "./safety.js";
+import type { SafetyChecks } from "./safety.js";
 
 /** What an unattended round decides, as a pure function: the daemon, `rebalance` and `compare` all run this. */
 
@@ -30,16 +31,11 @@ export type Situation = {
   now: number;
   unsteady?: string;
   paused?: string;
-  caution?: Caution;
+  safetyChecks?: SafetyChecks;
 };
 export type RoundSettings = { policy: Settings["policy"]; plan: PlanSettings };
 export type RoundOptions = { allowEstimates?: boolean };
-/**
- * `alarming` marks an objection that will not pass by itself, or that says the swarm is unwell.
- * A `binding` one also stops a plan that has begun.
- */
-export type Objection = { reason: string; alarming: boolean; binding?: boolean };
-export type Decision = { plan: Plan; objection?: Objection };
+export type Decision = { plan: Plan; objection?: Blocker };
 export type Proposer = (snapshot: Snapshot, options: PlanOptions) => Proposal | Promise<Proposal>;
 
 /** A swarm is lopsided when its remembered load has this much imbalance. */
@@ -57,21 +53,24 @@ const SHOWN_ONLY = 0.25;
 const NO_CAUSE = "The plan relieves no hot node and fills no empty one (policy.trigger).";
 
 export function objectionTo(
-  { snapshot, past, now, unsteady, paused, caution }: Situation,
+  { snapshot, past, now, unsteady, paused, safetyChecks }: Situation,
   { policy }: RoundSettings,
   options: RoundOptions,
-): Objection | undefined {
+): Blocker | undefined {
   // Whoever paused it, or set the window, expects silence, whatever state the swarm is in meanwhile.
-  const wait = paused ?? caution?.wait;
-  if (wait !== undefined) return { reason: wait, alarming: false, binding: true };
-  const alarm = unsteady ?? caution?.alarm ?? (options.allowEstimates ? undefined : whyDataIsUnfit(snapshot));
-  const reason = alarm ?? whyResting(past, policy, now, snapshot.nodes.length);
-  return reason === undefined ? undefined : { reason, alarming: alarm !== undefined, binding: alarm !== undefined };
+  return (
+    blockedBy("paused", paused) ??
+    safetyChecks?.wait ??
+    blockedBy("unsteady", unsteady) ??
+    safetyChecks?.alarm ??
+    blockedBy("unfit-data", options.allowEstimates ? undefined : whyDataIsUnfit(snapshot)) ??
+    blockedBy("cooldown", whyResting(past, policy, now, snapshot.nodes.length))
+  );
 }
 
 /** The policy says whether to act and what for. The planners choose every move. */
 export class Round {
-  private readonly objection: Objection | undefined;
+  private readonly objection: Blocker | undefined;
   private readonly snapshot: Snapshot;
   private readonly settings: RoundSettings;
   private readonly heat: Heat;
@@ -87,10 +86,13 @@ export class Round {
     const { past, now } = situation;
     const { policy, plan } = settings;
     this.objection = objectionTo(situation, settings, options);
-    const cautious = withHolds(situation.snapshot, ({ name }) => [situation.caution?.holds.get(name) ?? []].flat());
-    const held = withReturnsBarred(withPolicyHolds(cautious, past, policy, now), past, policy, now);
+    const checked = withBlockers(situation.snapshot, ({ name }) =>
+      [situation.safetyChecks?.holds.get(name) ?? []].flat(),
+    );
+    const held = withReturnsBarred(withPolicyBlockers(checked, past, policy, now), past, policy, now);
     // A round that will not act anyway still shows the best plan that its data allows.
-    this.snapshot = options.allowEstimates || this.objection?.binding ? held : withUnmeasuredHeld(held);
+    this.snapshot =
+      options.allowEstimates || (this.objection && stopsAPlan(this.objection)) ? held : withUnmeasuredBlocked(held);
     const maxMoves = Math.min(plan.maxMoves, movesLeftThisHour(past, policy, now, held.nodes.length) || Infinity);
     this.settings = { policy, plan: { ...plan, maxMoves } };
     const profiles = profilesOf(this.snapshot, historyOf);
@@ -113,7 +115,7 @@ export class Round {
     const acting = await this.planToAct(propose);
     if (acting) return { plan: acting };
     const plan = this.forGoal ?? (await this.planForGoal(propose, SHOWN_ONLY));
-    return { plan, objection: this.objection ?? { reason: this.whyNot(plan) ?? NO_CAUSE, alarming: false } };
+    return { plan, objection: this.objection ?? { code: "not-worth-it", reason: this.whyNot(plan) ?? NO_CAUSE } };
   }
 
   private async planForGoal(propose: Proposer, shareOfTime = 1): Promise<Plan> {

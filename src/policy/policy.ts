@@ -1,6 +1,7 @@
 import { groupBy } from "../base/collections.js";
 import { nameList, percent, plural, shellWord } from "../base/text.js";
 import { formatDuration, HOUR } from "../base/units.js";
+import type { Blocker } from "../cluster/blocker.js";
 import { label } from "../cluster/labels.js";
 import { BY_DIGEST, imageVerdict, whyImageIsUnknown } from "../cluster/likeness.js";
 import { moveMethod } from "../cluster/pins.js";
@@ -8,7 +9,7 @@ import { isOpen } from "../cluster/placement.js";
 import type { Plan } from "../cluster/plan.js";
 import { LINGERING, outrunsItsProxy } from "../cluster/polling-proxy.js";
 import { type GoalMix, goalName } from "../cluster/scores.js";
-import type { Hold, Service, Snapshot, Task } from "../cluster/snapshot.js";
+import type { Service, Snapshot, Task } from "../cluster/snapshot.js";
 import type { Settings } from "../config/settings.js";
 
 /** Whether to act now, with nobody watching. Each `why` function gives its reason against, or nothing. */
@@ -24,58 +25,83 @@ export type Past = {
 
 const LEAST_HOURLY_CAP = 20;
 
-function* holdsFor(service: Service, tasks: readonly Task[], past: Past, policy: Policy, now: number): Generator<Hold> {
+function* policyBlockers(
+  service: Service,
+  tasks: readonly Task[],
+  past: Past,
+  policy: Policy,
+  now: number,
+): Generator<Blocker> {
   const since = (at: number): number => Math.max(0, now - at);
   const last = past.moves.findLast((move) => move.service === service.name);
   if (last && since(last.at) < policy.serviceCooldown)
     yield {
+      code: "cooldown",
       reason: `${last.ok ? "moved" : "failed to move"} ${formatDuration(since(last.at))} ago`,
       remedy: "wait for policy.serviceCooldown",
+      until: last.at + policy.serviceCooldown,
     };
   const deployedAt = past.deployedAt.get(service.name);
   if (deployedAt !== undefined && since(deployedAt) < policy.deployCooldown)
-    yield { reason: `deployed ${formatDuration(since(deployedAt))} ago`, remedy: "wait for policy.deployCooldown" };
+    yield {
+      code: "cooldown",
+      reason: `deployed ${formatDuration(since(deployedAt))} ago`,
+      remedy: "wait for policy.deployCooldown",
+      until: deployedAt + policy.deployCooldown,
+    };
   if (tasks.length === 1 && service.healthCheck === false && moveMethod(service, 1) === "overlap")
-    yield { reason: "one replica and no health check, so it could be down unseen", remedy: "add a health check" };
+    yield {
+      code: "no-health-check",
+      reason: "one replica and no health check, so it could be down unseen",
+      remedy: "add a health check",
+    };
   if (tasks.length > 1 && service.healthCheck === false && label(service, "move") === undefined)
     yield {
+      code: "no-health-check",
       reason: "no health check, so nothing would show that its new task serves",
       remedy: `add a health check, or: swarmopt set ${shellWord(service.name)} move=overlap`,
     };
   if (outrunsItsProxy(service) && label(service, "move") === undefined)
-    yield { reason: `${service.polledBy} would call the old task until it next polls`, remedy: LINGERING };
+    yield {
+      code: "polling-proxy",
+      reason: `${service.polledBy} would call the old task until it next polls`,
+      remedy: LINGERING,
+    };
 }
 
 /** Holds a service whose tag might be other code on one of the nodes. */
-export function unknownImageHold(service: Service, nodeIds: readonly string[]): Hold | undefined {
+export function unknownImageBlocker(service: Service, nodeIds: readonly string[]): Blocker | undefined {
   if (!service.imageCheck || !nodeIds.some((id) => imageVerdict(service, id) === "unknown")) return undefined;
-  return { reason: whyImageIsUnknown(service), remedy: BY_DIGEST };
+  return { code: "unknown-image", reason: whyImageIsUnknown(service), remedy: BY_DIGEST };
 }
 
-export function withHolds(snapshot: Snapshot, holdsOf: (service: Service, tasks: Task[]) => Iterable<Hold>): Snapshot {
+export function withBlockers(
+  snapshot: Snapshot,
+  blockersOf: (service: Service, tasks: Task[]) => Iterable<Blocker>,
+): Snapshot {
   const tasksOf = groupBy(snapshot.tasks, (task) => task.service);
   const services = snapshot.services.map((service) => ({
     ...service,
-    holds: [...service.holds, ...holdsOf(service, tasksOf.get(service.name) ?? [])],
+    holds: [...service.holds, ...blockersOf(service, tasksOf.get(service.name) ?? [])],
   }));
   return { ...snapshot, services };
 }
 
 /** Holds the services that only a person should move just now. */
-export function withPolicyHolds(snapshot: Snapshot, past: Past, policy: Policy, now: number): Snapshot {
+export function withPolicyBlockers(snapshot: Snapshot, past: Past, policy: Policy, now: number): Snapshot {
   const open = snapshot.nodes.filter(isOpen).map(({ id }) => id);
-  return withHolds(snapshot, (service, tasks) => [
-    ...holdsFor(service, tasks, past, policy, now),
-    ...[unknownImageHold(service, open) ?? []].flat(),
+  return withBlockers(snapshot, (service, tasks) => [
+    ...policyBlockers(service, tasks, past, policy, now),
+    ...[unknownImageBlocker(service, open) ?? []].flat(),
   ]);
 }
 
 /** Holds the services of which a task is too new to be known, so that one such task does not stop all work. */
-export function withUnmeasuredHeld(snapshot: Snapshot): Snapshot {
+export function withUnmeasuredBlocked(snapshot: Snapshot): Snapshot {
   const open = new Set(snapshot.nodes.filter(isOpen).map((node) => node.id));
-  return withHolds(snapshot, (_, tasks) =>
+  return withBlockers(snapshot, (_, tasks) =>
     tasks.some((task) => open.has(task.node) && task.data !== "measured")
-      ? [{ reason: "a replica has too little history", remedy: "wait for load.minHistory" }]
+      ? [{ code: "unmeasured", reason: "a replica has too little history", remedy: "wait for load.minHistory" }]
       : [],
   );
 }
@@ -118,9 +144,12 @@ export function withReturnsBarred(snapshot: Snapshot, past: Past, policy: Policy
   const recent = past.moves.filter((move) => move.ok && now - move.at < policy.returnCooldown);
   const departures = groupBy(recent, (move) => move.service);
   const services = snapshot.services.map((service) => {
-    const bars = departures.get(service.name)?.map(({ from, at }): [string, Hold] => {
+    const bars = departures.get(service.name)?.map(({ from, at }): [string, Blocker] => {
       const reason = `it left that node ${formatDuration(Math.max(0, now - at))} ago`;
-      return [from, { reason, remedy: "wait for policy.returnCooldown" }];
+      return [
+        from,
+        { code: "cooldown", reason, remedy: "wait for policy.returnCooldown", until: at + policy.returnCooldown },
+      ];
     });
     return bars ? { ...service, barredTo: { ...Object.fromEntries(bars), ...service.barredTo } } : service;
   });

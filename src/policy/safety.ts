@@ -1,7 +1,7 @@
 import { groupBy } from "../base/collections.js";
 import { nameList } from "../base/text.js";
 import { formatDuration } from "../base/units.js";
-import type { Hold } from "../cluster/snapshot.js";
+import type { Blocker } from "../cluster/blocker.js";
 import type { LiveTask } from "../cluster/swarm.js";
 import type { Settings } from "../config/settings.js";
 import { isWithin } from "../config/time-windows.js";
@@ -14,13 +14,13 @@ type Safety = Settings["safety"];
 export type Attempt = { service: string; at: number; ok: boolean; aborted?: boolean; message?: string };
 
 /** What holds an unattended run back, beyond its policy. A person is not bound by it. */
-export type Caution = {
+export type SafetyChecks = {
   /** Something is wrong, and the operator should hear of it. */
-  alarm?: string;
+  alarm?: Blocker;
   /** Nothing is wrong, but now is not the time. */
-  wait?: string;
+  wait?: Blocker;
   /** By service name. */
-  holds: Map<string, Hold>;
+  holds: Map<string, Blocker>;
 };
 
 /** Down and up again is a reboot. A third change is a flap. */
@@ -53,26 +53,34 @@ export function whyHalted(attempts: readonly Attempt[], { maxFailures }: Safety)
   return `Stopped after ${streak.length} failed moves in a row. ${last.message ?? `The last was of ${last.service}.`} Cure that, then run \`swarmopt resume\`.`;
 }
 
-export function crashLoopHold(tasks: readonly LiveTask[], { troubleWindow }: Safety, now: number): Hold | undefined {
+export function crashLoopBlocker(
+  tasks: readonly LiveTask[],
+  { troubleWindow }: Safety,
+  now: number,
+): Blocker | undefined {
   // A tagged task was started by a move, whose failure is counted as such.
   const crashes = tasks.filter((task) => task.state === "failed" && !task.tag && now - task.changedAt < troubleWindow);
   const loops = [...groupBy(crashes, (task) => task.slot).values()].some((own) => own.length >= LOOP_CRASHES);
-  return loops ? { reason: "its tasks keep crashing", remedy: "see docker service ps --no-trunc" } : undefined;
+  return loops
+    ? { code: "crashing", reason: "its tasks keep crashing", remedy: "see docker service ps --no-trunc" }
+    : undefined;
 }
 
 /** Each failed move in a row, and each plan in a row that did not pay, doubles a service's rest. */
-export function backOffHold(
+export function backOffBlocker(
   attempts: readonly Attempt[],
   unpaid: number,
   cooldown: number,
   now: number,
-): Hold | undefined {
+): Blocker | undefined {
   const failures = failureStreak(attempts).length;
   const doublings = Math.min(MOST_DOUBLINGS, failures + unpaid);
   const left = (attempts.at(-1)?.at ?? -Infinity) + cooldown * 2 ** doublings - now;
   if (doublings === 0 || left <= 0) return undefined;
   return {
+    code: "back-off",
     reason: failures > 0 ? "its moves have been failing" : "its moves have not paid as predicted",
     remedy: `wait ${formatDuration(left)}`,
+    until: now + left,
   };
 }

@@ -1,6 +1,6 @@
 import type { Database } from "./database.js";
 
-export type Outcome = { at: number; gain: number; paid?: boolean };
+export type PlanPayoff = { at: number; gain: number; paid?: boolean };
 
 /** Plans that moved something, last did so in the range, and have no outcome yet. */
 export function plansToJudge(
@@ -18,7 +18,7 @@ export function plansToJudge(
     .all(from, to);
 }
 
-export function saveOutcome(database: Database, planId: number, { at, gain, paid }: Outcome): void {
+export function savePayoff(database: Database, planId: number, { at, gain, paid }: PlanPayoff): void {
   const verdict = paid === undefined ? null : Number(paid);
   database.prepare("INSERT OR IGNORE INTO outcomes VALUES (?, ?, ?, ?)").run(planId, at, gain, verdict);
 }

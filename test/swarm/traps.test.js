@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { engineHolds } from "../../dist/control/moving/holds.js";
+import { engineBlockers } from "../../dist/control/moving/engine-blockers.js";
 import { LeaseHeldError } from "../../dist/control/moving/lease.js";
 import { readLedger } from "../../dist/control/moving/ledger.js";
 import { moveReplica } from "../../dist/control/moving/mover.js";
@@ -36,7 +36,7 @@ async function disturbedMove(service, route, disturb) {
 async function liveService(service) {
   const [state, ledger] = [await swarm.read(), await readLedger(swarm)];
   const live = state.services.find(({ id }) => id === service.id);
-  return { ...live, holds: engineHolds(state, live, ledger), deployedAt: ledger.deployedAt(live) };
+  return { ...live, holds: engineBlockers(state, live, ledger), deployedAt: ledger.deployedAt(live) };
 }
 
 test("a spec without Placement is not moved on an engine that it could crash", async ({ skip }) => {

@@ -5,22 +5,22 @@ import type { Control, Controls } from "./control.js";
 import type { Originals } from "./state.js";
 
 /** `isSet` marks a value that the kernel holds, though it has no effect. */
-export type Outcome = Omit<LimitStatus, "taskId" | "service"> & { isSet?: true };
+export type LimitResult = Omit<LimitStatus, "taskId" | "service"> & { isSet?: true };
 
-export function statusOf(taskId: string, service: string, { isSet: _isSet, ...outcome }: Outcome): LimitStatus {
+export function statusOf(taskId: string, service: string, { isSet: _isSet, ...outcome }: LimitResult): LimitStatus {
   return { taskId, service, ...outcome };
 }
 
 /** `keep` stores an original unless there is one, or forgets it when given none. It throws if it cannot. */
 export type Memory = { originals: Originals; keep(key: string, original?: Originals[string]): Promise<void> };
 
-type Wish = Pick<Outcome, "kind" | "origin" | "wanted">;
+type WantedLimit = Pick<LimitResult, "kind" | "origin" | "wanted">;
 
 const shown = (value: LimitValue | undefined): LimitValue | undefined =>
   typeof value === "number" ? Math.round(value) : value;
 
-function failure(wish: Wish, error: unknown, actual?: LimitValue): Outcome {
-  return { ...wish, actual: shown(actual), inForce: false, note: messageOf(error).slice(0, 500) };
+function failure(request: WantedLimit, error: unknown, actual?: LimitValue): LimitResult {
+  return { ...request, actual: shown(actual), inForce: false, note: messageOf(error).slice(0, 500) };
 }
 
 async function set(control: Control, value: LimitValue): Promise<void> {
@@ -29,26 +29,26 @@ async function set(control: Control, value: LimitValue): Promise<void> {
     throw new UserError(control.whyIgnored ?? "the value was accepted, but did not take effect");
 }
 
-async function impose(control: Control, wish: Wish, memory: Memory): Promise<Outcome> {
+async function impose(control: Control, request: WantedLimit, memory: Memory): Promise<LimitResult> {
   let found: LimitValue | undefined;
   try {
     found = await control.read();
     if (found === undefined) throw new UserError("the task's cgroup has no such setting: its controller is off");
-    const target = control.settle?.(wish.wanted) ?? wish.wanted;
+    const target = control.settle?.(request.wanted) ?? request.wanted;
     // A task that holds our value with no record of it got it from an agent whose record is lost, or is elsewhere.
     if (found !== target || !memory.originals[control.key])
-      await memory.keep(control.key, { kind: wish.kind, value: found === target ? control.initial : found });
+      await memory.keep(control.key, { kind: request.kind, value: found === target ? control.initial : found });
     if (found !== target) await set(control, target);
     const obstacle = control.whyIneffective?.(target);
-    if (obstacle !== undefined) return { ...failure(wish, new UserError(obstacle), target), isSet: true };
-    return { ...wish, actual: shown(target), inForce: true, note: control.caveat };
+    if (obstacle !== undefined) return { ...failure(request, new UserError(obstacle), target), isSet: true };
+    return { ...request, actual: shown(target), inForce: true, note: control.caveat };
   } catch (error) {
-    return failure(wish, error, found);
+    return failure(request, error, found);
   }
 }
 
 /** Undefined once the original is back. */
-async function restore(control: Control, memory: Memory): Promise<Outcome | undefined> {
+async function restore(control: Control, memory: Memory): Promise<LimitResult | undefined> {
   const original = memory.originals[control.key];
   if (!original) return undefined;
   let found: LimitValue | undefined;
@@ -63,7 +63,7 @@ async function restore(control: Control, memory: Memory): Promise<Outcome | unde
 }
 
 /** A fixed limit wins over a learned one. */
-function wishOf(kind: LimitKind, orders: ServiceOrders | undefined): Wish | undefined {
+function requestOf(kind: LimitKind, orders: ServiceOrders | undefined): WantedLimit | undefined {
   const [fixed, learned] = [orders?.fixed[kind], orders?.learned?.[kind]];
   if (fixed !== undefined) return { kind, origin: "fixed", wanted: fixed };
   return learned === undefined ? undefined : { kind, origin: "learned", wanted: learned };
@@ -71,17 +71,17 @@ function wishOf(kind: LimitKind, orders: ServiceOrders | undefined): Wish | unde
 
 async function reconcileKind(
   kind: LimitKind,
-  wish: Wish | undefined,
+  request: WantedLimit | undefined,
   controls: Controls,
   memory: Memory,
-): Promise<Outcome | undefined> {
+): Promise<LimitResult | undefined> {
   const original = Object.values(memory.originals).find((each) => each.kind === kind);
-  const aim = wish ?? (original && { kind, origin: "original" as const, wanted: original.value });
+  const aim = request ?? (original && { kind, origin: "original" as const, wanted: original.value });
   if (!aim) return undefined;
   try {
-    const outcomes: (Outcome | undefined)[] = [];
+    const outcomes: (LimitResult | undefined)[] = [];
     for (const control of controls(kind))
-      outcomes.push(await (wish ? impose(control, wish, memory) : restore(control, memory)));
+      outcomes.push(await (request ? impose(control, request, memory) : restore(control, memory)));
     return outcomes.find((outcome) => outcome?.inForce === false) ?? outcomes[0];
   } catch (error) {
     return failure(aim, error);
@@ -93,11 +93,11 @@ export async function reconcile(
   orders: ServiceOrders | undefined,
   controls: Controls,
   memory: Memory,
-): Promise<Outcome[]> {
-  const outcomes: Outcome[] = [];
+): Promise<LimitResult[]> {
+  const outcomes: LimitResult[] = [];
   // Files come last, since an update through Docker can make the runtime write them all again.
   for (const kind of LIMIT_KINDS) {
-    const outcome = await reconcileKind(kind, wishOf(kind, orders), controls, memory);
+    const outcome = await reconcileKind(kind, requestOf(kind, orders), controls, memory);
     if (outcome) outcomes.push(outcome);
   }
   return outcomes;

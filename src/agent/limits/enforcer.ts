@@ -16,10 +16,10 @@ import {
   type ServiceOrders,
 } from "../../protocol/limits.js";
 import { steadyNow } from "../counters.js";
-import { Trouble } from "../trouble.js";
+import { FailureLog } from "../failure-log.js";
 import { reconcile, statusOf } from "./container.js";
 import { readOnly } from "./control.js";
-import { OrderBook, withoutLearned } from "./order-book.js";
+import { LatestOrders, withoutLearned } from "./latest-orders.js";
 import { type State, StateFile } from "./state.js";
 import { TaskControls } from "./task-controls.js";
 
@@ -43,17 +43,17 @@ export class Enforcer {
   learners: ReadonlySet<string> = new Set();
   /** Set while another enforcer has this node: two would undo each other's work. */
   standingBy = false;
-  private readonly book = new OrderBook();
+  private readonly latest = new LatestOrders();
   private readonly file: StateFile;
   private readonly tasks: TaskControls;
-  private readonly trouble: Trouble;
+  private readonly failureLog: FailureLog;
   private wake = new AbortController();
 
   constructor(private readonly options: EnforcerOptions) {
     const { client, settings, engine, log } = options;
     this.file = new StateFile(settings.dataDir, engine.nodeId, log);
     this.tasks = new TaskControls(client, settings.agent.hostRoot, engine.cpu);
-    this.trouble = new Trouble(log, { failed: "Cannot enforce limits", recovered: "Enforcing limits again" });
+    this.failureLog = new FailureLog(log, { failed: "Cannot enforce limits", recovered: "Enforcing limits again" });
   }
 
   /** Whether an enforcer with this data folder has ever had orders. */
@@ -63,7 +63,7 @@ export class Enforcer {
 
   /** A reply without orders, as from `plan` collecting samples, counts as silence. */
   take(orders: Orders | undefined): void {
-    if (orders && this.book.take(orders, steadyNow())) this.wake.abort();
+    if (orders && this.latest.take(orders, steadyNow())) this.wake.abort();
   }
 
   /** On the way out it lifts learned limits, since nobody would be left to let them lapse. Fixed ones stay. */
@@ -75,7 +75,7 @@ export class Enforcer {
       if (busy) await sleep(PASS_INTERVAL, undefined, { signal: woken }).catch(() => {});
       else if (!woken.aborted) await once(woken, "abort");
     }
-    this.book.clear();
+    this.latest.clear();
     if (this.enforcement?.statuses.some(({ origin }) => origin !== "fixed")) await this.attempt();
   }
 
@@ -114,10 +114,10 @@ export class Enforcer {
   async pass(): Promise<boolean> {
     const state = this.file.read();
     const saved = state.saved && { orders: state.saved.orders, age: Date.now() - state.saved.at };
-    const orders = this.book.current(steadyNow(), saved);
+    const orders = this.latest.current(steadyNow(), saved);
     const ordered = indexBy(orders?.services ?? [], ({ service }) => service);
     const busy = ordered.size > 0 || Object.keys(state.originals).length > 0;
-    if (!busy && !saved && !this.enforcement) return this.book.awaitsLimits;
+    if (!busy && !saved && !this.enforcement) return this.latest.awaitsLimits;
 
     this.tasks.startPass();
     const containers = busy ? await listTaskContainers(this.options.client) : [];
@@ -126,16 +126,16 @@ export class Enforcer {
       statuses.push(...(await this.enforce(container, ordered.get(container.service), state)));
     if (orders) this.publish(orders, statuses);
     await this.remember(orders, state, new Set(containers.map(({ id }) => id)));
-    return busy || this.book.awaitsLimits;
+    return busy || this.latest.awaitsLimits;
   }
 
   private async attempt(): Promise<boolean> {
     try {
       const busy = this.standingBy || (await this.pass());
-      this.trouble.cleared();
+      this.failureLog.cleared();
       return busy;
     } catch (error) {
-      this.trouble.failed(error);
+      this.failureLog.failed(error);
       return true;
     }
   }

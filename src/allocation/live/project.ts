@@ -27,7 +27,7 @@ const USES_DISK = 32 * 1024;
 const SLACK = { cpuWeight: 1.5, memory: 1.25, rate: 1.1, cores: 0.05 };
 const MIB = 1024 ** 2;
 
-type Scene = Division & {
+type Context = Division & {
   bounds: ReadonlyMap<string, Bounds>;
   before: ReadonlyMap<string, Limits>;
 };
@@ -46,14 +46,14 @@ function overdraws({ traced, use, secured }: Share, resource: Resource): boolean
 }
 
 /** What `hogs` may have between them. */
-function allowance(hogs: readonly Share[], { shares, room }: Scene, resource: "cpu" | "disk"): number {
+function allowance(hogs: readonly Share[], { shares, room }: Context, resource: "cpu" | "disk"): number {
   const unused = room[resource] - total(shares, "use", resource) + total(hogs, "use", resource);
   return Math.max(total(hogs, "amount", resource), HOGS_PART[resource] * unused);
 }
 
 /** The last CPUs of a full node, for the hogs to share, so that traced services always find an idle one. */
-function hogsCpuset(scene: Scene): { hogs: Share[]; cpuset?: string } {
-  const { node, shares, bounds, before } = scene;
+function hogsCpuset(context: Context): { hogs: Share[]; cpuset?: string } {
+  const { node, shares, bounds, before } = context;
   const cpusBefore = (share: Share): number | undefined =>
     parseCpuList(before.get(share.service)?.cpuset ?? "")?.length;
   const stillPresses = (share: Share): boolean =>
@@ -70,15 +70,15 @@ function hogsCpuset(scene: Scene): { hogs: Share[]; cpuset?: string } {
     (held > 0 && total(hogs, "use", "cpu") >= FULL.limit * held);
   const tracedUse = sum(shares.map(({ traced, use }) => (traced ? use.cpu : 0)));
   if (hogs.length === 0 || !isFull || tracedUse < (held > 0 ? USES_CPU.downTo : USES_CPU.from)) return { hogs };
-  const cores = allowance(hogs, scene, "cpu");
+  const cores = allowance(hogs, context, "cpu");
   const isNear = held > 0 && cores > held - 1 - SLACK.cores && cores <= held + SLACK.cores;
   const count = isNear ? held : Math.max(1, Math.ceil(cores));
   return count < node.cpus.length ? { hogs, cpuset: formatCpuList(node.cpus.slice(-count)) } : { hogs };
 }
 
 /** Bytes a second for each disk hog, when it shares a full disk with a traced service that needs it. */
-function hogsRates(scene: Scene): Map<string, number> {
-  const { node, shares, bounds, before } = scene;
+function hogsRates(context: Context): Map<string, number> {
+  const { node, shares, bounds, before } = context;
   const stillPresses = ({ service, use, tasks, traced }: Share): boolean => {
     const { readBps, writeBps } = before.get(service) ?? {};
     return !traced && use.disk / tasks >= FULL.limit * Math.max(readBps ?? 0, writeBps ?? 0) && !!(readBps ?? writeBps);
@@ -86,7 +86,7 @@ function hogsRates(scene: Scene): Map<string, number> {
   const isHeavy = ({ traced, use }: Share): boolean => !traced && use.disk >= HOGS_DISK * node.capacity.disk;
   const hogs = shares.filter((share) => bounds.has(share.service) && (isHeavy(share) || stillPresses(share)));
   if (!shares.some(({ traced, use }) => traced && use.disk >= USES_DISK)) return new Map();
-  const scale = allowance(hogs, scene, "disk") / total(hogs, "amount", "disk");
+  const scale = allowance(hogs, context, "disk") / total(hogs, "amount", "disk");
   return new Map(hogs.map(({ service, amount }) => [service, amount.disk * scale]));
 }
 
@@ -94,7 +94,7 @@ function hogsRates(scene: Scene): Map<string, number> {
  * 100 stands for an even part of the node. Headroom is meant to shorten waits, which a weight does only by being
  * ahead, so it counts a second time. Only a hog is ever put below the weight that it started with.
  */
-function weightOf(share: Share, isHog: boolean, { shares, room, bounds }: Scene): number {
+function weightOf(share: Share, isHog: boolean, { shares, room, bounds }: Context): number {
   const allowed = bounds.get(share.service)!.limits.cpu || Infinity;
   const amount = Math.min(share.amount.cpu / share.tasks, allowed);
   const boost = clamp(amount / (share.use.cpu / share.tasks) || 1, 1, WEIGHTS.mostBoost);
@@ -118,7 +118,7 @@ function ratesOf({ readShare, tasks }: Share, rate: number, before: Limits): Lim
   };
 }
 
-function reasonsFor(share: Share, limits: Limits, { room }: Scene): LearnedLimits["reasons"] {
+function reasonsFor(share: Share, limits: Limits, { room }: Context): LearnedLimits["reasons"] {
   const { use, amount, waiting } = share;
   const waits = waiting === undefined ? "" : `, waits ${percent(waiting)} of the time`;
   const cpu = `uses ${use.cpu.toFixed(2)} cores${waits}; its share is ${amount.cpu.toFixed(2)}`;
@@ -134,14 +134,14 @@ function reasonsFor(share: Share, limits: Limits, { room }: Scene): LearnedLimit
 }
 
 /** The limits for the services in `bounds`, on one node. `before` are those in force there, by service. */
-export function project(division: Division, bounds: Scene["bounds"], before: Scene["before"]): LearnedLimits[] {
-  const scene = { ...division, bounds, before };
-  const { hogs, cpuset } = hogsCpuset(scene);
+export function project(division: Division, bounds: Context["bounds"], before: Context["before"]): LearnedLimits[] {
+  const context = { ...division, bounds, before };
+  const { hogs, cpuset } = hogsCpuset(context);
   // A rate hides the disk's true speed from then on, so the first waits until the CPU has been shared out.
   const lasts = [...before.values()];
   const cpuIsSettled = lasts.length > 0 && lasts.find((last) => last.cpuset)?.cpuset === cpuset;
   const rates =
-    cpuIsSettled || lasts.some(({ readBps, writeBps }) => readBps ?? writeBps) ? hogsRates(scene) : undefined;
+    cpuIsSettled || lasts.some(({ readBps, writeBps }) => readBps ?? writeBps) ? hogsRates(context) : undefined;
   return division.shares.flatMap((share) => {
     const { service } = share;
     const [own, last = {}, rate] = [bounds.get(service), before.get(service), rates?.get(service)];
@@ -149,7 +149,7 @@ export function project(division: Division, bounds: Scene["bounds"], before: Sce
     const isHog = hogs.includes(share);
     const limits: Limits = {
       ...(isHog && cpuset !== undefined && { cpuset }),
-      cpuWeight: steady(weightOf(share, isHog, scene), last.cpuWeight, SLACK.cpuWeight),
+      cpuWeight: steady(weightOf(share, isHog, context), last.cpuWeight, SLACK.cpuWeight),
       memory: memoryOf(share, own, last.memory),
       ...(rate !== undefined && ratesOf(share, rate, last)),
     };
@@ -159,7 +159,7 @@ export function project(division: Division, bounds: Scene["bounds"], before: Sce
       node: division.node.id,
       limits,
       isHog: isHog || rate !== undefined,
-      reasons: reasonsFor(share, limits, scene),
+      reasons: reasonsFor(share, limits, context),
     };
   });
 }

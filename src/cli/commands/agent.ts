@@ -1,5 +1,5 @@
 import { runAgent } from "../../agent/run.js";
-import { Trouble } from "../../agent/trouble.js";
+import { FailureLog } from "../../agent/failure-log.js";
 import { collectEarly, keepNurserySmall } from "../../base/heap.js";
 import type { Log } from "../../base/log.js";
 import { loadAgentTokens } from "../../config/secrets.js";
@@ -12,14 +12,17 @@ import { stopSignal } from "../signals.js";
 
 /** Fails at once without a token. Later, a file that is being replaced leaves the last good one in use. */
 function currentTokens(secretsDir: string, log: Log): () => Token[] {
-  const trouble = new Trouble(log, { failed: "Keeping the last agent token", recovered: "Read the agent token again" });
+  const failureLog = new FailureLog(log, {
+    failed: "Keeping the last agent token",
+    recovered: "Read the agent token again",
+  });
   let tokens = loadAgentTokens(secretsDir);
   return () => {
     try {
       tokens = loadAgentTokens(secretsDir);
-      trouble.cleared();
+      failureLog.cleared();
     } catch (error) {
-      trouble.failed(error);
+      failureLog.failed(error);
     }
     return tokens;
   };

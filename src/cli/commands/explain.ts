@@ -6,7 +6,7 @@ import type { Settings } from "../../config/settings.js";
 import type { Observation } from "../../control/observing/observer.js";
 import { settingSources } from "../../control/settings/sources.js";
 import { explainService } from "../../planners/explain/service.js";
-import { withPolicyHolds } from "../../policy/policy.js";
+import { withPolicyBlockers } from "../../policy/policy.js";
 import { readHistory } from "../../store/history.js";
 import type { Run } from "../command.js";
 import { findService } from "../lookup.js";
@@ -20,7 +20,7 @@ function liveStory(
   settings: Settings,
   name: string,
 ): Story {
-  const { snapshot, state, past, caution, now } = observation;
+  const { snapshot, state, past, safetyChecks, now } = observation;
   const service = findService(snapshot.services, name);
   const { labels, specLabels = labels, tiedTo } = findService(state.services, service.name);
   const sources = settingSources({ ...service, labels: specLabels }, entriesFor(stored ?? {}, service.name), settings);
@@ -34,10 +34,10 @@ function liveStory(
       reason,
     }),
   );
-  const held = findService(withPolicyHolds(snapshot, past, settings.policy, now).services, service.name);
-  const unattended = held.holds.slice(service.holds.length).concat(caution.holds.get(service.name) ?? []);
+  const held = findService(withPolicyBlockers(snapshot, past, settings.policy, now).services, service.name);
+  const unattended = held.holds.slice(service.holds.length).concat(safetyChecks.holds.get(service.name) ?? []);
   const explanation = explainService(snapshot, service.name);
-  const tie = { rule: "constraint", reason: "a drain tied it to the nodes with its data" };
+  const tie = { code: "constraint", reason: "a drain tied it to the nodes with its data" } as const;
   return {
     ...explanation,
     nodes: explanation.nodes.map((node) =>

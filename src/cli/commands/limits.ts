@@ -5,7 +5,7 @@ import type { Settings } from "../../config/settings.js";
 import { type LimitRow, limitRows, type NodeWord } from "../../control/limits/overview.js";
 import { recentDecision } from "../../control/limits/recent-decision.js";
 import { changeResets, readResets, type Resets } from "../../control/limits/resets.js";
-import { type Wishes, wishesOf } from "../../control/limits/wishes.js";
+import { type Requests, requestsOf } from "../../control/limits/requests.js";
 import { connectDocker } from "../../docker/client.js";
 import { connectSwarm } from "../../docker/swarm.js";
 import type { LimitDecision } from "../../store/limits.js";
@@ -22,7 +22,7 @@ type Action = (typeof ACTIONS)[number];
 const EVENTS_SHOWN = 5;
 
 /** `only` is the one service that the command is about. */
-type Scene = { state: SwarmState; store: Store; settings: Settings; wishes: Wishes; only: string | undefined };
+type Context = { state: SwarmState; store: Store; settings: Settings; requests: Requests; only: string | undefined };
 
 function actionOf(word = "show"): Action {
   const action = ACTIONS.find((known) => known === word.toLowerCase());
@@ -30,31 +30,33 @@ function actionOf(word = "show"): Action {
   throw new UserError(`limits cannot "${word}".${suggestion(word, ACTIONS)} Use show, apply or reset, then a service.`);
 }
 
-function rowsOf(scene: Scene, nodes: Map<string, NodeWord>, decision?: LimitDecision): LimitRow[] {
-  const { state, wishes, settings, only } = scene;
+function rowsOf(context: Context, nodes: Map<string, NodeWord>, decision?: LimitDecision): LimitRow[] {
+  const { state, requests, settings, only } = context;
   const staleAfter = Math.max(settings.load.staleAfter, 3 * settings.agent.interval);
-  const rows = limitRows({ state, wishes, nodes, decision, staleAfter, now: Date.now() });
+  const rows = limitRows({ state, requests, nodes, decision, staleAfter, now: Date.now() });
   return rows.filter(({ service }) => only === undefined || service === only);
 }
 
-function viewOf(scene: Scene, limits: LimitRow[]): LimitsView {
-  const wishes = scene.wishes.wishes.filter(({ service }) => scene.only === undefined || service.name === scene.only);
-  const learners = wishes.filter(({ auto }) => auto);
+function viewOf(context: Context, limits: LimitRow[]): LimitsView {
+  const requests = context.requests.requests.filter(
+    ({ service }) => context.only === undefined || service.name === context.only,
+  );
+  const learners = requests.filter(({ auto }) => auto);
   const waiting = ["AlphaR has made no recent decision. It needs a running daemon, and one interval of load."];
   return {
     limits,
-    faults: wishes.flatMap(({ service, faults }) => faults.map((fault) => ({ service: service.name, fault }))),
+    faults: requests.flatMap(({ service, faults }) => faults.map((fault) => ({ service: service.name, fault }))),
     notes: [
-      ...(learners.some(({ held }) => held === undefined) ? (recentDecision(scene)?.notes ?? waiting) : []),
+      ...(learners.some(({ held }) => held === undefined) ? (recentDecision(context)?.notes ?? waiting) : []),
       ...learners.flatMap(({ service, held }) => (held ? `${service.name} has no learned limits: ${held}.` : [])),
     ],
-    events: scene.store.limits.events(EVENTS_SHOWN),
+    events: context.store.limits.events(EVENTS_SHOWN),
   };
 }
 
-function recordResets(swarm: Swarm, action: Action, { wishes: { wishes }, only }: Scene): Promise<Resets> {
+function recordResets(swarm: Swarm, action: Action, { requests: { requests }, only }: Context): Promise<Resets> {
   return changeResets(swarm, (before) => {
-    const kept = wishes.filter(({ service, digest }) =>
+    const kept = requests.filter(({ service, digest }) =>
       only === undefined || service.name === only ? action === "reset" : before[service.id] === digest,
     );
     return Object.fromEntries(kept.map(({ service, digest }) => [service.id, digest]));
@@ -71,19 +73,22 @@ export const run: Run = async ({ settings, format, text }) => {
   const named = text("service");
   const only = named === undefined ? undefined : findService(state.services, named).name;
   return withStore(settings, action === "show" ? "read" : "write", async (store) => {
-    const scene = { state, store, settings, only, wishes: wishesOf(state, resets, settings) };
+    const context = { state, store, settings, only, requests: requestsOf(state, resets, settings) };
     if (action === "show") {
-      const view = viewOf(scene, rowsOf(scene, await lookAtLimits({ ...scene, client }), recentDecision(scene)));
+      const view = viewOf(
+        context,
+        rowsOf(context, await lookAtLimits({ ...context, client }), recentDecision(context)),
+      );
       return printResult(format, view, renderLimits(view, Date.now()));
     }
-    scene.wishes = wishesOf(state, await recordResets(swarm, action, scene), settings);
+    context.requests = requestsOf(state, await recordResets(swarm, action, context), settings);
     const kind = action === "reset" ? "reset" : "applied";
     store.limits.record({ at: Date.now(), kind, message: `the limits of ${only ?? "every service"}, by hand` });
     // Learned limits come back with the daemon's next decision, which `apply` does not wait for.
     const rows = (nodes: Map<string, NodeWord>): LimitRow[] =>
-      rowsOf(scene, nodes).filter(({ origin }) => action === "reset" || origin !== "learned");
-    const limits = rows(await spreadLimits({ ...scene, client }, (nodes) => !rows(nodes).some(isUnsettled)));
-    const view = viewOf(scene, limits);
+      rowsOf(context, nodes).filter(({ origin }) => action === "reset" || origin !== "learned");
+    const limits = rows(await spreadLimits({ ...context, client }, (nodes) => !rows(nodes).some(isUnsettled)));
+    const view = viewOf(context, limits);
     printResult(format, view, renderLimits(view, Date.now()));
     const undone = limits.filter((row) => isUnsettled(row) || row.state === "failed");
     if (undone.length === 0) return;

@@ -1,4 +1,5 @@
 import { shellWord } from "../../base/text.js";
+import { isPassing } from "../../cluster/blocker.js";
 import { HOT } from "../../cluster/eligibility.js";
 import type { Plan } from "../../cluster/plan.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
@@ -52,9 +53,9 @@ function nextSteps(plan: Plan, live: boolean): string[] {
   const lines = [plan.id === undefined ? "Dry run: nothing was changed or stored." : `Stored as plan ${plan.id}.`];
   if (live && plan.nodes.some((node) => node.closed === undefined && node.data === "estimated"))
     lines.push("To measure every node: swarmopt init, then swarmopt daemon here and swarmopt agent on the others.");
-  if (plan.moves.length === 0 && plan.skipped.some(({ remedy }) => remedy?.startsWith("wait")))
+  if (plan.moves.length === 0 && plan.skipped.some(({ blockers }) => blockers?.some(isPassing)))
     lines.push("Some services are held only for now. Plan again once they have settled.");
-  if (plan.skipped.some(({ reason }) => reason.includes("; ")))
+  if (plan.skipped.some(({ blockers = [] }) => blockers.length > 1))
     lines.push("For all that pins a service: swarmopt explain SERVICE");
   if (isNeedless(plan)) lines.push("No node is hot and the load is nearly even, so this may not be worth a restart.");
   if (!live) lines.push("Next, on a manager of your swarm: swarmopt plan --dry-run");

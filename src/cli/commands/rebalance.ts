@@ -1,5 +1,6 @@
 import { UserError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
+import { isAlarming } from "../../cluster/blocker.js";
 import { verdictLine } from "../../cluster/plan-words.js";
 import { judgePastPlans } from "../../control/outcomes.js";
 import { decide, type Decision, policyGuard, repairIfNeeded } from "../../control/round.js";
@@ -16,10 +17,11 @@ import { confirm, isAttended, note, print, printResult } from "../terminal.js";
 function tellInaction({ plan, objection }: Decision, { format, has }: Invocation): void {
   const verdict = objection ? `Not acting. ${objection.reason}` : `It would make ${plural(plan.moves.length, "move")}.`;
   const wanted = has("dry-run") || has("verbose") || isAttended();
-  const lines = wanted ? paragraphs(renderPlan(plan), objection?.alarming ? [] : wrap(verdict)) : [];
+  const alarming = objection !== undefined && isAlarming(objection);
+  const lines = wanted ? paragraphs(renderPlan(plan), alarming ? [] : wrap(verdict)) : [];
   printResult(format, { plan, results: [], held: objection?.reason }, lines);
-  if (objection?.alarming)
-    throw new UserError(verdict.includes("The load of") ? `${verdict} --allow-estimates overrules this.` : verdict);
+  if (alarming)
+    throw new UserError(objection.code === "unfit-data" ? `${verdict} --allow-estimates overrules this.` : verdict);
 }
 
 /** A person at the terminal may overrule the policy, though never the gate. */

@@ -6,8 +6,8 @@ import type { Invocation, Run } from "../command.js";
 import {
   editSettings,
   findSubject,
-  readScene,
-  type Scene,
+  readContext,
+  type Context,
   type Subject,
   subjectsOf,
   viewOf,
@@ -18,7 +18,7 @@ import { printResult } from "../terminal.js";
 
 const GONE = "is gone. A service of that name will get these settings, unless you unset them.";
 
-function show({ stored, settings }: Scene, subject: Subject): { view: object; lines: string[] } {
+function show({ stored, settings }: Context, subject: Subject): { view: object; lines: string[] } {
   const view = viewOf(subject, stored, settings);
   const verdict = view.settings.length > 0 ? "has these settings." : "has no settings, so the defaults hold.";
   return {
@@ -27,11 +27,11 @@ function show({ stored, settings }: Scene, subject: Subject): { view: object; li
   };
 }
 
-function showAll(scene: Scene, format: Invocation["format"]): void {
-  const shown = subjectsOf(scene)
-    .filter(({ name }) => Object.keys(entriesFor(scene.stored, name)).length > 0)
+function showAll(context: Context, format: Invocation["format"]): void {
+  const shown = subjectsOf(context)
+    .filter(({ name }) => Object.keys(entriesFor(context.stored, name)).length > 0)
     .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .map((subject) => show(scene, subject));
+    .map((subject) => show(context, subject));
   const lines = paragraphs(...shown.map((each) => each.lines));
   printResult(
     format,
@@ -45,11 +45,11 @@ export const run: Run = async (invocation) => {
   const name = text("service");
   if (name?.includes("=")) throw new UserError("The service's name comes first: swarmopt set SERVICE KEY=VALUE.");
   const values = parseAssignments(texts("settings"));
-  const scene = await readScene(settings);
-  if (name === undefined) return showAll(scene, format);
-  const subject = findSubject(scene, name);
+  const context = await readContext(settings);
+  if (name === undefined) return showAll(context, format);
+  const subject = findSubject(context, name);
   if (values.size === 0) {
-    const { view, lines } = show(scene, subject);
+    const { view, lines } = show(context, subject);
     return printResult(format, view, lines);
   }
   const added = [...values].map(([key, value]) => {
@@ -57,5 +57,5 @@ export const run: Run = async (invocation) => {
     return [key, over === undefined ? { value } : { value, over }] as const;
   });
   const edit = (entries: StoredEntries): StoredEntries => ({ ...entries, ...Object.fromEntries(added) });
-  await editSettings(scene, subject, { keys: [...values.keys()], edit }, invocation);
+  await editSettings(context, subject, { keys: [...values.keys()], edit }, invocation);
 };

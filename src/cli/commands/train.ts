@@ -14,7 +14,7 @@ import { note, printResult } from "../terminal.js";
 const TRAINERS: Record<string, Trainer> = { rl: rlTrainer, alphar: alphaRTrainer };
 const SHIPPED_SEED = 1;
 
-type Outcome = {
+type TrainingReport = {
   model: string;
   /** Whether training on generated load gave the shipped weights, bit for bit. */
   matchesShipped: boolean;
@@ -34,14 +34,14 @@ function isShipped(file: ModelFile): boolean {
   return modelText(JSON.parse(readFileSync(modelPath(file), "utf8")) as ModelFile) === modelText(file);
 }
 
-function verdict({ trials, won, path }: Outcome): string {
+function verdict({ trials, won, path }: TrainingReport): string {
   if (trials.length === 0) return path === null ? "Dry run: nothing was written." : `Written to ${path}.`;
   if (!won) return "Not kept: it does not clearly beat the model in use on held-out load. Nothing was changed.";
   if (path === null) return "Dry run: it won on held-out load and would be kept, but nothing was written.";
   return `Kept: what won on held-out load is now in use. Delete ${path} to return to the shipped weights.`;
 }
 
-function render(outcome: Outcome): string[] {
+function render(outcome: TrainingReport): string[] {
   const { model, matchesShipped, notes, trials } = outcome;
   const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
   const rows = trials.map(({ network, measure, heldOut, cases, inUse, trained, won }) => [
@@ -73,7 +73,7 @@ export const run: Run = async ({ settings, format, text, has }) => {
     `Training on ${out === undefined ? "generated load, then on stored history" : "generated load"}; Docker is not used.`,
   );
 
-  const outcomes: Outcome[] = [];
+  const outcomes: TrainingReport[] = [];
   for (const [model, trainer] of Object.entries(TRAINERS)) {
     if (choice !== "all" && choice !== model) continue;
     const { generated, challenge } = await trainer(seed, (progress) => note(`${model}: ${progress}`));

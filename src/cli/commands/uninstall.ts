@@ -7,7 +7,7 @@ import { describeWaits } from "../../control/draining/upkeep.js";
 import { readWaits } from "../../control/draining/waits.js";
 import type { NodeWord } from "../../control/limits/overview.js";
 import { changeResets, readResets } from "../../control/limits/resets.js";
-import { type Wish, wishesOf } from "../../control/limits/wishes.js";
+import { type ServiceRequest, requestsOf } from "../../control/limits/requests.js";
 import {
   hasOpenMove,
   type LimitsLeft,
@@ -27,7 +27,7 @@ import { paragraphs, table } from "../render/table.js";
 import { spreadLimits } from "../spread-limits.js";
 import { askFirst, printResult } from "../terminal.js";
 
-type Scene = { client: DockerClient; swarm: Swarm; store: Store; settings: Settings; state: SwarmState };
+type Context = { client: DockerClient; swarm: Swarm; store: Store; settings: Settings; state: SwarmState };
 
 /** `limited` names the services that ask for limits, `tied` those that a drain has tied, and `daemons` the managers that run one. */
 type Survey = {
@@ -42,10 +42,10 @@ type Survey = {
 const STOP_DAEMON = "Stop it (`systemctl disable --now swarmopt`, or `docker stack rm swarmopt`)";
 const wouldReturn = (daemons: string[]): string => `The daemon on ${nameList(daemons)} would put things back.`;
 
-async function survey({ client, swarm, store, settings, state }: Scene, wishes: Wish[]): Promise<Survey> {
+async function survey({ client, swarm, store, settings, state }: Context, requests: ServiceRequest[]): Promise<Survey> {
   return {
     openMove: await hasOpenMove(swarm, state),
-    limited: wishes.map(({ service }) => service.name),
+    limited: requests.map(({ service }) => service.name),
     configs: (await removableRecords(swarm)).map(({ name }) => name),
     daemons: await findDaemons(client, store, settings),
     kept: usersLabels(state),
@@ -82,13 +82,13 @@ function preview({ openMove, limited, configs, daemons, kept, tied }: Survey): s
 }
 
 /** Records the reset, so that no daemon undoes it, and waits for the nodes to confirm it. */
-async function resetLimits(scene: Scene, asked: Wish[]): Promise<LimitsLeft> {
-  const { swarm, state, settings } = scene;
+async function resetLimits(context: Context, asked: ServiceRequest[]): Promise<LimitsLeft> {
+  const { swarm, state, settings } = context;
   const since = Date.now();
   const digests = Object.fromEntries(asked.map(({ service, digest }) => [service.id, digest]));
-  const wishes = wishesOf(state, await changeResets(swarm, (before) => ({ ...before, ...digests })), settings);
-  const left = (words: Map<string, NodeWord>): LimitsLeft => limitsLeft(state, wishes, words, since);
-  return left(await spreadLimits({ ...scene, wishes }, (words) => Object.values(left(words)).flat().length === 0));
+  const requests = requestsOf(state, await changeResets(swarm, (before) => ({ ...before, ...digests })), settings);
+  const left = (words: Map<string, NodeWord>): LimitsLeft => limitsLeft(state, requests, words, since);
+  return left(await spreadLimits({ ...context, requests }, (words) => Object.values(left(words)).flat().length === 0));
 }
 
 function refusal(daemons: string[], { limited }: LimitsLeft): string | undefined {
@@ -116,18 +116,18 @@ export const run: Run = async ({ settings, format, has }) => {
   // Leaving should not be what creates a database.
   const access = has("dry-run") || !existsSync(databasePath(settings.dataDir)) ? "read" : "write";
   await Store.using(settings.dataDir, access, async (store) => {
-    const scene = { client, swarm, store, settings, state: await swarm.read() };
-    const { wishes } = wishesOf(scene.state, await readResets(swarm), settings);
-    const found = await survey(scene, wishes);
+    const context = { client, swarm, store, settings, state: await swarm.read() };
+    const { requests } = requestsOf(context.state, await readResets(swarm), settings);
+    const found = await survey(context, requests);
     if (has("dry-run"))
       return printResult(format, found, paragraphs(preview(found), ["Dry run: nothing was changed."]));
     if (!has("yes")) await askFirst([...preview(found), ""], "Take swarmopt out of this swarm?");
 
-    const left = await resetLimits({ ...scene, state: await swarm.read() }, wishes);
+    const left = await resetLimits({ ...context, state: await swarm.read() }, requests);
     const reason = refusal(found.daemons, left);
     if (reason !== undefined && !has("force")) throw new UserError(reason);
     const actions = [
-      ...(wishes.length > 0 ? [`Reset the limits of ${nameList(found.limited)}.`] : []),
+      ...(requests.length > 0 ? [`Reset the limits of ${nameList(found.limited)}.`] : []),
       ...(await removeTraces(swarm, settings.move.timeout)),
     ];
     const waits = await describeWaits(swarm, await swarm.read());

@@ -1,8 +1,8 @@
 import { nameList, plural, shellWord } from "../../base/text.js";
 import { formatDuration } from "../../base/units.js";
+import { type Blocker, blockerText } from "../../cluster/blocker.js";
 import { READERS } from "../../cluster/label-values.js";
 import type { Pin } from "../../cluster/pins.js";
-import type { Hold } from "../../cluster/snapshot.js";
 import type { SourcedSetting } from "../../control/settings/sources.js";
 import type { Explanation, Group } from "../../planners/explain/service.js";
 import type { MoveEntry } from "../../store/history.js";
@@ -13,7 +13,7 @@ export type Story = Explanation & {
   settings?: SourcedSetting[];
   alerts?: string[];
   pending?: { tasks: number; reason: string }[];
-  unattended?: Hold[];
+  unattended?: Blocker[];
   moves?: MoveEntry[];
 };
 
@@ -29,19 +29,19 @@ function optIn({ service, settings = [] }: Story): string {
 }
 
 /** `plan` suggests no override, but whoever asks about one service should learn what would free it, and the risk. */
-function wayOut({ kind, remedy, pluginVolume }: Pin, story: Story): string {
+function wayOut({ code, remedy, pluginVolume }: Pin, story: Story): string {
   const { service, pins } = story;
   const set = (assignment: string): string => `swarmopt set ${shellWord(service)} ${shellWord(assignment)}`;
   const restart = `${set("move=restart")} (brief downtime)`;
-  const holding = pins.filter((pin) => pin.kind === "data" || pin.kind === "stateful");
-  if (kind === "lone" && holding.length > 0 && holding.every((pin) => pin.pluginVolume))
+  const holding = pins.filter((pin) => pin.code === "data" || pin.code === "stateful");
+  if (code === "lone" && holding.length > 0 && holding.every((pin) => pin.pluginVolume))
     return `after that, ${restart}`;
   // swarmopt.move would lift the pin on a database too, and overlap would run two copies on one set of data.
-  const isLiftedByMove = ["lone", "one-shot", "identity", "host-address"].includes(kind);
+  const isLiftedByMove = ["lone", "one-shot", "identity", "host-address"].includes(code);
   if (isLiftedByMove && holding.length > 0) return "nothing that is safe while it holds state";
   // It would also lift the wait for an inspection, which may yet find a volume.
-  if (isLiftedByMove && pins.some((pin) => pin.kind === "uninspected")) return "ask again once it has been inspected";
-  if (pluginVolume && !pins.some((pin) => pin.kind === "stateful")) {
+  if (isLiftedByMove && pins.some((pin) => pin.code === "uninspected")) return "ask again once it has been inspected";
+  if (pluginVolume && !pins.some((pin) => pin.code === "stateful")) {
     // One value has to name them all, and those that are ignored already.
     const ignored = story.settings?.find(({ key }) => key === "ignore-mounts")?.value ?? "";
     const sources = [
@@ -50,11 +50,11 @@ function wayOut({ kind, remedy, pluginVolume }: Pin, story: Story): string {
     ];
     return `if ${pluginVolume.driver} gives every node the same data: ${set(`ignore-mounts=${sources.join()}`)}`;
   }
-  if (kind === "lone") return `${restart}, or if two copies may run for a moment: ${set("move=overlap")}`;
-  if (kind === "identity") return `if a new task may take that identity over: ${set("move=restart")}`;
-  if (kind === "host-address") return `if no client depends on its node's address: ${set("move=overlap")}`;
-  if (kind === "mode") return "nothing: only replicated services move";
-  if (kind === "opted-out") return remedy ?? optIn(story);
+  if (code === "lone") return `${restart}, or if two copies may run for a moment: ${set("move=overlap")}`;
+  if (code === "identity") return `if a new task may take that identity over: ${set("move=restart")}`;
+  if (code === "host-address") return `if no client depends on its node's address: ${set("move=overlap")}`;
+  if (code === "global" || code === "job") return "nothing: only replicated services move";
+  if (code === "opted-out") return remedy ?? optIn(story);
   return remedy ?? "nothing that is safe";
 }
 
@@ -72,16 +72,17 @@ function groupLine({ group, services, hostnames }: Group): string {
 
 export function renderStory(story: Story): string[] {
   const { service, replicas, pins, confined, together, nodes, pending = [], unattended = [], moves = [] } = story;
+  const isReplicated = !pins.some(({ code }) => code === "global" || code === "job");
   const nodeRows = nodes.map(({ hostname, replicas: here, canRun, refusals }) => [
     hostname,
     String(here),
     canRun ? "yes" : "no",
-    here > 0 && here === replicas && pins[0]?.kind !== "mode"
+    here > 0 && here === replicas && isReplicated
       ? "it is there already"
-      : refusals.map(({ rule, reason }) => `${rule}: ${reason}`).join("; ") ||
+      : refusals.map(({ code, reason }) => `${code}: ${reason}`).join("; ") ||
         (pins.length > 0 ? "none but its pins" : ""),
   ]);
-  const allowed = pins[0]?.kind === "mode" ? "SWARM ALLOWS IT" : "SWARM ALLOWS ONE MORE";
+  const allowed = isReplicated ? "SWARM ALLOWS ONE MORE" : "SWARM ALLOWS IT";
   const pinRows = pins.map((pin) => [pin.reason, wayOut(pin, story)]);
   return paragraphs(
     wrap(`${service} has ${plural(replicas, "placed replica")}, and ${verdictOf(story)}.`),
@@ -92,9 +93,7 @@ export function renderStory(story: Story): string[] {
     story.labelFaults.flatMap((fault) => wrap(fault)),
     confined ? wrap(`It has nowhere to go: ${confined.reason}.`) : [],
     together.flatMap((group) => wrap(groupLine(group))),
-    unattended.flatMap(({ reason, remedy }) =>
-      wrap(`Unattended runs leave it alone: ${reason}${remedy ? ` (${remedy})` : ""}.`),
-    ),
+    unattended.flatMap((blocker) => wrap(`Unattended runs leave it alone: ${blockerText(blocker)}.`)),
     table(["NODE", "REPLICAS", allowed, "RULES AGAINST ONE MOVE THERE"], nodeRows, ["RULES AGAINST ONE MOVE THERE"]),
     moves.flatMap(({ at, message, reason }) =>
       wrap(`${formatDuration(Date.now() - at)} ago: ${message}${reason ? ` Why: ${reason}.` : ""}`),

@@ -60,7 +60,7 @@ export function moveTable({
 
 /** The gravest reason is enough here; the JSON has them all. Services with the same one share a row. */
 function skippedRows(skipped: readonly Skipped[]): { services: string[]; why: string; remedy: string }[] {
-  const gravest = ({ reason }: Skipped): string => reason.replace(/; .*/, "");
+  const gravest = ({ reason, blockers }: Skipped): string => blockers?.[0]?.reason ?? reason;
   const alike = groupBy(skipped, (entry) => `${gravest(entry)}\n${entry.remedy}`);
   return [...alike.values()].map((entries) => ({
     services: entries.map(({ service }) => service),
@@ -70,7 +70,7 @@ function skippedRows(skipped: readonly Skipped[]): { services: string[]; why: st
 }
 
 function skippedTable({ skipped }: Plan): string[] {
-  const isGlobal = ({ reason }: Skipped): boolean => reason === "global service";
+  const isGlobal = ({ blockers }: Skipped): boolean => blockers?.[0]?.code === "global";
   const globals = skipped.filter(isGlobal).map(({ service }) => service);
   const groups = skippedRows(skipped.filter((entry) => !isGlobal(entry)));
   const rows = groups.slice(0, MOST_SKIPPED).map(({ services, why, remedy }) => [nameList(services), why, remedy]);

@@ -125,14 +125,14 @@ const configuration: Check = ({ observation: { snapshot }, settings }) => {
   );
 };
 
-const leftovers: Check = ({ observation: { state, ledger, paused, caution } }) => {
+const leftovers: Check = ({ observation: { state, ledger, paused, safetyChecks } }) => {
   const subject = ledger.journal
     ? `A move of ${ledger.journal.service} is under way or was interrupted.`
     : "A move left a label, a constraint or a pause.";
   const findings = [
     ...(needsRecovery(state, ledger) ? [fail("leftovers", subject, "swarmopt recover")] : []),
     ...(paused === undefined ? [] : [warn("pause", paused, "swarmopt resume")]),
-    ...(caution.alarm === undefined ? [] : [failureOf("safety", caution.alarm)]),
+    ...(safetyChecks.alarm === undefined ? [] : [failureOf("safety", safetyChecks.alarm.reason)]),
   ];
   return orElse(findings, ok("leftovers", "No move is open, and nothing of one is left."));
 };
@@ -176,7 +176,10 @@ const survival: Check = ({ observation: { snapshot } }) => {
       fix,
     );
   });
-  return orElse(findings, ok("survival", "Every service that is running would survive the loss of any one node or zone."));
+  return orElse(
+    findings,
+    ok("survival", "Every service that is running would survive the loss of any one node or zone."),
+  );
 };
 
 /** What can be told from the swarm and the database alone. */

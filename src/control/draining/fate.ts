@@ -1,4 +1,5 @@
 import { nameList } from "../../base/text.js";
+import { bindsSwarm } from "../../cluster/blocker.js";
 import { targetRefusals } from "../../cluster/gate.js";
 import { imageVerdict } from "../../cluster/likeness.js";
 import type { Placement } from "../../cluster/placement.js";
@@ -11,8 +12,6 @@ export type Fate = { outcome: "restarts" | "waits" | "stops" | "runs-on"; text: 
 
 type Facts = { placement: Placement; node: Node; service: Service; comebacks: readonly Comeback[]; data?: Whereabouts };
 
-const SWARMS_RULES = new Set(["constraint", "platform", "plugin", "max-replicas", "host-port", "reservation"]);
-
 /** `confirmed` says whether the service's mounted paths are known to be there. */
 export type Refuge = { id: string; hostname: string; confirmed: boolean };
 
@@ -23,9 +22,9 @@ export function refugesOf({ placement, node, service, data }: Facts): Refuge[] {
     if (other.id === node.id || other.state !== "ready" || other.availability !== "active") return [];
     if (data && !(data.shared && data.nodes.includes(other.id))) return [];
     if (imageVerdict(service, other.id) === "missing") return [];
-    const rules = targetRefusals(placement, placement, task, other).map(({ rule }) => rule);
-    if (rules.some((rule) => SWARMS_RULES.has(rule))) return [];
-    return { id: other.id, hostname: other.hostname, confirmed: !rules.includes("path") };
+    const refusals = targetRefusals(placement, placement, task, other);
+    if (refusals.some(bindsSwarm)) return [];
+    return { id: other.id, hostname: other.hostname, confirmed: refusals.every(({ code }) => code !== "path") };
   });
 }
 

@@ -1,6 +1,7 @@
 import { groupBy, indexBy } from "../../base/collections.js";
 import { UserError } from "../../base/errors.js";
 import { printable } from "../../base/text.js";
+import type { CurableBlocker } from "../../cluster/blocker.js";
 import { BY_DIGEST, imageVerdict, whyImageIsUnknown } from "../../cluster/likeness.js";
 import { Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
@@ -18,7 +19,6 @@ import {
   isJob,
   jobsRunOnReturn,
   losesVolume,
-  type Objection,
   runsAgain,
 } from "./objections.js";
 import { comebackOf } from "./restarts.js";
@@ -84,7 +84,7 @@ export async function forecastDrain(
   const moved = new Set(moves.map(({ task }) => task));
   const staying = new Set(snapshot.tasks.map(({ id }) => id).filter((id) => !moved.has(id)));
   const forecast: Forecast = { fates: new Map(), ties: [], refusals: [], doubts: [] };
-  const refuse = (service: string, ...objections: (Objection | undefined)[]): void => {
+  const refuse = (service: string, ...objections: (CurableBlocker | undefined)[]): void => {
     for (const objection of objections) if (objection) forecast.refusals.push({ service, ...objection });
   };
   for (const live of state.services) {

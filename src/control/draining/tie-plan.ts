@@ -1,11 +1,11 @@
 import { nameList, shellWord } from "../../base/text.js";
+import type { CurableBlocker } from "../../cluster/blocker.js";
 import type { Node, Service, Snapshot } from "../../cluster/snapshot.js";
 import type { LiveService, LiveTask, SwarmState } from "../../cluster/swarm.js";
 import { survivesMissingPlacement } from "../moving/engine-versions.js";
 import { harmOfWrite } from "../moving/evictions.js";
 import { hasEnded, isWanted } from "../moving/slots.js";
 import { isConfined, type Whereabouts, whereabouts } from "./data.js";
-import type { Objection } from "./objections.js";
 import { dataLabel, mountKey, type Wait } from "./waits.js";
 
 /** The tie that one service needs before a node is drained, or why it cannot have one. */
@@ -22,7 +22,7 @@ type Facts = {
 };
 
 /** With `data` alone, the owner's own constraints already keep the service there. */
-type TiePlan = { data?: Whereabouts; wait?: Wait; objection?: Objection };
+type TiePlan = { data?: Whereabouts; wait?: Wait; objection?: CurableBlocker };
 
 const wantedOf = ({ tasks }: Facts): LiveTask[] => tasks.filter((task) => isWanted(task) && !hasEnded(task));
 const countOn = (facts: Facts, id: string): number => wantedOf(facts).filter(({ nodeId }) => nodeId === id).length;
@@ -34,29 +34,37 @@ export function isUpdating(updateState: string | undefined): boolean {
 }
 
 /** Why a write to the service would do more than add the constraint. */
-function whyUnwritable(facts: Facts): Objection | undefined {
+function whyUnwritable(facts: Facts): CurableBlocker | undefined {
   const { state, live, node } = facts;
   const ownConstraint = `deploy it with the constraint node.id == ${node.id}`;
   if (isUpdating(live.updateState))
     return live.updateState?.endsWith("paused")
       ? {
+          code: "update-paused",
           reason: "its update is paused, and tying it to its data would resume that",
           remedy: "finish or roll back that update",
         }
       : {
+          code: "updating",
           reason: "it is being updated, so it cannot be tied to its data yet",
           remedy: "wait for the update to finish",
         };
   const placed = wantedOf(facts).filter(({ nodeId }) => nodeId !== undefined).length;
   if (placed !== live.replicas || wantedOf(facts).length !== placed)
     return {
+      code: "updating",
       reason: `it has ${placed} tasks on nodes for ${live.replicas} replicas, and tying it to its data would have Swarm start the others again`,
       remedy: `wait for it to settle, or scale it to what runs; see docker service ps ${shellWord(live.name)}`,
     };
   if (live.inexact)
-    return { reason: "its spec holds a number above 2^53, so it cannot be tied to its data", remedy: ownConstraint };
+    return {
+      code: "inexact-spec",
+      reason: "its spec holds a number above 2^53, so it cannot be tied to its data",
+      remedy: ownConstraint,
+    };
   if (!live.hasPlacement && state.nodes.some((each) => each.manager && !survivesMissingPlacement(each.engineVersion)))
     return {
+      code: "engine",
       reason:
         "its spec has no Placement, so after a tie to its data its next deploy could crash a manager older than 29.7",
       remedy: `upgrade the managers, or ${ownConstraint}`,
@@ -64,16 +72,17 @@ function whyUnwritable(facts: Facts): Objection | undefined {
   return undefined;
 }
 
-function whyNotLabelled(facts: Facts, ids: readonly string[]): Objection | undefined {
+function whyNotLabelled(facts: Facts, ids: readonly string[]): CurableBlocker | undefined {
   for (const { id, hostname, availability } of facts.state.nodes) {
     const harm = ids.includes(id) && availability === "active" && harmOfWrite(facts.state, id);
-    if (harm) return { reason: `labelling ${hostname} as a node with its data ${harm.reason}`, remedy: harm.remedy };
+    if (harm) return { ...harm, reason: `labelling ${hostname} as a node with its data ${harm.reason}` };
   }
   return undefined;
 }
 
-function wouldJoin(facts: Facts, others: readonly string[]): Objection {
+function wouldJoin(facts: Facts, others: readonly string[]): CurableBlocker {
   return {
+    code: "data",
     reason: `a replica from ${facts.node.hostname} could join the volume on ${hostnames(facts, others)}, which runs fewer of them`,
     remedy: "scale it so that its nodes run equal numbers of replicas, or give each replica a service of its own",
   };
@@ -90,12 +99,20 @@ function extended(facts: Facts, earlier: Wait, data: Whereabouts): TiePlan {
   if (!data.shared && away.length > 0 && service.identity.includes("{{.Task.Slot}}"))
     return {
       ...plan,
-      objection: { reason: "its replicas go by {{.Task.Slot}}, and two that wait could swap nodes", remedy },
+      objection: {
+        code: "identity",
+        reason: "its replicas go by {{.Task.Slot}}, and two that wait could swap nodes",
+        remedy,
+      },
     };
   if (count > (earlier.perNode ?? Infinity))
     return {
       ...plan,
-      objection: { reason: `its tie would let only ${earlier.perNode} of its ${count} replicas return`, remedy },
+      objection: {
+        code: "max-replicas",
+        reason: `its tie would let only ${earlier.perNode} of its ${count} replicas return`,
+        remedy,
+      },
     };
   const since = Math.max(...facts.tasks.map(({ createdAt }) => createdAt));
   const stillAwaited = Object.fromEntries(away.map((id) => [id, earlier.awaited[id]!]));

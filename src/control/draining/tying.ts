@@ -4,7 +4,7 @@ import type { LiveService, Swarm } from "../../cluster/swarm.js";
 import { tied, tieOf, untied } from "../../cluster/tie.js";
 import type { Lease } from "../moving/lease.js";
 import { readLedger } from "../moving/ledger.js";
-import { persist, until } from "../moving/patience.js";
+import { persist, until } from "../retry.js";
 import { historyRegister } from "../moving/records.js";
 import { Writer } from "../moving/writer.js";
 import { dataLabel, removeWait, saveWait, type Wait } from "./waits.js";

@@ -5,7 +5,7 @@ import { digest, parseLabel } from "../../cluster/specs.js";
 import { type StoredRecord, type Swarm, SwarmError } from "../../cluster/swarm.js";
 import { tieSchema } from "../../cluster/tie.js";
 import type { Lease } from "../moving/lease.js";
-import { persist } from "../moving/patience.js";
+import { persist } from "../retry.js";
 
 /** The record of a tie, a Config for each service. It is written before the tie, and outlasts a deploy that drops it. */
 

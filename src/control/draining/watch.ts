@@ -5,7 +5,7 @@ import { SECOND } from "../../base/units.js";
 import { type Swarm, SwarmError } from "../../cluster/swarm.js";
 import type { Controller } from "../controller.js";
 import { LeaseHeldError, withLease } from "../moving/lease.js";
-import { countdown } from "../moving/patience.js";
+import { countdown } from "../retry.js";
 import { tendTies, tiesNeedWork } from "./upkeep.js";
 import { readWaits } from "./waits.js";
 

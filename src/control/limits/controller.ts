@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Trouble } from "../../agent/trouble.js";
+import { FailureLog } from "../../agent/failure-log.js";
 import type { Log } from "../../base/log.js";
 import { SECOND } from "../../base/units.js";
 import type { Swarm } from "../../cluster/swarm.js";
@@ -12,7 +12,7 @@ import { readLedger } from "../moving/ledger.js";
 import { isInForce } from "../moving/pause.js";
 import { Learner } from "./learner.js";
 import { readResets } from "./resets.js";
-import { ordersFor, type Wishes, wishesOf } from "./wishes.js";
+import { ordersFor, type Requests, requestsOf } from "./requests.js";
 
 /** How often labels are read, unless agents report more often than that. */
 export const LABELS_INTERVAL = 5 * SECOND;
@@ -29,7 +29,7 @@ export type LimitsOptions = {
 
 /** The daemon's side of limits: it follows the services' labels, and has orders ready for every node. */
 export class LimitsController {
-  private known: { wishes: Wishes; at: number } | undefined;
+  private known: { requests: Requests; at: number } | undefined;
   private faults = new Set<string>();
   private localAgent: { limits: Report["limits"]; at: number } | undefined;
   private readonly learner: Learner;
@@ -56,11 +56,11 @@ export class LimitsController {
   /** After each reading of the labels, `onOrders` gets the orders for this node, and whether an agent has them too. */
   async run(signal: AbortSignal, onOrders: (orders: Orders | undefined, standBy: boolean) => void): Promise<void> {
     const { settings, log } = this.options;
-    const trouble = new Trouble(log, { failed: "cannot work out limits", recovered: "working out limits again" });
+    const failureLog = new FailureLog(log, { failed: "cannot work out limits", recovered: "working out limits again" });
     while (!signal.aborted) {
       await this.refresh().then(
-        () => trouble.cleared(),
-        (error: unknown) => trouble.failed(error),
+        () => failureLog.cleared(),
+        (error: unknown) => failureLog.failed(error),
       );
       onOrders(this.orders(this.options.manager), this.hasLocalAgent);
       await sleep(Math.min(LABELS_INTERVAL, settings.agent.interval), undefined, { signal }).catch(() => {});
@@ -68,8 +68,8 @@ export class LimitsController {
   }
 
   private get hasLocalAgent(): boolean {
-    const patience = Math.max(3 * this.options.settings.agent.interval, 2 * LABELS_INTERVAL);
-    return this.localAgent !== undefined && Date.now() - this.localAgent.at < patience;
+    const longestWait = Math.max(3 * this.options.settings.agent.interval, 2 * LABELS_INTERVAL);
+    return this.localAgent !== undefined && Date.now() - this.localAgent.at < longestWait;
   }
 
   /** Never so short that limits would lapse between two reports. */
@@ -83,23 +83,23 @@ export class LimitsController {
     const { known, lapseAfter, options } = this;
     if (!known || Date.now() - known.at > lapseAfter) return undefined;
     const sender = { manager: options.manager, traced: this.learner.traced, lapseAfter };
-    return ordersFor(node, known.wishes, sender, this.learner.enforced);
+    return ordersFor(node, known.requests, sender, this.learner.enforced);
   }
 
   private async refresh(): Promise<void> {
     const { swarm, readRoster, settings } = this.options;
     const [roster, resets, { pause }] = await Promise.all([readRoster(), readResets(swarm), readLedger(swarm)]);
-    const wishes = wishesOf(roster, resets, settings);
-    this.known = { wishes, at: Date.now() };
-    this.warnOfNewFaults(wishes);
+    const requests = requestsOf(roster, resets, settings);
+    this.known = { requests, at: Date.now() };
+    this.warnOfNewFaults(requests);
     // Learned limits are lifted for a pause, since nothing would be watching whether they hurt.
-    this.learner.step(isInForce(pause, Date.now()) ? { ...wishes, wishes: [] } : wishes, roster);
+    this.learner.step(isInForce(pause, Date.now()) ? { ...requests, requests: [] } : requests, roster);
   }
 
-  private warnOfNewFaults({ wishes }: Wishes): void {
+  private warnOfNewFaults({ requests }: Requests): void {
     const before = this.faults;
     this.faults = new Set();
-    for (const { service, faults } of wishes)
+    for (const { service, faults } of requests)
       for (const fault of faults) {
         const key = `${service.id} ${fault}`;
         if (!before.has(key)) this.options.log.warn({ service: service.name, fault }, "a limit cannot be read");

@@ -1,4 +1,4 @@
-import { Trouble } from "../../agent/trouble.js";
+import { FailureLog } from "../../agent/failure-log.js";
 import { Guard, healthOf } from "../../allocation/live/guard.js";
 import type { NodeLoad } from "../../allocation/live/node-load.js";
 import { observationOf } from "../../allocation/live/observe.js";
@@ -22,14 +22,14 @@ import type { LimitEvent } from "../../store/limits.js";
 import type { Store } from "../../store/store.js";
 import { describeChange } from "./changes.js";
 import { RecentLoad } from "./recent-load.js";
-import { describeScene, isGoverned, readScene, type Scene } from "./scene.js";
-import type { Wishes } from "./wishes.js";
+import { describeWorkload, isGoverned, readWorkload, type Workload } from "./workload.js";
+import type { Requests } from "./requests.js";
 
 /** OpenTelemetry's exporters hold spans for five seconds, and counting them takes one more. */
 const SPAN_LAG = 6 * SECOND;
 
 type Round = {
-  scene: Scene;
+  workload: Workload;
   nodes: NodeLoad[];
   closed: ReadonlySet<string>;
   hostnames: Map<string, string>;
@@ -42,7 +42,7 @@ export class Learner {
   traced = false;
   private readonly window: number;
   private readonly load: RecentLoad;
-  private readonly trouble: Trouble;
+  private readonly failureLog: FailureLog;
   private guard: Guard;
   private policy: OnlineAlphaR | undefined;
   private allocation: Allocation | undefined;
@@ -58,7 +58,7 @@ export class Learner {
     this.window = Math.max(settings.limits.interval, 2 * settings.agent.interval);
     this.load = new RecentLoad(this.window);
     this.guard = new Guard(settings.limits);
-    this.trouble = new Trouble(log, { failed: "AlphaR cannot decide", recovered: "AlphaR decides again" });
+    this.failureLog = new FailureLog(log, { failed: "AlphaR cannot decide", recovered: "AlphaR decides again" });
   }
 
   get enforced(): readonly LearnedLimits[] {
@@ -71,8 +71,8 @@ export class Learner {
   }
 
   /** Decides again if it is time to. A failure lifts every learned limit, since nothing would be watching them. */
-  step({ wishes, closedNodes: closed }: Wishes, roster: Roster, now = Date.now()): void {
-    if (!wishes.some(isGoverned)) {
+  step({ requests, closedNodes: closed }: Requests, roster: Roster, now = Date.now()): void {
+    if (!requests.some(isGoverned)) {
       this.dueAt = undefined;
       return this.forget();
     }
@@ -83,17 +83,17 @@ export class Learner {
       const to = now - Math.min(SPAN_LAG, this.window / 2);
       const range = { from: to - this.window, to };
       const hostnames = new Map(roster.nodes.map(({ id, hostname }) => [id, hostname]));
-      const scene = readScene(this.store, this.settings, wishes, roster, range);
-      const round = { scene, nodes: this.load.nodes(new Set(hostnames.keys()), now), closed, hostnames, now };
-      this.traced = scene.traced.length > 0;
+      const workload = readWorkload(this.store, this.settings, requests, roster, range);
+      const round = { workload, nodes: this.load.nodes(new Set(hostnames.keys()), now), closed, hostnames, now };
+      this.traced = workload.traced.length > 0;
       // A change reaches an agent with the reply to its next report.
       if (this.enforces) this.enforce(round, range.from - this.settings.agent.interval);
       else this.guard.limits = this.decide(round);
-      this.save([...describeScene(scene), ...this.standing(round)], now);
-      this.trouble.cleared();
+      this.save([...describeWorkload(workload), ...this.standing(round)], now);
+      this.failureLog.cleared();
     } catch (error) {
       this.forget();
-      this.trouble.failed(error);
+      this.failureLog.failed(error);
       this.save([`AlphaR cannot decide: ${messageOf(error)}`], now);
     }
   }
@@ -111,7 +111,7 @@ export class Learner {
   private enforce(round: Round, measuredSince: number): void {
     const { guard } = this;
     const before = guard.limits;
-    const undoing = guard.judge(healthOf(round.scene.traced, round.nodes, before), measuredSince, round.now);
+    const undoing = guard.judge(healthOf(round.workload.traced, round.nodes, before), measuredSince, round.now);
     if (undoing) {
       this.policy?.fallBack();
       this.allocation = undefined;
@@ -120,11 +120,11 @@ export class Learner {
     }
     if (guard.isTrying) return;
     const wanted = this.decide(round);
-    if (guard.propose(wanted, healthOf(round.scene.traced, round.nodes, wanted), round.now).size > 0)
+    if (guard.propose(wanted, healthOf(round.workload.traced, round.nodes, wanted), round.now).size > 0)
       this.record("changed", describeChange(before, guard.limits, round.hostnames), round.now);
   }
 
-  private decide({ scene: { applications, bounds }, nodes, closed }: Round): LearnedLimits[] {
+  private decide({ workload: { applications, bounds }, nodes, closed }: Round): LearnedLimits[] {
     const policy = (this.policy ??= new OnlineAlphaR(loadAlphaR(this.settings.plan.modelDir)));
     const open = nodes.filter(({ id }) => !closed.has(id));
     const observation = observationOf(applications, open, this.allocation);

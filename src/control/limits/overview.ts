@@ -5,7 +5,7 @@ import { isServing, type LiveTask, type SwarmState } from "../../cluster/swarm.j
 import type { LimitStatus } from "../../protocol/limits.js";
 import type { LimitDecision } from "../../store/limits.js";
 import type { NodeFacts } from "../../store/samples.js";
-import type { Wish, Wishes } from "./wishes.js";
+import type { ServiceRequest, Requests } from "./requests.js";
 
 /** One limit of one task, wanted against actual. */
 export type LimitRow = {
@@ -30,7 +30,7 @@ const NO_ENFORCER = "no daemon or agent reports from this node";
 
 export type Evidence = {
   state: SwarmState;
-  wishes: Wishes;
+  requests: Requests;
   nodes: ReadonlyMap<string, NodeWord>;
   /** Absent when there is none, or none recent. */
   decision: LimitDecision | undefined;
@@ -41,13 +41,17 @@ export type Evidence = {
 type Verdict = Pick<LimitRow, "actual" | "state" | "reason">;
 type Aim = Pick<LimitRow, "origin" | "wanted"> & { why: string };
 
-function aimOf(kind: LimitKind, wish: Wish | undefined, learned: LearnedLimits | undefined): Aim | undefined {
-  const fixed = wish?.fixed[kind];
+function aimOf(
+  kind: LimitKind,
+  request: ServiceRequest | undefined,
+  learned: LearnedLimits | undefined,
+): Aim | undefined {
+  const fixed = request?.fixed[kind];
   if (fixed !== undefined) {
-    const capped = kind === "memory" && fixed === wish?.service.limits.memory;
+    const capped = kind === "memory" && fixed === request?.service.limits.memory;
     return { origin: "fixed", wanted: fixed, why: capped ? "the most that the service's spec allows" : "" };
   }
-  const wanted = wish?.auto && wish.held === undefined ? learned?.limits[kind] : undefined;
+  const wanted = request?.auto && request.held === undefined ? learned?.limits[kind] : undefined;
   return wanted === undefined ? undefined : { origin: "learned", wanted, why: learned?.reasons[kind] ?? "" };
 }
 
@@ -74,19 +78,26 @@ function leftover(
   return { origin, wanted, actual, state: "pending", reason: "no longer wanted, and about to be lifted" };
 }
 
-type Placed = { task: LiveTask; service: string; wish?: Wish; learned?: LearnedLimits; statuses: LimitStatus[] };
+type Placed = {
+  task: LiveTask;
+  service: string;
+  request?: ServiceRequest;
+  learned?: LearnedLimits;
+  statuses: LimitStatus[];
+};
 
-function rowsOfTask({ task, service, wish, learned, statuses }: Placed, evidence: Evidence): LimitRow[] {
-  const { state, wishes, nodes, decision } = evidence;
+function rowsOfTask({ task, service, request, learned, statuses }: Placed, evidence: Evidence): LimitRow[] {
+  const { state, requests, nodes, decision } = evidence;
   const nodeId = task.nodeId ?? "";
   const word = nodes.get(nodeId);
-  const held = wish?.held ?? (wishes.closedNodes.has(nodeId) ? "the node is opted out by swarmopt.enable" : undefined);
+  const held =
+    request?.held ?? (requests.closedNodes.has(nodeId) ? "the node is opted out by swarmopt.enable" : undefined);
   const node = state.nodes.find(({ id }) => id === nodeId)?.hostname;
   const foreign = word?.limits?.manager !== state.localNodeId;
   const rows = LIMIT_KINDS.flatMap((limit): LimitRow[] => {
     const place = { service, task: task.id, slot: task.slot, node, limit };
     const status = statuses.find(({ kind }) => kind === limit);
-    const aim = aimOf(limit, wish, learned);
+    const aim = aimOf(limit, request, learned);
     const isIdle = held !== undefined || (aim?.origin === "learned" && !decision?.enforced);
     if (!aim || isIdle) {
       if (status) return [{ ...place, ...leftover(status, foreign) }];
@@ -107,22 +118,24 @@ function rowsOfTask({ task, service, wish, learned, statuses }: Placed, evidence
 
 /** Every limit that is wanted or in force, by service and slot. */
 export function limitRows(evidence: Evidence): LimitRow[] {
-  const { state, wishes, nodes, decision } = evidence;
-  const wishOf = indexBy(wishes.wishes, ({ service }) => service.id);
+  const { state, requests, nodes, decision } = evidence;
+  const requestOf = indexBy(requests.requests, ({ service }) => service.id);
   const learnedOf = indexBy(decision?.limits ?? [], ({ service, node }) => `${service}\n${node}`);
   const reported = [...nodes.values()].flatMap(({ limits }) => limits?.statuses ?? []);
   const statusesOf = groupBy(reported, ({ taskId }) => taskId);
   const tasksOf = groupBy(state.tasks.filter(isServing), ({ serviceId }) => serviceId);
   const services = state.services.toSorted((a, b) => (a.name < b.name ? -1 : 1));
   return services.flatMap(({ id, name: service }): LimitRow[] => {
-    const [wish, tasks] = [wishOf.get(id), tasksOf.get(id)];
-    const unplaced = { service, origin: "fixed", state: "off", reason: wish?.held ?? "no task is running" } as const;
-    if (!tasks) return entriesOf(wish?.fixed ?? {}).map(([limit, wanted]) => ({ ...unplaced, limit, wanted }));
+    const [request, tasks] = [requestOf.get(id), tasksOf.get(id)];
+    const unplaced = { service, origin: "fixed", state: "off", reason: request?.held ?? "no task is running" } as const;
+    if (!tasks) return entriesOf(request?.fixed ?? {}).map(([limit, wanted]) => ({ ...unplaced, limit, wanted }));
     return tasks
       .sort((a, b) => (a.slot ?? 0) - (b.slot ?? 0))
       .flatMap((task) => {
         const [learned, statuses = []] = [learnedOf.get(`${service}\n${task.nodeId}`), statusesOf.get(task.id)];
-        return wish || statuses.length > 0 ? rowsOfTask({ task, service, wish, learned, statuses }, evidence) : [];
+        return request || statuses.length > 0
+          ? rowsOfTask({ task, service, request, learned, statuses }, evidence)
+          : [];
       });
   });
 }

@@ -1,13 +1,14 @@
 import { indexBy } from "../../base/collections.js";
+import type { Blocker } from "../../cluster/blocker.js";
 import { moveMethod } from "../../cluster/pins.js";
-import type { Hold, Service, Snapshot } from "../../cluster/snapshot.js";
+import type { Service, Snapshot } from "../../cluster/snapshot.js";
 import type { LiveNode, SwarmState } from "../../cluster/swarm.js";
 import { NodeWrites } from "./node-writes.js";
 
 function refusalsAmong(
   nodes: readonly LiveNode[],
-  why: (node: LiveNode) => Hold | undefined,
-): Record<string, Hold> | undefined {
+  why: (node: LiveNode) => Blocker | undefined,
+): Record<string, Blocker> | undefined {
   const entries = nodes.flatMap((node) => {
     const hold = why(node);
     return hold ? [[node.id, hold] as const] : [];

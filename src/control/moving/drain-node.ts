@@ -5,7 +5,7 @@ import type { Controller } from "../controller.js";
 import { type Forecast, forecastDrain, observeForDrain, refusalError } from "../draining/forecast.js";
 import { Tying } from "../draining/tying.js";
 import type { Lease } from "./lease.js";
-import { until } from "./patience.js";
+import { until } from "../retry.js";
 import { recover } from "./recover.js";
 import { hasEnded } from "./slots.js";
 import { Writer } from "./writer.js";
@@ -16,7 +16,7 @@ async function tieServices({ swarm }: Context, lease: Lease, node: Node, { ties 
   // Those that may yet be refused go first.
   for (const { service, wait, isNew } of ties.toSorted((a, b) => b.wait.nodes.length - a.wait.nodes.length)) {
     const refuse = (reason: string, remedy: string): Error =>
-      refusalError(node, [{ service: service.name, reason, remedy }]);
+      refusalError(node, [{ service: service.name, code: "bystander", reason, remedy }]);
     const tying = new Tying(swarm, lease, wait);
     await tying.save();
     if (!isNew) continue;

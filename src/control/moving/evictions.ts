@@ -1,8 +1,9 @@
 import { groupBy, indexBy, sum } from "../../base/collections.js";
 import { nameList } from "../../base/text.js";
+import type { CurableBlocker } from "../../cluster/blocker.js";
 import { constraintChecker } from "../../cluster/constraints.js";
 import { SLACK } from "../../cluster/eligibility.js";
-import { type GenericResource, type Hold, RESOURCES } from "../../cluster/snapshot.js";
+import { type GenericResource, RESOURCES } from "../../cluster/snapshot.js";
 import type { LiveNode, LiveService, LiveTask, SwarmState } from "../../cluster/swarm.js";
 import { countsFinishedJobs, rejectsGenericResources } from "./engine-versions.js";
 import { hasEnded, isWanted } from "./slots.js";
@@ -13,7 +14,7 @@ import { hasEnded, isWanted } from "./slots.js";
  */
 
 /** `taskId` is absent for a task that has yet to arrive. `service` is a name. */
-export type Eviction = Required<Hold> & { taskId?: string; service: string };
+export type Eviction = CurableBlocker & { taskId?: string; service: string };
 
 type Guest = Pick<LiveTask, "reservations" | "genericResources"> & {
   id?: string;
@@ -21,13 +22,13 @@ type Guest = Pick<LiveTask, "reservations" | "genericResources"> & {
   /** A job's task that has done its work. If Swarm rejects it, the job runs again. */
   finished: boolean;
 };
-type Scene = { node: LiveNode; guests: Guest[]; engine: string };
-type Finding = Required<Hold> & { guests: Guest[] };
+type Occupancy = { node: LiveNode; guests: Guest[]; engine: string };
+type Finding = Omit<CurableBlocker, "code"> & { guests: Guest[] };
 
 /** The rest of a snapshot's node, which no constraint asks about. */
 const NO_LOAD = { outside: { cpu: 0, memory: 0 }, data: "estimated", failureRate: 0, price: 0 } as const;
 
-function* failedConstraints({ node, guests }: Scene): Generator<Finding> {
+function* failedConstraints({ node, guests }: Occupancy): Generator<Finding> {
   for (const [service, own] of groupBy(guests, (guest) => guest.service)) {
     const unmet = constraintChecker(service.constraints)({ ...node, ...NO_LOAD });
     if (unmet !== undefined)
@@ -40,7 +41,7 @@ function* failedConstraints({ node, guests }: Scene): Generator<Finding> {
 }
 
 /** Swarm goes by task id and rejects what no longer fits. A new task's id is random, so any of them may be the one. */
-function* excessReservations({ node, guests }: Scene): Generator<Finding> {
+function* excessReservations({ node, guests }: Occupancy): Generator<Finding> {
   for (const resource of RESOURCES) {
     const holders = guests.filter(({ reservations }) => reservations?.[resource]);
     if (sum(holders.map(({ reservations }) => reservations![resource])) <= node[resource] + SLACK) continue;
@@ -56,7 +57,7 @@ function* excessReservations({ node, guests }: Scene): Generator<Finding> {
   }
 }
 
-function* genericResources({ node, guests, engine }: Scene): Generator<Finding> {
+function* genericResources({ node, guests, engine }: Occupancy): Generator<Finding> {
   const holders = guests.filter((guest) => guest.genericResources);
   if (holders.length === 0) return;
   if (rejectsGenericResources(engine)) {
@@ -83,7 +84,7 @@ function* genericResources({ node, guests, engine }: Scene): Generator<Finding> 
   }
 }
 
-function* outdatedGlobalTasks({ guests }: Scene): Generator<Finding> {
+function* outdatedGlobalTasks({ guests }: Occupancy): Generator<Finding> {
   for (const guest of guests) {
     const { mode, name, updateState = "completed" } = guest.service;
     if (mode === "global" && !updateState.endsWith("completed"))
@@ -95,17 +96,17 @@ function* outdatedGlobalTasks({ guests }: Scene): Generator<Finding> {
   }
 }
 
-function evictionsIn(scene: Scene): Eviction[] {
+function evictionsIn(occupancy: Occupancy): Eviction[] {
   const evictions = new Map<Guest, Eviction>();
   for (const rule of [failedConstraints, excessReservations, genericResources, outdatedGlobalTasks])
-    for (const { guests, reason, remedy } of rule(scene))
+    for (const { guests, reason, remedy } of rule(occupancy))
       for (const guest of guests)
         if (!evictions.has(guest))
-          evictions.set(guest, { taskId: guest.id, service: guest.service.name, reason, remedy });
+          evictions.set(guest, { taskId: guest.id, service: guest.service.name, code: "bystander", reason, remedy });
   return [...evictions.values()];
 }
 
-type Survey = Map<string, { scene: Scene; evictions: Eviction[]; hasFinishedJobs: boolean }>;
+type Survey = Map<string, { occupancy: Occupancy; evictions: Eviction[]; hasFinishedJobs: boolean }>;
 
 /** Callers ask about every node and service of one state in turn. */
 const surveys = new WeakMap<SwarmState, Survey>();
@@ -127,9 +128,9 @@ function surveyOf(state: SwarmState): Survey {
       const service = services.get(task.serviceId);
       return service ? { ...task, service, finished: hasEnded(task) } : [];
     });
-    const scene = { node, guests, engine };
+    const occupancy = { node, guests, engine };
     const hasFinishedJobs = guests.some(({ finished, reservations }) => finished && reservations);
-    survey.set(node.id, { scene, evictions: evictionsIn(scene), hasFinishedJobs });
+    survey.set(node.id, { occupancy, evictions: evictionsIn(occupancy), hasFinishedJobs });
   }
   surveys.set(state, survey);
   return survey;
@@ -142,19 +143,19 @@ function surveyOf(state: SwarmState): Survey {
 export function evictionsByWrite(state: SwarmState, nodeId: string, arriving?: LiveService): Eviction[] {
   const found = surveyOf(state).get(nodeId);
   if (!found) return [];
-  const { scene, evictions, hasFinishedJobs } = found;
+  const { occupancy, evictions, hasFinishedJobs } = found;
   // Otherwise the scheduler's sums are the enforcer's, and it places no task that would not fit.
   if (!arriving || !(hasFinishedJobs || arriving.genericResources)) return evictions;
   const { reservations, genericResources: wanted } = arriving;
   const guest = { service: arriving, reservations, genericResources: wanted, finished: false };
-  return evictionsIn({ ...scene, guests: [...scene.guests, guest] });
+  return evictionsIn({ ...occupancy, guests: [...occupancy.guests, guest] });
 }
 
 /** What such a write would do, as a clause such as "would stop tasks of billing, because …". Undefined if nothing. */
-export function harmOfWrite(state: SwarmState, nodeId: string, arriving?: LiveService): Required<Hold> | undefined {
+export function harmOfWrite(state: SwarmState, nodeId: string, arriving?: LiveService): CurableBlocker | undefined {
   const evictions = evictionsByWrite(state, nodeId, arriving);
   if (evictions.length === 0) return undefined;
   const { reason, remedy } = evictions[0]!;
   const names = new Set(evictions.filter((each) => each.reason === reason).map(({ service }) => service));
-  return { reason: `would stop tasks of ${nameList([...names])}, because ${reason}`, remedy };
+  return { code: "bystander", reason: `would stop tasks of ${nameList([...names])}, because ${reason}`, remedy };
 }

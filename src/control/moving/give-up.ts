@@ -3,7 +3,7 @@ import { markOf, overridden } from "../../cluster/specs.js";
 import { isServing, type LiveTask } from "../../cluster/swarm.js";
 import { evictionsByWrite } from "./evictions.js";
 import { homecoming, withdrawal } from "./overrides.js";
-import { persist, until } from "./patience.js";
+import { persist, until } from "../retry.js";
 import type { Run } from "./run.js";
 import { hostsOf, isWanted, progressOf, rivalsOf } from "./slots.js";
 import { awaitStopped, isRedeployed } from "./watch.js";

@@ -6,7 +6,7 @@ import { codeOf, UserError } from "../../base/errors.js";
 import { printable } from "../../base/text.js";
 import { SECOND } from "../../base/units.js";
 import { type Swarm, SwarmError } from "../../cluster/swarm.js";
-import { countdown, persist, POLL_INTERVAL } from "./patience.js";
+import { countdown, persist, POLL_INTERVAL } from "../retry.js";
 import { type Holder, type Journal, leaseRegister, type LeaseState, type Versioned } from "./records.js";
 
 /** A holder renews every `renewMs`. One that a rival sees silent for `expiryMs` is taken for dead. */

@@ -1,6 +1,6 @@
 import { groupBy } from "../../base/collections.js";
+import type { Blocker } from "../../cluster/blocker.js";
 import type { MoveMethod } from "../../cluster/pins.js";
-import type { Hold } from "../../cluster/snapshot.js";
 import { PAUSED_LABEL, TARGET_LABEL } from "../../cluster/specs.js";
 import { isServing, type LiveNode, type LiveService, type LiveTask, type SwarmState } from "../../cluster/swarm.js";
 import { evictionsByWrite, harmOfWrite } from "./evictions.js";
@@ -98,12 +98,12 @@ export class NodeWrites {
     return [...source, ...this.tiedRivals(from, to).map(({ id }) => id)];
   }
 
-  private harm(cause: string, node: LiveNode, arriving?: LiveService): Hold | undefined {
+  private harm(cause: string, node: LiveNode, arriving?: LiveService): Blocker | undefined {
     const harm = harmOfWrite(this.state, node.id, arriving);
-    return harm && { reason: `${cause} ${harm.reason}`, remedy: harm.remedy };
+    return harm && { ...harm, reason: `${cause} ${harm.reason}` };
   }
 
-  whyNotFrom(source: LiveNode): Hold | undefined {
+  whyNotFrom(source: LiveNode): Blocker | undefined {
     const { id } = source;
     if (this.count(id) === 0 || evictionsByWrite(this.state, id).length === 0 || !this.hasNetworkWith(1, id))
       return undefined;
@@ -111,9 +111,10 @@ export class NodeWrites {
   }
 
   /** Without `from`, the answer holds for some source. */
-  whyNotTo(target: LiveNode, from?: string): Hold | undefined {
+  whyNotTo(target: LiveNode, from?: string): Blocker | undefined {
     const { id, hostname, labels } = target;
-    if (PAUSED_LABEL in labels) return { reason: `a move has paused ${hostname}`, remedy: "swarmopt recover" };
+    if (PAUSED_LABEL in labels)
+      return { code: "interrupted", reason: `a move has paused ${hostname}`, remedy: "swarmopt recover" };
     const joining =
       evictionsByWrite(this.state, id, this.service).length > 0 &&
       this.hasNetworkWith(0, id) &&
@@ -122,7 +123,12 @@ export class NodeWrites {
     if (!this.needsLabel(from, id)) return undefined;
     // Such a node would be a side of its own, and might be the emptiest.
     const labelled = this.rivals(from, id).find((node) => TARGET_LABEL in node.labels);
-    if (labelled) return { reason: `${labelled.hostname} has the label of another move`, remedy: "swarmopt recover" };
+    if (labelled)
+      return {
+        code: "interrupted",
+        reason: `${labelled.hostname} has the label of another move`,
+        remedy: "swarmopt recover",
+      };
     return [
       this.harm(`labelling ${hostname} as the target`, target, this.service),
       ...this.tiedRivals(from, id).map((node) => this.harm(`pausing and resuming ${node.hostname}`, node)),

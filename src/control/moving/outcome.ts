@@ -1,7 +1,7 @@
 import { plural, printable } from "../../base/text.js";
 import { formatDuration } from "../../base/units.js";
 import { isServing, type SwarmState } from "../../cluster/swarm.js";
-import { OUTDATED } from "./holds.js";
+import { OUTDATED } from "./engine-blockers.js";
 import type { Run, Setback } from "./run.js";
 import { hasCrashed, isWanted, type Progress, progressOf } from "./slots.js";
 

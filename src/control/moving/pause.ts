@@ -1,5 +1,5 @@
 import type { Swarm } from "../../cluster/swarm.js";
-import { persist } from "./patience.js";
+import { persist } from "../retry.js";
 import { historyRegister, type Pause, pauseRegister } from "./records.js";
 
 /** The swarm-wide switch. It takes no lease, since it is most wanted while someone else holds that. */

@@ -8,7 +8,7 @@ import {
   type StoredService,
   type SwarmState,
 } from "../../cluster/swarm.js";
-import { engineHolds, whyUnsteady } from "./holds.js";
+import { engineBlockers, whyUnsteady } from "./engine-blockers.js";
 import type { Ledger } from "./ledger.js";
 import { NodeWrites } from "./node-writes.js";
 import { newId, steering, trial } from "./overrides.js";
@@ -43,7 +43,7 @@ export function obstacle(
     if (node?.state !== "ready" || node.availability !== "active")
       return `${node?.hostname ?? id} is not ready and active`;
   }
-  const [hold] = engineHolds(state, service, ledger);
+  const [hold] = engineBlockers(state, service, ledger);
   if (hold) return hold.reason;
   const serving = state.tasks.filter((task) => task.serviceId === serviceId && isServing(task));
   if (!serving.some(({ nodeId }) => nodeId === from)) return "it has no replica there";

@@ -2,7 +2,7 @@ import { markOf, overridden, type Override } from "../../cluster/specs.js";
 import { bringBack, withdraw } from "./give-up.js";
 import { recordMove } from "./ledger.js";
 import { type MoveOutcome, outcomeOf } from "./outcome.js";
-import { persist } from "./patience.js";
+import { persist } from "../retry.js";
 import { isInForce } from "./pause.js";
 import { pauseRegister } from "./records.js";
 import type { Run, Setback } from "./run.js";

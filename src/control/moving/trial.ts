@@ -2,7 +2,7 @@ import { markOf, type ServiceSpec } from "../../cluster/specs.js";
 import type { LiveTask, StoredService, Swarm } from "../../cluster/swarm.js";
 import { isAtLeast } from "./engine-versions.js";
 import { trialTag } from "./overrides.js";
-import { until } from "./patience.js";
+import { until } from "../retry.js";
 import type { Run, Setback } from "./run.js";
 import { isWanted, rivalsOf } from "./slots.js";
 

@@ -1,7 +1,7 @@
 import { SECOND } from "../../base/units.js";
 import { digest, markOf, ownerSpec } from "../../cluster/specs.js";
 import { isServing, type LiveTask, type StoredService } from "../../cluster/swarm.js";
-import { countdown, until } from "./patience.js";
+import { countdown, until } from "../retry.js";
 import type { Run, Setback } from "./run.js";
 import { hasCrashed, hasEnded, isUnplaceable, isWanted, progressOf, rivalsOf, SWARM_STOP_WAIT } from "./slots.js";
 

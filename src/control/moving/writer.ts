@@ -14,7 +14,7 @@ import { type LiveNode, type StoredService, type Swarm, SwarmError, type SwarmSt
 import { withTieOf } from "../../cluster/tie.js";
 import { evictionsByWrite, harmOfWrite } from "./evictions.js";
 import type { Lease } from "./lease.js";
-import { persist } from "./patience.js";
+import { persist } from "../retry.js";
 import { keepPreviousSpec } from "./previous-spec.js";
 import { isRollingBack } from "./rollback-pace.js";
 import { needsExactUndo } from "./trial.js";

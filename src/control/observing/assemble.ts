@@ -1,6 +1,7 @@
 import { groupBy, indexBy } from "../../base/collections.js";
 import { SECOND } from "../../base/units.js";
-import type { Hold, Node, Service, Snapshot } from "../../cluster/snapshot.js";
+import type { Blocker } from "../../cluster/blocker.js";
+import type { Node, Service, Snapshot } from "../../cluster/snapshot.js";
 import { type Inspection, isServing, type LiveNode, type LiveService, type SwarmState } from "../../cluster/swarm.js";
 import type { Settings } from "../../config/settings.js";
 import type { DatedAnswer } from "../../store/images.js";
@@ -23,7 +24,7 @@ export type Evidence = {
   images: ReadonlyMap<string, Inspection | undefined>;
   /** By image. */
   registryAnswers: ReadonlyMap<string, DatedAnswer>;
-  holdsOf: (service: LiveService) => Hold[];
+  blockersOf: (service: LiveService) => Blocker[];
   now: number;
 };
 
@@ -76,7 +77,7 @@ function nodesOf({ state, facts, window, now }: Evidence, settings: Settings): N
   return state.nodes.map(toNode).sort((a, b) => collator.compare(a.hostname, b.hostname));
 }
 
-function serviceOf(live: LiveService, mounts: MountEvidence, holds: Hold[]): Service {
+function serviceOf(live: LiveService, mounts: MountEvidence, holds: Blocker[]): Service {
   const {
     replicas: _r,
     limits: _l,
@@ -121,7 +122,7 @@ export function assembleSnapshot(evidence: Evidence, settings: Settings): Snapsh
     const image = images.get(live.image ?? "");
     const sightings = seen.get(live.id) ?? (image ? [image] : []);
     const hosts = tasks.filter(isServing).map((task) => task.nodeId);
-    const holds = evidence.holdsOf(live);
+    const holds = evidence.blockersOf(live);
     const service = serviceOf(live, { sightings, hosts, paths, volumes, sharedPaths: settings.sharedPaths }, holds);
     return { ...service, imageCheck: imageCheckOf(live, tasks) };
   });

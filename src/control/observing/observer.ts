@@ -1,24 +1,25 @@
 import { groupBy } from "../../base/collections.js";
 import { DAY } from "../../base/units.js";
-import type { Hold, Snapshot } from "../../cluster/snapshot.js";
+import type { Blocker } from "../../cluster/blocker.js";
+import type { Snapshot } from "../../cluster/snapshot.js";
 import { SETTINGS_HIDDEN, visibleSettings } from "../../cluster/stored-settings.js";
 import type { Inspection, LiveService, Swarm, SwarmState } from "../../cluster/swarm.js";
 import { withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import type { Past } from "../../policy/policy.js";
-import { crashLoopHold } from "../../policy/safety.js";
+import { crashLoopBlocker } from "../../policy/safety.js";
 import type { Report } from "../../protocol/report.js";
 import { clockWentBack } from "../../store/clock.js";
 import { Store } from "../../store/store.js";
 import { readUptime } from "../../store/uptime.js";
 import { withBarredNodes } from "../moving/barred-nodes.js";
-import { engineHolds, whyUnsteady } from "../moving/holds.js";
+import { engineBlockers, whyUnsteady } from "../moving/engine-blockers.js";
 import { type Ledger, readLedger } from "../moving/ledger.js";
 import { describePause, isInForce } from "../moving/pause.js";
 import { needsRecovery } from "../moving/recover.js";
 import { whyStillMarked } from "../moving/writer.js";
 import { assembleSnapshot, type Evidence, placedTasks, sightingsOf } from "./assemble.js";
-import { type Caution, cautionOf } from "./caution.js";
+import { type SafetyChecks, safetyChecksOf } from "./safety-checks.js";
 import { RegistryAnswers, type RegistryQuery } from "./images.js";
 import { needsConfirming } from "./mounts.js";
 
@@ -32,14 +33,17 @@ export type Observation = {
   unsteady: string | undefined;
   /** Who paused swarmopt, if it is paused. That too binds everyone. */
   paused: string | undefined;
-  caution: Caution;
+  safetyChecks: SafetyChecks;
   /** A proxy hides what `swarmopt set` stored. */
   settingsHidden?: boolean;
   now: number;
 };
 
 /** What a person should hear before anything else. */
-export function alertsOf({ state, ledger, paused, unsteady, caution, settingsHidden }: Observation): string[] {
+export function alertsOf(
+  { state, ledger, paused, unsteady, safetyChecks, settingsHidden }: Observation,
+  isMoving = false,
+): string[] {
   const subject = ledger.journal
     ? `A move of ${ledger.journal.service} is under way, or was interrupted`
     : "A move has left changes behind";
@@ -47,12 +51,12 @@ export function alertsOf({ state, ledger, paused, unsteady, caution, settingsHid
     ? `${subject}, so a node may be paused. If no swarmopt is at work, run \`swarmopt recover\`.`
     : undefined;
   return [
-    open,
-    ...whyStillMarked(state),
+    // The marks of this process's own move need no recovery.
+    ...(isMoving ? [] : [open, ...whyStillMarked(state)]),
     settingsHidden ? SETTINGS_HIDDEN : undefined,
     paused,
     unsteady,
-    caution.alarm,
+    safetyChecks.alarm?.reason,
   ].filter((alert) => alert !== undefined);
 }
 
@@ -127,12 +131,12 @@ export class Observer {
     const now = Date.now();
     const uptime = readUptime(this.store.database, now - UPTIME_WINDOW);
     const tasksOf = groupBy(state.tasks, (task) => task.serviceId);
-    const holdsOf = (service: LiveService): Hold[] =>
-      engineHolds(state, service, ledger).concat(
-        crashLoopHold(tasksOf.get(service.id) ?? [], settings.safety, now) ?? [],
+    const blockersOf = (service: LiveService): Blocker[] =>
+      engineBlockers(state, service, ledger).concat(
+        crashLoopBlocker(tasksOf.get(service.id) ?? [], settings.safety, now) ?? [],
       );
     const snapshot = assembleSnapshot(
-      { state, facts, window, uptime, images, registryAnswers, now, holdsOf },
+      { state, facts, window, uptime, images, registryAnswers, now, blockersOf },
       settings,
     );
     const deployedAt = new Map(state.services.map((service) => [service.name, ledger.deployedAt(service)]));
@@ -140,7 +144,7 @@ export class Observer {
     const fault = whyUnsteady(state);
     const unsteady = fault && `No move can start: ${fault}.`;
     const paused = isInForce(ledger.pause, now) ? describePause(ledger.pause) : undefined;
-    const caution = cautionOf(state, ledger, this.store, settings, now);
+    const safetyChecks = safetyChecksOf(state, ledger, this.store, settings, now);
     return {
       snapshot: withBarredNodes(withSettings(snapshot, settings), state),
       state,
@@ -148,7 +152,7 @@ export class Observer {
       past,
       unsteady,
       paused,
-      caution,
+      safetyChecks,
       settingsHidden,
       now,
     };

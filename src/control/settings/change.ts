@@ -10,11 +10,11 @@ import {
   type StoredSettings,
 } from "../../cluster/stored-settings.js";
 import type { Swarm } from "../../cluster/swarm.js";
-import { persist } from "../moving/patience.js";
+import { persist } from "../retry.js";
 
 /** Every write goes whole through Raft, and every daemon reads the record every few seconds. */
 export const MOST_STORED_BYTES = 256 * 1024;
-const PATIENCE = 30 * SECOND;
+const RETRY_LIMIT = 30 * SECOND;
 
 export type Edit = (entries: StoredEntries) => StoredEntries;
 export type Edited = { before: StoredSettings; after: StoredSettings };
@@ -39,5 +39,5 @@ export function changeSettings(swarm: Swarm, service: string, edit: Edit, dryRun
     if (record) await swarm.updateRecord(record, { ...record.labels, [STATE_LABEL]: state });
     else await swarm.createRecord(SETTINGS_RECORD, { [STATE_LABEL]: state }, "Managed by `swarmopt set`.\n");
     return { before, after };
-  }, PATIENCE);
+  }, RETRY_LIMIT);
 }

@@ -13,7 +13,7 @@ export type ColonySettings = {
   /** No path falls below this, so none is ruled out for good. */
   leastPheromone: number;
   /** The colony has converged after this many iterations in a row without a better tour. */
-  patience: number;
+  stallLimit: number;
 };
 
 /** Eq. 17: takes one of the first `count` paths, given their heuristic values η, and returns its position. */
@@ -35,7 +35,7 @@ export function runColony<Tour>(
   random: Random,
   { deadline, iterations = Infinity }: Effort,
 ): { tour: Tour; value: number } | undefined {
-  const { ants, alpha, beta, evaporation, leastPheromone, patience } = settings;
+  const { ants, alpha, beta, evaporation, leastPheromone, stallLimit } = settings;
   const pheromone = new Float32Array(terrain.pathCount).fill(1);
   const weights: number[] = [];
   let trail: number[] = [];
@@ -56,7 +56,7 @@ export function runColony<Tour>(
   };
 
   let best: { tour: Tour; value: number } | undefined;
-  for (let iteration = 0, stale = 0; iteration < iterations && stale < patience; iteration++, stale++) {
+  for (let iteration = 0, stale = 0; iteration < iterations && stale < stallLimit; iteration++, stale++) {
     const walked: { trail: number[]; value: number }[] = [];
     for (let ant = 0; ant < ants; ant++) {
       trail = [];

@@ -18,7 +18,7 @@ export const PAPER_COLONY: ColonySettings = {
   beta: 4,
   evaporation: 0.5,
   leastPheromone: 1e-3,
-  patience: Infinity,
+  stallLimit: Infinity,
 };
 
 /** ξ, which keeps the heuristic finite. */

@@ -1,7 +1,7 @@
 import type { Random } from "../../base/random.js";
 import type { Draft, Solution } from "../model/draft.js";
 import type { Planner } from "../planner.js";
-import { Scout } from "../search/scout.js";
+import { MoveSampler } from "../search/move-sampler.js";
 import { type Choose, type ColonySettings, runColony, type Terrain } from "./colony.js";
 
 export const REBALANCING_COLONY: ColonySettings = {
@@ -10,7 +10,7 @@ export const REBALANCING_COLONY: ColonySettings = {
   beta: 8,
   evaporation: 0.1,
   leastPheromone: 0.05,
-  patience: 40,
+  stallLimit: 40,
 };
 
 /** An ant weighs this many replicas for its next move, each by a few probes, and then this many nodes at most. */
@@ -31,7 +31,7 @@ const BOUND_MARGIN = 0.2;
  */
 class Rebalancing implements Terrain<Solution> {
   readonly pathCount: number;
-  private readonly scout: Scout;
+  private readonly sampler: MoveSampler;
   /** By task: the last look that weighed it, or Infinity once it is tabu. */
   private readonly seenIn: Float64Array;
   private look = 0;
@@ -46,7 +46,7 @@ class Rebalancing implements Terrain<Solution> {
   ) {
     const { serviceCount, nodeCount, tasks } = draft.problem;
     this.pathCount = tasks.length + serviceCount * nodeCount;
-    this.scout = new Scout(draft, random);
+    this.sampler = new MoveSampler(draft, random);
     this.seenIn = new Float64Array(tasks.length);
   }
 
@@ -56,7 +56,7 @@ class Rebalancing implements Terrain<Solution> {
     this.seenIn.fill(0);
     const surveyEvery = Math.ceil(draft.budget / SURVEYS);
     for (let empty = 0; empty < EMPTY_LOOKS && draft.moves < draft.budget && performance.now() < this.deadline;) {
-      if (empty > 0 || draft.moves % surveyEvery === 0) this.scout.survey();
+      if (empty > 0 || draft.moves % surveyEvery === 0) this.sampler.survey();
       const count = this.lookAtReplicas();
       empty = count === 0 ? empty + 1 : 0;
       if (count === 0) continue;
@@ -85,12 +85,12 @@ class Rebalancing implements Terrain<Solution> {
     let count = 0;
     this.look++;
     for (let draw = 0; draw < REPLICAS_IN_SIGHT; draw++) {
-      const task = this.scout.task();
+      const task = this.sampler.task();
       if (this.seenIn[task]! >= this.look) continue;
       this.seenIn[task] = this.look;
       let best = 0;
       for (let probe = 0; probe < PROBES; probe++) {
-        const node = probe === 0 ? this.scout.bestKnownTarget(task) : this.scout.target(task);
+        const node = probe === 0 ? this.sampler.bestKnownTarget(task) : this.sampler.target(task);
         const gain = this.gain(task, node, best);
         if (gain === 0) continue;
         best = gain;
@@ -107,7 +107,7 @@ class Rebalancing implements Terrain<Solution> {
   private place(task: number, lead: number, choose: Choose): void {
     const { problem } = this.draft;
     const service = problem.serviceOf[task]!;
-    const { targets } = problem.reach[service]!;
+    const { targets } = problem.allowed[service]!;
     const row = problem.tasks.length + service * problem.nodeCount;
     let count = 0;
     const consider = (node: number): void => {

@@ -26,11 +26,11 @@ function compromise<Genome>(front: Scored<Genome>[]): Genome | undefined {
   return front.toSorted((a, b) => worth(a) - worth(b))[0]?.genome;
 }
 
-/** Places each container where it is wished, or else on a random node that allows it. */
-function repaired(application: Application, wishes: Allocation, random: Random): Allocation | undefined {
+/** Places each container on its chosen node, or else on a random node that allows it. */
+function repaired(application: Application, requests: Allocation, random: Random): Allocation | undefined {
   const allocator = new Allocator(application);
   const homeless: number[] = [];
-  wishes.forEach((nodes, service) => {
+  requests.forEach((nodes, service) => {
     for (const node of nodes)
       if (allocator.allows(service, node)) allocator.add(service, node);
       else homeless.push(service);
@@ -47,8 +47,8 @@ function repaired(application: Application, wishes: Allocation, random: Random):
 export function gaMocaFromScratch(application: Application, random: Random, effort: Effort): Allocation | undefined {
   const { services, nodes, calls } = application;
   const unweighted = { ...application, calls: calls.map((call) => ({ ...call, requests: 1, volume: 1 })) };
-  const scored = (wishes: Allocation): Scored<Allocation> | undefined => {
-    const genome = repaired(application, wishes, random);
+  const scored = (requests: Allocation): Scored<Allocation> | undefined => {
+    const genome = repaired(application, requests, random);
     if (!genome) return undefined;
     const balance = Math.sqrt(variance(utilisations(application, genome, "cpu")));
     // The logarithm of the chance that all of a service's nodes fail, so that the smallest service does not hide the rest.
@@ -79,7 +79,7 @@ export const gaMoca: Planner = (draft, random, effort) => {
   const cpu = (node: number): number => layout.use[node * DIMENSIONS]! / problem.snapshot.nodes[node]!.cpu;
   const anyMove = (): [number, number] => {
     const task = random.pick(problem.movable);
-    return [task, random.pick(problem.reach[problem.serviceOf[task]!]!.targets)];
+    return [task, random.pick(problem.allowed[problem.serviceOf[task]!]!.targets)];
   };
   const movesOf = ({ tasks, nodes }: Solution): [number, number][] =>
     Array.from(tasks, (task, index) => [task, nodes[index]!]);

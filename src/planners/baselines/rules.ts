@@ -30,7 +30,7 @@ function makeBestMove(draft: Draft, tasks: Iterable<number>, rule: Rule, deadlin
       if (layout.at[task] !== problem.home[task]) continue;
       if (performance.now() >= deadline) break;
       const staying = rule(task, problem.home[task]!);
-      for (const node of problem.reach[problem.serviceOf[task]!]!.targets) {
+      for (const node of problem.allowed[problem.serviceOf[task]!]!.targets) {
         const relief = layout.admits(task, node) ? staying - rule(task, node) : 0;
         if (relief <= most || !layout.fits(task, node) || refused.has(task * problem.nodeCount + node)) continue;
         best = { task, node };
@@ -113,10 +113,10 @@ export const leastLoad: Planner = (draft, _random, { deadline }) => {
 /** Any legal move. */
 export const atRandom: Planner = (draft, random, { deadline }) =>
   follow(draft, deadline, () => {
-    const { movable, home, reach, serviceOf } = draft.problem;
+    const { movable, home, allowed, serviceOf } = draft.problem;
     for (let tries = 0; tries < RANDOM_TRIES; tries++) {
       const task = random.pick(movable);
-      if (draft.layout.at[task] === home[task] && draft.attempt(task, random.pick(reach[serviceOf[task]!]!.targets)))
+      if (draft.layout.at[task] === home[task] && draft.attempt(task, random.pick(allowed[serviceOf[task]!]!.targets)))
         return true;
     }
     return false;

@@ -1,6 +1,6 @@
 import { groupBy } from "../../base/collections.js";
 import type { Draft } from "../model/draft.js";
-import { recall } from "../search/rebuild.js";
+import { undoMoves } from "../search/rebuild.js";
 import { type Ant, type Region, UNMAPPED } from "./ant.js";
 import type { Habitat, Verdict } from "./nest.js";
 import type { Territory } from "./territory.js";
@@ -30,8 +30,8 @@ export class LiveHabitat implements Habitat {
     private readonly territory: Territory,
     private readonly toll: number,
   ) {
-    const { reach, snapshot } = draft.problem;
-    const zoneOf = reach[territory.service]!.zonings[0]?.zoneOf;
+    const { allowed, snapshot } = draft.problem;
+    const zoneOf = allowed[territory.service]!.zonings[0]?.zoneOf;
     const nodes = territory.nodes.map((_, index) => index);
     const domains = groupBy(nodes, (index) => {
       const node = territory.nodes[index]!;
@@ -55,7 +55,7 @@ export class LiveHabitat implements Habitat {
 
   setOut(): void {
     this.standing = this.value();
-    recall(this.draft, this.territory.tasks);
+    undoMoves(this.draft, this.territory.tasks);
   }
 
   accepts(replica: number, node: number): boolean {

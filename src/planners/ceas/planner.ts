@@ -2,8 +2,8 @@ import { groupBy } from "../../base/collections.js";
 import type { Random } from "../../base/random.js";
 import type { Draft, Solution } from "../model/draft.js";
 import type { Planner } from "../planner.js";
-import { recall } from "../search/rebuild.js";
-import { Scout } from "../search/scout.js";
+import { undoMoves } from "../search/rebuild.js";
+import { MoveSampler } from "../search/move-sampler.js";
 import { LiveHabitat } from "./live-habitat.js";
 import { Nest, type NestSettings, Species } from "./nest.js";
 import { type Prospect, prospectFor, territoryOf } from "./territory.js";
@@ -12,7 +12,7 @@ export type CeasSettings = NestSettings & {
   /** The ants that each nest sends in an iteration. */
   ants: number;
   /** The search has converged after this many iterations in a row without a better plan. */
-  patience: number;
+  stallLimit: number;
 };
 
 const REBALANCING: CeasSettings = {
@@ -25,7 +25,7 @@ const REBALANCING: CeasSettings = {
   straying: 0.05,
   bindEvery: 5,
   ants: 50,
-  patience: 120,
+  stallLimit: 120,
 };
 
 /** The toll is set so that this part of the unspent moves would find takers, were no gain to shrink meanwhile. */
@@ -56,9 +56,9 @@ function remap(habitat: LiveHabitat, settings: CeasSettings, random: Random): vo
 }
 
 /** Gives each service that has something to decide a nest. */
-function iterate(draft: Draft, scout: Scout, settings: CeasSettings, random: Random, deadline: number): void {
+function iterate(draft: Draft, sampler: MoveSampler, settings: CeasSettings, random: Random, deadline: number): void {
   const { serviceOf } = draft.problem;
-  const prospects = Array.from(draft.candidates, (task) => prospectFor(draft, scout, task));
+  const prospects = Array.from(draft.candidates, (task) => prospectFor(draft, sampler, task));
   const toll = tollFor(draft, prospects);
   const territories = [...groupBy(prospects, ({ task }) => serviceOf[task]).values()].flatMap(
     (ofService) => territoryOf(draft, ofService, PROMISING * toll, random) ?? [],
@@ -74,7 +74,7 @@ function release(draft: Draft, best: Solution, random: Random): void {
   draft.load(best);
   const count = 1 + random.below(Math.min(MOST_RELEASED, best.tasks.length));
   for (const task of random.shuffle(best.tasks.slice()).subarray(0, count)) {
-    recall(draft, [task]);
+    undoMoves(draft, [task]);
     draft.settle();
   }
 }
@@ -83,12 +83,12 @@ function release(draft: Draft, best: Solution, random: Random): void {
 export function ceasPlanner(options: Partial<CeasSettings> = {}): Planner {
   const settings = { ...REBALANCING, ...options };
   return (draft, random, { deadline, iterations = Infinity }) => {
-    const scout = new Scout(draft, random);
+    const sampler = new MoveSampler(draft, random);
     let best = { plan: draft.save(), total: draft.total };
     draft.guide(1);
-    for (let iteration = 0, stale = 0; iteration < iterations && stale < settings.patience; iteration++, stale++) {
+    for (let iteration = 0, stale = 0; iteration < iterations && stale < settings.stallLimit; iteration++, stale++) {
       if (stale > 0 && stale % RELEASE_AFTER === 0) release(draft, best.plan, random);
-      iterate(draft, scout, settings, random, deadline);
+      iterate(draft, sampler, settings, random, deadline);
       if (draft.total < best.total - 1e-12) {
         best = { plan: draft.save(), total: draft.total };
         stale = -1;

@@ -1,6 +1,6 @@
 import type { Random } from "../../base/random.js";
 import type { Draft } from "../model/draft.js";
-import type { Scout } from "../search/scout.js";
+import type { MoveSampler } from "../search/move-sampler.js";
 
 /** A nest works on so many replicas and nodes at a time, which bounds its tables on a swarm of any size. */
 const MOST_REPLICAS = 8;
@@ -15,10 +15,10 @@ export type Prospect = { task: number; node: number; gain: number };
 /** The replicas that a species' ants carry, and the nodes that they visit. */
 export type Territory = { service: number; tasks: number[]; nodes: number[] };
 
-export function prospectFor(draft: Draft, scout: Scout, task: number): Prospect {
+export function prospectFor(draft: Draft, sampler: MoveSampler, task: number): Prospect {
   const best = { task, node: -1, gain: 0 };
   for (let probe = 0; probe < PROBES; probe++) {
-    const node = scout.target(task);
+    const node = sampler.target(task);
     if (!draft.layout.admits(task, node)) continue;
     const gain = -draft.change(task, node);
     if (gain <= best.gain || !draft.layout.fits(task, node)) continue;

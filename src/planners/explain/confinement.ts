@@ -1,13 +1,11 @@
 import { nameList } from "../../base/text.js";
+import type { Blocker } from "../../cluster/blocker.js";
 import { eligibleNodes } from "../../cluster/eligibility.js";
 import type { Placement } from "../../cluster/placement.js";
-import type { Skipped } from "../../cluster/plan.js";
 import type { Node, Service } from "../../cluster/snapshot.js";
 
-export type Confinement = Required<Omit<Skipped, "service">>;
-
 /** A test for services whose constraints leave their replicas nowhere else to go, so that no unlock would help. */
-export function confinementFinder(placement: Placement): (service: Service) => Confinement | undefined {
+export function confinementFinder(placement: Placement): (service: Service) => Blocker | undefined {
   // Thousands of services have a few sets of constraints between them.
   const eligibleBy = new Map<string, Node[]>();
   return (service) => {
@@ -22,6 +20,7 @@ export function confinementFinder(placement: Placement): (service: Service) => C
     if (eligible.length === 0 || !eligible.every(isTaken)) return undefined;
     const hosts = nameList(eligible.map((node) => node.hostname));
     return {
+      code: "constraint",
       reason: `no open node but ${hosts} meets ${rule}`,
       remedy: "let another node meet that constraint",
     };

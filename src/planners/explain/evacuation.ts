@@ -1,6 +1,6 @@
 import { groupBy } from "../../base/collections.js";
 import { percent } from "../../base/text.js";
-import type { Refusal } from "../../cluster/eligibility.js";
+import type { Blocker } from "../../cluster/blocker.js";
 import { sourceRefusals } from "../../cluster/gate.js";
 import { moveMethod } from "../../cluster/pins.js";
 import { isOpen, Placement } from "../../cluster/placement.js";
@@ -16,9 +16,9 @@ export function withNodeLeaving(snapshot: Snapshot, nodeId: string): Snapshot {
   return { ...snapshot, nodes: snapshot.nodes.map((node) => (node.id === nodeId ? { ...node, leaving: true } : node)) };
 }
 
-function noRoom(refusals: Refusal[]): Refusal {
-  const kinds = [...groupBy(refusals, (refusal) => refusal.rule).values()].map(([first]) => first!.reason);
-  return { rule: "no-room", reason: `will not fit: ${kinds.join(", and ") || "no other node is open"}` };
+function noRoom(refusals: Blocker[]): Blocker {
+  const kinds = [...groupBy(refusals, (refusal) => refusal.code).values()].map(([first]) => first!.reason);
+  return { code: "no-room", reason: `will not fit: ${kinds.join(", and ") || "no other node is open"}` };
 }
 
 /** Plans to empty a node: the heaviest task first, each to the allowed node that it leaves coolest. */
@@ -33,7 +33,7 @@ export function planEvacuation(live: Snapshot, nodeId: string): Evacuation {
   const size = (task: Task): number => task.cpu / source.cpu + task.memory / source.memory;
 
   const moves: Move[] = [];
-  const stuck: (Refusal & { service: string })[] = [];
+  const stuck: (Blocker & { service: string })[] = [];
   for (const task of tasks.sort((a, b) => size(b) - size(a))) {
     const { service, slot } = task;
     const [pinned] = sourceRefusals(now, task);

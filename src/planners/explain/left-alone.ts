@@ -1,6 +1,7 @@
 import { groupBy, mean, sum } from "../../base/collections.js";
 import { plural } from "../../base/text.js";
-import { HOT, type Refusal } from "../../cluster/eligibility.js";
+import { type Blocker, isOfTheService } from "../../cluster/blocker.js";
+import { HOT } from "../../cluster/eligibility.js";
 import { endRefusals, sourceRefusals, targetRefusals } from "../../cluster/gate.js";
 import { type Pin, pinsOf } from "../../cluster/pins.js";
 import { isOpen, Placement } from "../../cluster/placement.js";
@@ -12,15 +13,19 @@ import { confinementFinder } from "./confinement.js";
 const MOST_QUESTIONS_TIMES_NODES = 400_000;
 const TASKS_PER_HOT_NODE = 3;
 
-const CONDITIONS: Partial<Record<Pin["kind"], string>> = {
+const CONDITIONS: Partial<Record<Pin["code"], string>> = {
   identity: "nothing relies on that identity",
   "host-address": "no client relies on its node's address",
 };
 
 /** Pins that only the owner can judge. `explain` gives the command that lifts each, with its risk. */
-function ownersCall({ kind, pluginVolume }: Pin): string | undefined {
-  const condition = pluginVolume ? `${pluginVolume.driver} gives every node the same data` : CONDITIONS[kind];
+function ownersCall({ code, pluginVolume }: Pin): string | undefined {
+  const condition = pluginVolume ? `${pluginVolume.driver} gives every node the same data` : CONDITIONS[code];
   return condition && `only if ${condition}: see swarmopt explain`;
+}
+
+function skipped(service: string, blockers: Blocker[], remedy = blockers[0]!.remedy): Skipped {
+  return { service, reason: blockers.map(({ reason }) => reason).join("; "), remedy, blockers };
 }
 
 /**
@@ -28,10 +33,9 @@ function ownersCall({ kind, pluginVolume }: Pin): string | undefined {
  * advice to set `move`, which would skip it.
  */
 function account(service: string, pins: readonly Pin[]): Skipped {
-  const first = (kind: Pin["kind"]): Pin | undefined => pins.find((pin) => pin.kind === kind);
+  const first = (code: Pin["code"]): Pin | undefined => pins.find((pin) => pin.code === code);
   const lead = first("stateful") ?? first("data") ?? first("uninspected") ?? pins[0]!;
-  const reasons = [lead, ...pins.filter((pin) => pin !== lead)].map((pin) => pin.reason);
-  return { service, reason: reasons.join("; "), remedy: lead.remedy ?? ownersCall(lead) };
+  return skipped(service, [lead, ...pins.filter((pin) => pin !== lead)], lead.remedy ?? ownersCall(lead));
 }
 
 /** Each service that is pinned or has nowhere to go, the heaviest first, with all that holds it. */
@@ -44,10 +48,9 @@ export function pinnedServices(placement: Placement): Skipped[] {
     .flatMap((service) => {
       const pins = pinsOf(placement.services.get(service)!, placement.replicas(service));
       const confined = confinementOf(placement.services.get(service)!);
-      const reasons = pins.map((pin) => pin.reason);
       // Allowing a restart would change nothing while there is no node to go to.
-      if (confined && pins.every(({ kind }) => kind === "lone" || kind === "uninspected" || kind === "hold"))
-        return { service, reason: [confined.reason, ...reasons].join("; "), remedy: confined.remedy };
+      if (confined && pins.every((pin) => pin.code === "lone" || pin.code === "uninspected" || !isOfTheService(pin)))
+        return skipped(service, [confined, ...pins]);
       return pins.length === 0 ? [] : account(service, pins);
     });
 }
@@ -70,7 +73,7 @@ export function pinnedShare(placement: Placement, pinned: ReadonlySet<string>): 
 }
 
 /** Why one more move, of `task` to `target`, would be refused. `scratch` equals `now`, and is left so. */
-export function* whyNotMoved(now: Placement, scratch: Placement, task: Task, target: Node): Generator<Refusal> {
+export function* whyNotMoved(now: Placement, scratch: Placement, task: Task, target: Node): Generator<Blocker> {
   const refusals = targetRefusals(now, now, task, target);
   if (refusals.length > 0) return yield* refusals;
   const move = { task: task.id, from: task.node, to: target.id };
@@ -82,16 +85,24 @@ export function* whyNotMoved(now: Placement, scratch: Placement, task: Task, tar
   }
 }
 
-function summary(source: Node, refusals: Refusal[]): Omit<Skipped, "service"> {
+function summary(source: Node, refusals: Blocker[]): Blocker {
   const lead = `stays on hot ${source.hostname}`;
-  if (refusals.length === 0) return { reason: `${lead}: no other node is open` };
-  if (refusals.every(({ rule }) => rule === "hot" || rule === "overload"))
-    return { reason: `${lead}: it would make every other node hot`, remedy: "add capacity, or give it more replicas" };
-  const kinds = [...groupBy(refusals, (refusal) => refusal.rule).values()].sort((a, b) => b.length - a.length);
+  if (refusals.length === 0) return { code: "closed", reason: `${lead}: no other node is open` };
+  if (refusals.every(({ code }) => code === "hot" || code === "overload"))
+    return {
+      code: "hot",
+      reason: `${lead}: it would make every other node hot`,
+      remedy: "add capacity, or give it more replicas",
+    };
+  const kinds = [...groupBy(refusals, (refusal) => refusal.code).values()].sort((a, b) => b.length - a.length);
   const examples = kinds.map(
     ([first, ...rest]) => `${first!.reason}${rest.length > 0 ? ` (and ${plural(rest.length, "more node")})` : ""}`,
   );
-  return { reason: `${lead}: ${examples.join(", and ")}`, remedy: refusals.find((refusal) => refusal.remedy)?.remedy };
+  return {
+    code: "no-room",
+    reason: `${lead}: ${examples.join(", and ")}`,
+    remedy: refusals.find((refusal) => refusal.remedy)?.remedy,
+  };
 }
 
 /** The heaviest free tasks of nodes that are still hot after the plan, where no node would take them. */
@@ -106,7 +117,7 @@ export function strandedTasks(after: Snapshot): Skipped[] {
     const free = (tasksOn.get(source.id) ?? []).filter((task) => sourceRefusals(now, task).length === 0);
     for (const task of free.sort((a, b) => heft(now, b) - heft(now, a)).slice(0, TASKS_PER_HOT_NODE)) {
       if (questions * open.length > MOST_QUESTIONS_TIMES_NODES) return [...stranded.values()];
-      const refusals: Refusal[] = [];
+      const refusals: Blocker[] = [];
       const refusedEverywhere = open.every((target) => {
         if (target === source) return true;
         questions++;
@@ -114,7 +125,7 @@ export function strandedTasks(after: Snapshot): Skipped[] {
         return refusal && refusals.push(refusal);
       });
       if (refusedEverywhere && !stranded.has(task.service))
-        stranded.set(task.service, { service: task.service, ...summary(source, refusals) });
+        stranded.set(task.service, skipped(task.service, [summary(source, refusals)]));
     }
   }
   return [...stranded.values()];

@@ -1,12 +1,12 @@
 import { mean } from "../../base/collections.js";
-import type { Refusal } from "../../cluster/eligibility.js";
+import { type Blocker, bindsSwarm } from "../../cluster/blocker.js";
 import { targetRefusals } from "../../cluster/gate.js";
 import { labelFaults } from "../../cluster/label-faults.js";
 import { groupsOf, isKeyOf } from "../../cluster/labels.js";
 import { moveMethod, type MoveMethod, type Pin, pinsOf } from "../../cluster/pins.js";
 import { Placement } from "../../cluster/placement.js";
 import type { Service, Snapshot, Task } from "../../cluster/snapshot.js";
-import { type Confinement, confinementFinder } from "./confinement.js";
+import { confinementFinder } from "./confinement.js";
 import { whyNotMoved } from "./left-alone.js";
 
 export type NodeVerdict = {
@@ -16,7 +16,7 @@ export type NodeVerdict = {
   /** Whether Swarm could start one more replica there. */
   canRun: boolean;
   /** Every rule against one more there, Swarm's and swarmopt's. */
-  refusals: Refusal[];
+  refusals: Blocker[];
 };
 
 /** A `together` group: its other services, and the nodes that run any of them. */
@@ -27,14 +27,12 @@ export type Explanation = {
   replicas: number;
   pins: Pin[];
   method?: MoveMethod;
-  confined?: Confinement;
+  confined?: Blocker;
   together: Group[];
   /** What is wrong with its labels, and with the nodes'. */
   labelFaults: string[];
   nodes: NodeVerdict[];
 };
-
-const SWARMS_RULES = new Set(["constraint", "platform", "plugin", "max-replicas", "host-port", "reservation"]);
 
 function togetherGroups(placement: Placement, service: Service): Group[] {
   const { nodes, services } = placement.snapshot;
@@ -48,7 +46,7 @@ function togetherGroups(placement: Placement, service: Service): Group[] {
 /** An opt-out is reason enough for a plan, but its owner should see what else would hold the service without it. */
 function everyPin(service: Service, replicas: number): Pin[] {
   const pins = pinsOf(service, replicas);
-  if (pins[0]?.kind !== "opted-out") return pins;
+  if (pins[0]?.code !== "opted-out") return pins;
   const others = Object.entries(service.labels).filter(([key]) => !isKeyOf("move", key) && !isKeyOf("enable", key));
   return [...pins, ...pinsOf({ ...service, labels: Object.fromEntries(others) }, replicas)];
 }
@@ -68,9 +66,9 @@ export function explainService(snapshot: Snapshot, name: string): Explanation {
     const mover = service.mode === "replicated" ? byCrowding.find((task) => task.node !== node.id) : undefined;
     const refusals = mover
       ? [...whyNotMoved(now, scratch, mover, node)]
-      : targetRefusals(now, now, newcomer, node).filter(({ rule }) => rule !== "steering");
+      : targetRefusals(now, now, newcomer, node).filter(({ code }) => code !== "steering");
     const schedulable = node.state === "ready" && node.availability === "active";
-    const canRun = schedulable && !refusals.some(({ rule }) => SWARMS_RULES.has(rule));
+    const canRun = schedulable && !refusals.some(bindsSwarm);
     return { id: node.id, hostname: node.hostname, replicas, canRun, refusals };
   });
   return {

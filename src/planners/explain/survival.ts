@@ -40,7 +40,7 @@ function hasRefuge(placement: Placement, service: Service, lost: readonly Node[]
       !lost.includes(node) &&
       unmet(node) === undefined &&
       // A path that no agent has confirmed may well be there.
-      (lacking(node)?.rule ?? "path") === "path" &&
+      (lacking(node)?.code ?? "path") === "path" &&
       hasRoom(node),
   );
 }

@@ -13,7 +13,7 @@ const MOST_UNLOCKS = 10;
 const LEAST_GAIN = 0.005;
 
 /** The pins that can be lifted with no risk to data. */
-const isSafeToLift = ({ kind }: Pin): boolean => kind === "lone" || kind === "uninspected";
+const isSafeToLift = ({ code }: Pin): boolean => code === "lone" || code === "uninspected";
 
 /** `plan` with the goal and the restarts that the gains were worked out under. */
 function planCommand({ goal, allowRestart }: UnlockOptions): string {
@@ -23,7 +23,7 @@ function planCommand({ goal, allowRestart }: UnlockOptions): string {
 }
 
 function wayToLift(service: string, pins: Pin[], plan: string): Pick<Unlock, "command" | "alternative"> {
-  if (pins.some((pin) => pin.kind === "uninspected"))
+  if (pins.some((pin) => pin.code === "uninspected"))
     return { command: "swarmopt agent", alternative: `run it on the nodes of ${service}, to look for volumes` };
   const name = shellWord(service);
   return {

@@ -13,7 +13,7 @@ export const PAPER_EVOLUTION: EvolutionSettings = {
   selection: true,
   crossoverRate: 0.8,
   mutations: 1,
-  patience: 100,
+  stallLimit: 100,
 };
 
 /** Eq. 5, for each job. `resources` gives each job's position among the offers. */

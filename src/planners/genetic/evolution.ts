@@ -10,7 +10,7 @@ export type EvolutionSettings = {
   /** How many of a child's genes mutate, on average. */
   mutations: number;
   /** The population has converged after this many generations in a row without a fitter member. */
-  patience: number;
+  stallLimit: number;
 };
 
 /** Higher fitness is better. */
@@ -51,7 +51,7 @@ function fittestOf<Genes>(members: readonly Individual<Genes>[]): Individual<Gen
 /** The paper's Figure 2. Returns the fittest individual that ever lived. An iteration is a generation. */
 export function evolve<Genes>(
   genome: Genome<Genes>,
-  { population, selection, crossoverRate, mutations, patience }: EvolutionSettings,
+  { population, selection, crossoverRate, mutations, stallLimit }: EvolutionSettings,
   random: Random,
   { deadline, iterations = Infinity }: Effort,
 ): Individual<Genes> {
@@ -74,7 +74,7 @@ export function evolve<Genes>(
   let members = [genome.random()];
   while (members.length < population && hasTime()) members.push(genome.random());
   let best = fittestOf(members);
-  for (let generation = 0, stale = 0; generation < iterations && stale < patience && hasTime(); generation++) {
+  for (let generation = 0, stale = 0; generation < iterations && stale < stallLimit && hasTime(); generation++) {
     genome.observe?.(fittestOf(members).genes, generation);
     members = breed(members);
     const fittest = fittestOf(members);

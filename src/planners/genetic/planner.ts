@@ -1,7 +1,7 @@
 import type { Random } from "../../base/random.js";
 import type { Draft, Solution } from "../model/draft.js";
 import type { Planner } from "../planner.js";
-import { Scout } from "../search/scout.js";
+import { MoveSampler } from "../search/move-sampler.js";
 import { type EvolutionSettings, evolve, type Genome, type Individual } from "./evolution.js";
 
 const REBALANCING: EvolutionSettings = {
@@ -9,7 +9,7 @@ const REBALANCING: EvolutionSettings = {
   selection: true,
   crossoverRate: 0.8,
   mutations: 2,
-  patience: 200,
+  stallLimit: 200,
 };
 
 /** A new gene is the best of so many random ones. */
@@ -27,7 +27,7 @@ class Replanning implements Genome<Chromosome> {
   readonly length: number;
   /** Fitness includes the goal's guide, so the best plan need not be the fittest. */
   best: { plan: Solution; total: number };
-  private readonly scout: Scout;
+  private readonly sampler: MoveSampler;
 
   constructor(
     private readonly draft: Draft,
@@ -35,8 +35,8 @@ class Replanning implements Genome<Chromosome> {
   ) {
     this.length = draft.problem.tasks.length;
     this.best = { plan: draft.save(), total: draft.total };
-    this.scout = new Scout(draft, chance);
-    this.scout.survey();
+    this.sampler = new MoveSampler(draft, chance);
+    this.sampler.survey();
   }
 
   random(): Individual<Chromosome> {
@@ -61,7 +61,7 @@ class Replanning implements Genome<Chromosome> {
   observe(fittest: Chromosome, generation: number): void {
     if (generation % GENERATIONS_A_SURVEY !== 0) return;
     this.express(fittest);
-    this.scout.survey();
+    this.sampler.survey();
   }
 
   /** Makes the moves that the rules and the budget allow. One that is refused may fit once the others are made. */
@@ -74,12 +74,12 @@ class Replanning implements Genome<Chromosome> {
   }
 
   private addGene(): boolean {
-    const { draft, scout } = this;
+    const { draft, sampler } = this;
     let best: Gene | undefined;
     let least = 0;
     for (let draw = 0; draw < DRAWS; draw++) {
-      const task = scout.task();
-      const node = scout.target(task);
+      const task = sampler.task();
+      const node = sampler.target(task);
       if (!draft.layout.admits(task, node)) continue;
       const change = draft.change(task, node);
       if (change >= least - 1e-12 || !draft.layout.fits(task, node)) continue;

@@ -1,5 +1,5 @@
 import type { GoalMix } from "../../cluster/scores.js";
-import { Clearance } from "./clearance.js";
+import { OrderCheck } from "./order-check.js";
 import type { HeatBrief } from "./heat.js";
 import { Layout } from "./layout.js";
 import { type Objective, objectiveOf } from "./objective.js";
@@ -40,14 +40,14 @@ export class Draft {
   private settledGuideValue = 0;
   /** The unsettled moves, as pairs of a task and the node that it left. */
   private readonly journal: number[] = [];
-  private readonly clearance: Clearance;
+  private readonly orderCheck: OrderCheck;
 
   constructor(
     readonly problem: Problem,
     readonly brief: Brief,
   ) {
     this.layout = new Layout(problem);
-    this.clearance = new Clearance(this.layout);
+    this.orderCheck = new OrderCheck(this.layout);
     this.objective = objectiveOf(this.layout, brief.goal, brief.heat);
     this.remeasure();
     this.startCost = this.cost;
@@ -131,7 +131,7 @@ export class Draft {
   }
 
   isLegal(): boolean {
-    const { layout, journal, clearance, problem } = this;
+    const { layout, journal, orderCheck, problem } = this;
     if (this.moves > this.budget) return false;
     for (let entry = 0; entry < journal.length; entry += 2) {
       const task = journal[entry]!;
@@ -139,7 +139,7 @@ export class Draft {
     }
     for (let entry = 0; entry < journal.length; entry += 2) {
       const task = journal[entry]!;
-      if (!clearance.isClear(layout.at[task]!) || !clearance.isClear(problem.home[task]!)) return false;
+      if (!orderCheck.isClear(layout.at[task]!) || !orderCheck.isClear(problem.home[task]!)) return false;
     }
     return true;
   }

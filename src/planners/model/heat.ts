@@ -10,8 +10,8 @@ export type HeatBrief = { profiles: Profiles; threshold: number; price: number }
 const HEADROOM = 0.08;
 /** Far above the threshold, heat still grows, so that a node too hot for one move to cure is relieved too. */
 const EXCESS_WEIGHT = 0.5;
-/** A node that comes within `reach` of the threshold counts a little, so that a move goes where it will last. */
-const NEAR = { reach: 0.25, weight: 0.05, fading: 0.5 };
+/** A node that comes within `margin` of the threshold counts a little, so that a move goes where it will last. */
+const NEAR = { margin: 0.25, weight: 0.05, fading: 0.5 };
 
 /** The present counts for this many of the moments just before it, and those fade with this power of their age. */
 const PRESENT_WEIGHT = 6;
@@ -112,7 +112,7 @@ export class Heat {
       const size = this.snapshot.nodes[node]![RESOURCES[kind]!];
       let highest = this.nodePeaks[node * KINDS + kind]!;
       for (const task of arriving) highest += this.taskPeaks[task * KINDS + kind]!;
-      if (highest <= (this.brief.threshold - NEAR.reach) * size) continue;
+      if (highest <= (this.brief.threshold - NEAR.margin) * size) continue;
       const start = (node * KINDS + kind) * moments;
       for (let age = 0; age < moments; age++) scratch[age] = this.loads[start + age]!;
       for (const task of arriving) this.add(scratch, task * KINDS + kind, 1);
@@ -178,12 +178,12 @@ export class Heat {
     let near = 0;
     for (let age = 0; age < series.length; age++) {
       const excess = series[age]! * perUnit - threshold;
-      if (excess <= -NEAR.reach) continue;
-      const nearness = excess < 0 ? NEAR.reach + excess : NEAR.reach;
+      if (excess <= -NEAR.margin) continue;
+      const nearness = excess < 0 ? NEAR.margin + excess : NEAR.margin;
       near += nearWeights[age]! * nearness * nearness;
       if (excess > -HEADROOM) hot += weights[age]! * heatAt(excess);
     }
-    return hot + (NEAR.weight * near) / NEAR.reach ** 2;
+    return hot + (NEAR.weight * near) / NEAR.margin ** 2;
   }
 
   /** Adds the profiles' series from number `first` on, for as far as the row goes. */

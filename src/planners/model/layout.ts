@@ -65,7 +65,7 @@ export class Layout {
     this.placeOnNode = new Int32Array(home.length);
     this.residents = problem.natives.map(() => []);
     this.listResidents();
-    this.spreads = problem.reach.map(({ zonings }, service) =>
+    this.spreads = problem.allowed.map(({ zonings }, service) =>
       zonings.map(({ zoneOf, zones }) => {
         const counts = new Int32Array(zones);
         for (const node of home.subarray(firstTask[service], firstTask[service + 1]))
@@ -77,12 +77,12 @@ export class Layout {
 
   /** The rules on which services a node may hold. Every step must pass these, even in the middle of a swap. */
   admits(task: number, node: number): boolean {
-    const { home, serviceOf, nodeCount, reach, rivals } = this.problem;
+    const { home, serviceOf, nodeCount, allowed, rivals } = this.problem;
     if (node === this.at[task]) return false;
     const service = serviceOf[task]!;
     if (node === home[task]) return rivals[service]!.length === 0 || !this.hasRival(service, node, 0, 1);
     const row = service * nodeCount;
-    if (this.count[row + node]! >= reach[service]!.limit[node]!) return false;
+    if (this.count[row + node]! >= allowed[service]!.limit[node]!) return false;
     // Swarm picks which twin goes, so no node may both lose and gain replicas of a service.
     if (this.growth[row + node]! < 0 || this.growth[row + home[task]!]! > 0) return false;
     return rivals[service]!.length === 0 || !this.hasRival(service, node, 1, 0);

@@ -4,7 +4,7 @@ import { groupsOf } from "../../cluster/labels.js";
 import { pinsOf } from "../../cluster/pins.js";
 import { isOpen, withTwinsAveraged } from "../../cluster/placement.js";
 import { RESOURCES, type Snapshot, type Task } from "../../cluster/snapshot.js";
-import { exclusiveClaims, NOWHERE, type Reach, reachFinder, sharedGroups } from "./reach.js";
+import { exclusiveClaims, NOWHERE, type AllowedNodes, allowedNodesFinder, sharedGroups } from "./allowed-nodes.js";
 
 /** What a task takes of a node: CPU, memory, reserved CPU and reserved memory, in that order. */
 export const DIMENSIONS = 4;
@@ -30,7 +30,7 @@ export class Problem {
   readonly startUse: Float64Array;
   readonly endCeiling: Float64Array;
   readonly turnCeiling: Float64Array;
-  readonly reach: Reach[];
+  readonly allowed: AllowedNodes[];
   /** By service: its groups whose members may not be joined, and those whose members would like to be. */
   readonly rivals: number[][][];
   readonly companions: number[][][];
@@ -65,13 +65,13 @@ export class Problem {
     this.bookTasks();
     this.setCeilings();
 
-    const reachOf = reachFinder(snapshot);
-    this.reach = services.map((service, index) => {
+    const allowedFor = allowedNodesFinder(snapshot);
+    this.allowed = services.map((service, index) => {
       const replicas = this.replicas(index);
       const free = replicas > 0 && (freed.has(service.name) || pinsOf(service, replicas).length === 0);
       const homes = this.home.subarray(this.firstTask[index], this.firstTask[index + 1]);
       return free
-        ? reachOf(
+        ? allowedFor(
             service,
             Array.from(homes, (node) => nodes[node]!),
           )
@@ -128,8 +128,8 @@ export class Problem {
     return Int32Array.from(this.tasks.keys()).filter((task) => {
       const service = this.serviceOf[task]!;
       const home = this.home[task]!;
-      if (!open.has(home) || !this.reach[service]!.targets.some((node) => node !== home)) return false;
-      return lacks[service]!(nodes[home]!)?.rule !== "path";
+      if (!open.has(home) || !this.allowed[service]!.targets.some((node) => node !== home)) return false;
+      return lacks[service]!(nodes[home]!)?.code !== "path";
     });
   }
 }

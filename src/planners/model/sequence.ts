@@ -8,7 +8,7 @@ const BATCH = 1 / 32;
 
 /**
  * Puts a solution's moves in the order of execution: of those whose target has room for all that it still awaits, the
- * one that gains most. `Clearance` has made sure that there always is one. Leaves the draft with the moves made.
+ * one that gains most. `OrderCheck` has made sure that there always is one. Leaves the draft with the moves made.
  */
 export function sequence(draft: Draft, solution: Solution): Relocation[] {
   const { layout, problem } = draft;

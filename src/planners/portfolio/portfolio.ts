@@ -4,11 +4,11 @@ import type { MethodResult } from "../../cluster/plan.js";
 import type { PlanOptions, Proposal } from "../planner.js";
 import { methodsIn } from "../registry.js";
 import { Schedule } from "../search/schedule.js";
-import { type Timetable, timetableFor } from "./timetable.js";
-import { type Entry, type Failure, type Job, type Jobs, type Outcome, sharedClock } from "./workshop.js";
+import { type TimeBudget, timeBudgetFor } from "./time-budget.js";
+import { type Entry, type Failure, type Job, type Jobs, type JobResult, sharedClock } from "./jobs.js";
 
 /** Work that yields batches of jobs, which may run side by side, and is sent their outcomes in the same order. */
-export type Work<Result> = Generator<Job[], Result, Outcome[]>;
+export type Work<Result> = Generator<Job[], Result, JobResult[]>;
 
 /** The name of local search where it starts from no plan. */
 const SEARCH = "search";
@@ -21,8 +21,8 @@ type Survey = Jobs["survey"]["output"];
 function* ask<Kind extends keyof Jobs>(
   kind: Kind,
   inputs: Jobs[Kind]["input"][],
-): Work<Outcome<Jobs[Kind]["output"]>[]> {
-  return (yield inputs.map((input) => ({ kind, input }) as Job)) as Outcome<Jobs[Kind]["output"]>[];
+): Work<JobResult<Jobs[Kind]["output"]>[]> {
+  return (yield inputs.map((input) => ({ kind, input }) as Job)) as JobResult<Jobs[Kind]["output"]>[];
 }
 
 /** The best plan first. Of equals, the method that needed less help from local search. */
@@ -43,7 +43,7 @@ class Portfolio {
   constructor(
     private readonly options: PlanOptions,
     private readonly survey: Survey,
-    private readonly timetable: Timetable,
+    private readonly timeBudget: TimeBudget,
   ) {
     this.random = new Random(options.seed);
   }
@@ -58,14 +58,14 @@ class Portfolio {
     if (options.polish && survey.budget > 0 && contenders.length > 0 && !isIdle) {
       if (contenders.length > 1) yield* this.polishEach();
       yield* this.polishBest();
-      this.late ||= performance.now() >= this.timetable.deadline;
+      this.late ||= performance.now() >= this.timeBudget.deadline;
     }
     return yield* this.conclude();
   }
 
   private *race(): Work<void> {
     const planners = methodsIn(this.options.planner);
-    const allowance = this.timetable.method;
+    const allowance = this.timeBudget.method;
     const outcomes = yield* ask(
       "method",
       planners.map((planner) => ({ planner, allowance })),
@@ -81,7 +81,7 @@ class Portfolio {
   }
 
   private *polishEach(): Work<void> {
-    const { allowance, round } = this.timetable.trial;
+    const { allowance, round } = this.timeBudget.trial;
     const entrants = this.contenders.filter(({ planner }) => planner !== SEARCH);
     const shared = { budget: this.survey.budget, seed: this.nextSeed(), round, allowance };
     const outcomes = yield* ask(
@@ -96,7 +96,7 @@ class Portfolio {
 
   private *polishBest(): Work<void> {
     const { contenders } = this;
-    const { deadline, lanes } = this.timetable;
+    const { deadline, lanes } = this.timeBudget;
     const schedule = new Schedule(this.survey.scale, { deadline, iterations: this.options.iterations }, lanes);
     const allowance = { time: Infinity, until: sharedClock(deadline) };
     const search = contenders.find(({ planner }) => planner === SEARCH);
@@ -168,5 +168,5 @@ export function* portfolio(options: PlanOptions, threads: number, askedAt: numbe
   const outcome = (yield* ask("survey", [undefined]))[0]!;
   if (!("output" in outcome)) throw new Error(outcome.failure);
   const survey = outcome.output;
-  return yield* new Portfolio(options, survey, timetableFor(options, survey, threads, askedAt)).run();
+  return yield* new Portfolio(options, survey, timeBudgetFor(options, survey, threads, askedAt)).run();
 }

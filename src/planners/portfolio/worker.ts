@@ -1,7 +1,7 @@
 import { parentPort, workerData } from "node:worker_threads";
-import type { Commission } from "./crew.js";
-import { type Job, Workshop } from "./workshop.js";
+import type { WorkerData } from "./thread-pool.js";
+import { type Job, JobRunner } from "./jobs.js";
 
-const { snapshot, options } = workerData as Commission;
-const workshop = new Workshop(snapshot, options);
-parentPort!.on("message", (job: Job) => parentPort!.postMessage(workshop.perform(job)));
+const { snapshot, options } = workerData as WorkerData;
+const runner = new JobRunner(snapshot, options);
+parentPort!.on("message", (job: Job) => parentPort!.postMessage(runner.perform(job)));

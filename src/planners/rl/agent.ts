@@ -123,8 +123,8 @@ export class Agent {
   }
 
   private considerNodes(task: number, most: number): void {
-    const { reach, serviceOf } = this.draft.problem;
-    const { targets } = reach[serviceOf[task]!]!;
+    const { allowed, serviceOf } = this.draft.problem;
+    const { targets } = allowed[serviceOf[task]!]!;
     const stride = Math.ceil(targets.length / most);
     for (let index = this.random.below(stride); index < targets.length; index += stride)
       this.consider(task, targets[index]!);

@@ -10,13 +10,13 @@ const SURVEYS = 8;
 /** An episode ends after so many turns in a row that do not bring S to a new high. */
 const IDLE_TURNS = 12;
 /** The search ends after so many episodes in a row without a better plan. */
-const PATIENCE = 24;
+const STALL_LIMIT = 24;
 const BLURS = [0, 0.1, 0.3];
 
-type Outcome = { solution: Solution; total: number };
+type Episode = { solution: Solution; total: number };
 
 /** Follows the agent, and returns the best state that it passed through. */
-function runEpisode(agent: Agent, draft: Draft, deadline: number): Outcome {
+function runEpisode(agent: Agent, draft: Draft, deadline: number): Episode {
   const surveyEvery = Math.max(4, Math.ceil(draft.budget / SURVEYS));
   let best = { moves: 0, cost: draft.cost, total: draft.total };
   let lowestEnergy = draft.energy;
@@ -39,9 +39,9 @@ function runEpisode(agent: Agent, draft: Draft, deadline: number): Outcome {
 export function planSingleMoves(model: RlModel, draft: Draft, random: Random, effort: Effort): Solution {
   const { deadline, iterations = Infinity } = effort;
   const mix = skillsFor(draft);
-  let best: Outcome = { solution: draft.save(), total: draft.total };
+  let best: Episode = { solution: draft.save(), total: draft.total };
   draft.guide(1);
-  for (let episode = 0, idle = 0; episode < iterations && idle < PATIENCE; episode++, idle++) {
+  for (let episode = 0, idle = 0; episode < iterations && idle < STALL_LIMIT; episode++, idle++) {
     if (performance.now() >= deadline) break;
     const agent = new Agent(draft, model.networks, mix, random);
     agent.blur = BLURS[episode % BLURS.length]!;

@@ -19,11 +19,11 @@ export function friendsOf(problem: Problem, mix: SkillMix): number[][] {
   });
 }
 
-/** A node to weigh for a task: one that runs a friend of its service, or any in its reach. */
+/** A node to weigh for a task: one that runs a friend of its service, or any that is allowed. */
 export function drawTarget({ problem, at }: Layout, friends: number[][], task: number, random: Random): number {
   const service = problem.serviceOf[task]!;
   if (friends[service]!.length === 0 || random.next() >= BESIDE_A_FRIEND)
-    return random.pick(problem.reach[service]!.targets);
+    return random.pick(problem.allowed[service]!.targets);
   const friend = random.pick(friends[service]!);
   return at[problem.firstTask[friend]! + random.below(problem.replicas(friend))]!;
 }

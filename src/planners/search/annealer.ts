@@ -1,7 +1,7 @@
 import type { Random } from "../../base/random.js";
 import type { Draft, Solution } from "../model/draft.js";
 import { Rebuilder } from "./rebuild.js";
-import { Scout } from "./scout.js";
+import { MoveSampler } from "./move-sampler.js";
 import { Steps } from "./steps.js";
 import { trim } from "./trim.js";
 
@@ -45,7 +45,7 @@ export class Annealer {
   private bestTotal: number;
   /** What the mean move gains, which sets the scale of the temperature. */
   private unit: number;
-  private readonly scout: Scout;
+  private readonly sampler: MoveSampler;
   private readonly steps: Steps;
   private readonly rebuilder: Rebuilder;
 
@@ -53,9 +53,9 @@ export class Annealer {
     private readonly draft: Draft,
     private readonly random: Random,
   ) {
-    this.scout = new Scout(draft, random);
-    this.steps = new Steps(draft, this.scout, random);
-    this.rebuilder = new Rebuilder(draft, this.scout, random);
+    this.sampler = new MoveSampler(draft, random);
+    this.steps = new Steps(draft, this.sampler, random);
+    this.rebuilder = new Rebuilder(draft, this.sampler, random);
     draft.load();
     this.best = draft.save();
     this.bestTotal = draft.total;
@@ -86,7 +86,7 @@ export class Annealer {
         progress < QUENCH_FROM ? this.unit * hottest * (coldest / hottest) ** progress : draft.price / 10;
       draft.guide(progress < QUENCH_FROM ? GUIDANCE : 0);
       draft.toll = progress < TOLL_UNTIL && draft.guidance === 0 ? this.nextToll(temperature) : 0;
-      if (block % surveyEvery === 0) this.scout.survey();
+      if (block % surveyEvery === 0) this.sampler.survey();
       for (let step = 0; step < BLOCK; step++) steps.any(draft.energy - temperature * Math.log(1 - random.next()));
       for (let left = draft.guidance > 0 ? GUIDED_REBUILDS : 1; left > 0; left--)
         this.rebuilder.any(draft.energy + REBUILD_HEAT * temperature);

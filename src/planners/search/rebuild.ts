@@ -1,14 +1,14 @@
 import type { Random } from "../../base/random.js";
 import type { Draft } from "../model/draft.js";
-import type { Scout } from "./scout.js";
+import type { MoveSampler } from "./move-sampler.js";
 
 const MOST_TARGETS = 128;
 const MOST_RUINED = 6;
 const CANDIDATES = 48;
 
-/** The node where a task fits at the least energy, or -1. Of a wider reach than `most`, an even sample is tried. */
+/** The node where a task fits at the least energy, or -1. Of more allowed nodes than `most`, an even sample is tried. */
 export function bestTarget(draft: Draft, task: number, most = Infinity, offset = 0): number {
-  const { targets } = draft.problem.reach[draft.problem.serviceOf[task]!]!;
+  const { targets } = draft.problem.allowed[draft.problem.serviceOf[task]!]!;
   const stride = Math.max(1, Math.ceil(targets.length / most));
   let best = -1;
   let least = Infinity;
@@ -35,7 +35,7 @@ export function evacuate(draft: Draft, node: number, offset = 0): boolean {
 }
 
 /** Sends the given tasks home where the rules let them, and leaves that unsettled. */
-export function recall(draft: Draft, tasks: readonly number[]): void {
+export function undoMoves(draft: Draft, tasks: readonly number[]): void {
   const { home } = draft.problem;
   for (const task of tasks) if (draft.layout.admits(task, home[task]!)) draft.move(task, home[task]!);
 }
@@ -44,7 +44,7 @@ export function recall(draft: Draft, tasks: readonly number[]): void {
 export class Rebuilder {
   constructor(
     private readonly draft: Draft,
-    private readonly scout: Scout,
+    private readonly sampler: MoveSampler,
     private readonly random: Random,
   ) {}
 
@@ -63,7 +63,7 @@ export class Rebuilder {
     if (layout.residents[node]!.length > 2 * draft.budget) return false;
     const spare = draft.moves > 0 ? problem.home[random.pick(layout.moved)]! : node;
     if (layout.residents[spare]!.length === 0 && random.next() < 0.7) this.transplant(node, spare);
-    else if (random.next() < 0.3) recall(draft, problem.natives[spare]!);
+    else if (random.next() < 0.3) undoMoves(draft, problem.natives[spare]!);
     return evacuate(draft, node, random.below(problem.nodeCount));
   }
 
@@ -77,7 +77,7 @@ export class Rebuilder {
         (native) => problem.serviceOf[native] === problem.serviceOf[task] && layout.at[native] !== to,
       );
       const target = twin === undefined || problem.home[task] === to ? to : layout.at[twin]!;
-      if (target !== to) recall(draft, [twin!]);
+      if (target !== to) undoMoves(draft, [twin!]);
       if (layout.admits(task, target)) draft.move(task, target);
     }
   }
@@ -94,18 +94,18 @@ export class Rebuilder {
     );
     const ruined = random.shuffle(related).slice(0, 2 + random.below(MOST_RUINED - 1));
     const vacated = ruined.map((task) => at[task]!);
-    recall(draft, ruined);
+    undoMoves(draft, ruined);
     for (let added = 0; added <= ruined.length && draft.moves < draft.budget; added++)
       if (!this.addBest(ruined, vacated)) break;
     return true;
   }
 
   private addBest(ruined: readonly number[], vacated: readonly number[]): boolean {
-    const { draft, scout, random } = this;
+    const { draft, sampler, random } = this;
     let best = { task: -1, node: -1, change: 0 };
     for (let candidate = 0; candidate < CANDIDATES; candidate++) {
-      const task = candidate % 3 === 0 ? random.pick(ruined) : scout.task();
-      const node = candidate % 2 === 0 ? random.pick(vacated) : scout.target(task);
+      const task = candidate % 3 === 0 ? random.pick(ruined) : sampler.task();
+      const node = candidate % 2 === 0 ? random.pick(vacated) : sampler.target(task);
       if (!draft.layout.admits(task, node)) continue;
       const change = draft.change(task, node);
       if (change < best.change && draft.layout.fits(task, node)) best = { task, node, change };

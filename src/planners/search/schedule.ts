@@ -17,7 +17,7 @@ const SLOW_GROWTH = 1.1;
 const FEW_TASKS = 100;
 const FEW_TASKS_HEAT = 0.3;
 /** The search has converged after so many steps a task without progress: fewer where there are few tasks to arrange. */
-const patienceFor = (tasks: number): number => tasks * Math.min(15_000, 600 * tasks);
+const stallLimitFor = (tasks: number): number => tasks * Math.min(15_000, 600 * tasks);
 /** Less than this part of a move's price is no progress. */
 const LEAST_PROGRESS = 0.01;
 
@@ -55,7 +55,7 @@ export class Schedule {
     const { deadline, iterations } = this.effort;
     const paced = iterations === undefined;
     this.started = performance.now();
-    if (this.fruitless.steps >= patienceFor(this.scale.tasks) || this.stepsLeft <= 0 || this.started >= deadline)
+    if (this.fruitless.steps >= stallLimitFor(this.scale.tasks) || this.stepsLeft <= 0 || this.started >= deadline)
       return [];
     // One long cooling beats two short ones, so a round that would leave too little for the next takes all there is.
     const affordable = paced ? (deadline - this.started) / this.timePerStep : this.stepsLeft;

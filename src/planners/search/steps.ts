@@ -1,6 +1,6 @@
 import type { Random } from "../../base/random.js";
 import type { Draft } from "../model/draft.js";
-import type { Scout } from "./scout.js";
+import type { MoveSampler } from "./move-sampler.js";
 
 /** How many second moves are priced for each first one, which costs several times as much to make and undo. */
 const FOLLOW_UPS = 6;
@@ -13,7 +13,7 @@ const SINGLE_TRIES = 4;
 export class Steps {
   constructor(
     private readonly draft: Draft,
-    private readonly scout: Scout,
+    private readonly sampler: MoveSampler,
     private readonly random: Random,
   ) {}
 
@@ -23,33 +23,33 @@ export class Steps {
     if (draft.moves > 0 && draft.toll > 0 && this.random.next() < TOLLED_SINGLES) return this.single(ceiling);
     const draw = this.random.next();
     if (draft.moves === 0 || draw < (draft.moves < draft.budget ? 0.3 : 0.02))
-      this.relocate(this.scout.task(), ceiling);
+      this.relocate(this.sampler.task(), ceiling);
     else if (draw < 0.4) this.relocate(this.movedTask(), ceiling);
     else if (draw < 0.65) this.exchange(ceiling);
     else if (draw < 0.8) this.trade(ceiling);
-    else this.swap(draw < 0.9 ? this.movedTask() : this.scout.task(), ceiling);
-    if (draft.moves === 0) this.swap(this.scout.task(), ceiling);
+    else this.swap(draw < 0.9 ? this.movedTask() : this.sampler.task(), ceiling);
+    if (draft.moves === 0) this.swap(this.sampler.task(), ceiling);
   }
 
   /** One task goes elsewhere, or back home. */
   private relocate(task: number, ceiling: number): void {
-    const node = this.random.next() < 0.05 ? this.draft.problem.home[task]! : this.scout.target(task);
+    const node = this.random.next() < 0.05 ? this.draft.problem.home[task]! : this.sampler.target(task);
     this.finish(task, node, ceiling);
   }
 
   /** Under a toll, a move can be dropped or added on its own merit, which is far cheaper to price than an exchange. */
   private single(ceiling: number): void {
-    const { draft, scout, random } = this;
+    const { draft, sampler, random } = this;
     for (let tries = 0; tries < SINGLE_TRIES; tries++) {
       const draw = random.next();
-      const task = draw < 0.5 ? this.movedTask() : scout.task();
-      if (this.finish(task, draw < 0.15 ? draft.problem.home[task]! : scout.target(task), ceiling)) return;
+      const task = draw < 0.5 ? this.movedTask() : sampler.task();
+      if (this.finish(task, draw < 0.15 ? draft.problem.home[task]! : sampler.target(task), ceiling)) return;
     }
   }
 
   /** One move is dropped for another: often to the same target, or from the same source. */
   private exchange(ceiling: number): void {
-    const { draft, scout, random } = this;
+    const { draft, sampler, random } = this;
     const dropped = this.movedTask();
     const target = draft.layout.at[dropped]!;
     const source = draft.problem.home[dropped]!;
@@ -57,8 +57,8 @@ export class Steps {
     if (!draft.layout.hasEvenZones(draft.problem.serviceOf[dropped]!)) return this.evenOut(dropped, target, ceiling);
     const overfull = !draft.layout.isWithinCeilings(source);
     for (let tries = 0; tries < FOLLOW_UPS; tries++) {
-      const task = overfull || random.next() < 0.35 ? scout.resident(source) : scout.task();
-      if (this.finish(task, random.next() < 0.5 ? target : scout.target(task), ceiling)) return;
+      const task = overfull || random.next() < 0.35 ? sampler.resident(source) : sampler.task();
+      if (this.finish(task, random.next() < 0.5 ? target : sampler.target(task), ceiling)) return;
     }
     draft.undo();
   }
@@ -75,10 +75,10 @@ export class Steps {
 
   /** A task goes to a node, and one there makes way or a peer follows it. Other moves are dropped to pay for that. */
   private swap(task: number, ceiling: number): void {
-    const { draft, scout, random } = this;
+    const { draft, sampler, random } = this;
     const { layout, problem } = draft;
     const vacated = layout.at[task]!;
-    const node = scout.target(task);
+    const node = sampler.target(task);
     if (!this.begin(task, node)) return;
     const spare = vacated === problem.home[task] || random.next() < 0.3 ? 1 : 0;
     for (let drops = 0; drops < 2 && draft.moves > 1 && draft.moves + spare > draft.budget; drops++) {
@@ -88,9 +88,9 @@ export class Steps {
     if (!layout.hasEvenZones(problem.serviceOf[task]!)) return this.evenOut(task, vacated, ceiling);
     const roomy = layout.isWithinCeilings(node);
     for (let tries = 0; tries < FOLLOW_UPS; tries++) {
-      const partner = roomy && tries % 2 === 0 ? scout.partner(task) : -1;
-      const other = partner >= 0 ? partner : scout.resident(node);
-      const target = partner >= 0 ? node : random.next() < 0.6 ? vacated : scout.target(other);
+      const partner = roomy && tries % 2 === 0 ? sampler.partner(task) : -1;
+      const other = partner >= 0 ? partner : sampler.resident(node);
+      const target = partner >= 0 ? node : random.next() < 0.6 ? vacated : sampler.target(other);
       if (other !== task && this.finish(other, target, ceiling)) return;
     }
     draft.undo();
@@ -98,12 +98,12 @@ export class Steps {
 
   /** A task and the peers beside it go together: each to its home, all to the home of one, or all to another peer. */
   private convoy(ceiling: number): void {
-    const { draft, scout, random } = this;
-    const party = scout.partyOf(this.movedTask());
+    const { draft, sampler, random } = this;
+    const party = sampler.partyOf(this.movedTask());
     if (party.length < 2) return;
     const member = random.pick(party);
     const draw = random.next();
-    const node = draw < 0.5 ? draft.problem.home[member]! : scout.target(member);
+    const node = draw < 0.5 ? draft.problem.home[member]! : sampler.target(member);
     for (const task of party) this.begin(task, draw < 0.15 ? draft.problem.home[task]! : node);
     if (draft.energy < ceiling) draft.settle();
     else draft.undo();
@@ -111,13 +111,13 @@ export class Steps {
 
   /** A move across zones is often legal only if a twin crosses the other way. */
   private evenOut(task: number, vacated: number, ceiling: number): void {
-    const { draft, scout, random } = this;
+    const { draft, sampler, random } = this;
     const { problem } = draft;
     const service = problem.serviceOf[task]!;
-    const { zoneOf } = random.pick(problem.reach[service]!.zonings);
-    const twin = scout.twinIn(task, zoneOf);
+    const { zoneOf } = random.pick(problem.allowed[service]!.zonings);
+    const twin = sampler.twinIn(task, zoneOf);
     for (let tries = 0; twin >= 0 && tries < 3 * FOLLOW_UPS; tries++) {
-      const node = tries === 0 ? problem.home[twin]! : scout.target(twin);
+      const node = tries === 0 ? problem.home[twin]! : sampler.target(twin);
       if (zoneOf[node] === zoneOf[vacated] && this.finish(twin, node, ceiling)) return;
     }
     draft.undo();

@@ -1,6 +1,6 @@
 import { groupBy } from "../../base/collections.js";
 import type { Draft } from "../model/draft.js";
-import { recall } from "./rebuild.js";
+import { undoMoves } from "./rebuild.js";
 
 /** Moves that may only be worth dropping together: all that leave a node, all of a service, all between two nodes. */
 function bundles({ layout: { at, moved }, problem: { home, serviceOf, nodeCount } }: Draft): number[][] {
@@ -13,17 +13,17 @@ function bundles({ layout: { at, moved }, problem: { home, serviceOf, nodeCount 
   return [...moved.map((task) => [task]), ...groups];
 }
 
-/** What each move of a bundle buys, or Infinity when the plan cannot do without it. Leaves the bundle recalled. */
-function recallAndValue(draft: Draft, bundle: readonly number[]): number {
+/** What each move of a bundle buys, or Infinity when the plan cannot do without it. Leaves the bundle undone. */
+function undoAndValue(draft: Draft, bundle: readonly number[]): number {
   const { cost, moves } = draft;
-  recall(draft, bundle);
+  undoMoves(draft, bundle);
   return draft.moves < moves && draft.isLegal() ? (draft.cost - cost) / (moves - draft.moves) : Infinity;
 }
 
 /** Drops the least valuable moves for as long as they buy next to nothing, or the plan misses the least gain. */
 function dropCheapest(draft: Draft): boolean {
   const valued = bundles(draft).map((bundle) => {
-    const value = recallAndValue(draft, bundle);
+    const value = undoAndValue(draft, bundle);
     draft.undo();
     return { bundle, value };
   });
@@ -34,7 +34,7 @@ function dropCheapest(draft: Draft): boolean {
   for (const { bundle, value } of droppable) {
     const most = draft.paysItsWay ? draft.price : Math.max(draft.price, bar + 1e-12);
     if (value >= most) break;
-    if (recallAndValue(draft, bundle) < most) draft.settle();
+    if (undoAndValue(draft, bundle) < most) draft.settle();
     else draft.undo();
   }
   return draft.moves < before;

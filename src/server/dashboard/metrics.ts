@@ -16,7 +16,7 @@ type Series = [labels: Record<string, string>, value: number][];
 type Metric = [name: string, help: string, values: Series | number | boolean | undefined];
 
 function swarmMetrics(observation: Observation): Metric[] {
-  const { snapshot, state, ledger, paused, unsteady, caution, now } = observation;
+  const { snapshot, state, ledger, paused, unsteady, safetyChecks, now } = observation;
   const placement = new Placement(snapshot);
   const scores = scoresOf(placement);
   const open = snapshot.nodes.filter(isOpen);
@@ -56,7 +56,7 @@ function swarmMetrics(observation: Observation): Metric[] {
     [
       "halted",
       "1 while failed moves, flapping nodes or the quorum stop unattended runs.",
-      (unsteady ?? caution.alarm) !== undefined,
+      (unsteady ?? safetyChecks.alarm) !== undefined,
     ],
   ];
 }

@@ -13,7 +13,7 @@ import { describeFault, type Health } from "../../control/health.js";
 import { limitRows } from "../../control/limits/overview.js";
 import { recentDecision } from "../../control/limits/recent-decision.js";
 import { readResets } from "../../control/limits/resets.js";
-import { wishesOf } from "../../control/limits/wishes.js";
+import { requestsOf } from "../../control/limits/requests.js";
 import { alertsOf, type Observation } from "../../control/observing/observer.js";
 import { readApplications } from "../../control/traces/applications.js";
 import type { LimitsView, LoadView, Overview, PlanView } from "../../dashboard/api.js";
@@ -69,7 +69,7 @@ export function overviewOf(source: Source, observation: Observation): Overview {
   const tasksOn = groupBy(snapshot.tasks, (task) => task.node);
   const { imbalance, peak } = scoresOf(placement);
   const moving = ownMove(observation);
-  const alerts = alertsOf(observation).filter((alert) => moving === undefined || !alert.includes("swarmopt recover"));
+  const alerts = alertsOf(observation, moving !== undefined);
   return {
     at: now,
     mode: source.simulated ? `${daemon.mode}, on a simulated swarm` : daemon.mode,
@@ -133,11 +133,11 @@ export function loadOf({ store, settings }: Source, hostnames: ReadonlyMap<strin
 }
 
 export async function limitsOf({ swarm, store, settings }: Source, { state, now }: Observation): Promise<LimitsView> {
-  const wishes = wishesOf(state, await readResets(swarm), settings);
+  const requests = requestsOf(state, await readResets(swarm), settings);
   const decision = recentDecision({ store, settings }, now);
   const rows = limitRows({
     state,
-    wishes,
+    requests,
     nodes: store.nodeFacts(),
     decision,
     staleAfter: settings.load.staleAfter,

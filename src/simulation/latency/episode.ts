@@ -49,7 +49,7 @@ export function byStation({ stations }: Moment, amountOf: (service: string) => R
 /** One run's way of deciding. Only the oracle may look at `episode.coming`'s load. */
 export type Scheme = { decide: (episode: Episode) => Resources[]; lends?: boolean };
 
-export type Outcome = {
+export type EpisodeScore = {
   /** The mean over intervals. A batch job's normalised product is its speed, as a part of full speed. */
   gnp: number;
   /** Milliseconds, over all requests. */
@@ -61,7 +61,7 @@ export type Outcome = {
   batchCpu: number;
 };
 
-export function runEpisode(scenario: Scenario, scheme: Scheme, seed: number): Outcome {
+export function runEpisode(scenario: Scenario, scheme: Scheme, seed: number): EpisodeScore {
   const { applications, budget } = scenario.world;
   const episode = new Episode(scenario, new Random(seed));
   const [gnps, met, batchCpu, responses]: [number[], number[], number[], Responses[]] = [[], [], [], []];

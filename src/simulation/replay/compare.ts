@@ -5,11 +5,11 @@ import { withSettings } from "../../config/overlay.js";
 import type { PlannerChoice } from "../../config/sections/plan.js";
 import type { Settings } from "../../config/settings.js";
 import { evictorTrials, frontierOf, type Thresholds } from "./evictor.js";
-import { type Outcome, replay } from "./replay.js";
+import { type ReplayScore, replay } from "./replay.js";
 import type { Scenario } from "./scenario.js";
 import { unattended } from "./unattended.js";
 
-export type Result = Outcome & {
+export type Result = ReplayScore & {
   name: string;
   /** The share of the spread's overload that it avoids; null when there was none. */
   overloadCut: number | null;
@@ -53,7 +53,7 @@ export async function compare(
 ): Promise<Comparison> {
   const { hot } = settings.policy;
   const spread = await replay(scenario, () => [], hot);
-  const result = (name: string, outcome: Outcome): Result => ({
+  const result = (name: string, outcome: ReplayScore): Result => ({
     name,
     overloadCut: spread.overloadHours > 0 ? 1 - outcome.overloadHours / spread.overloadHours : null,
     ...outcome,

@@ -1,5 +1,5 @@
 import { type Load, RESOURCES } from "../../cluster/snapshot.js";
-import { type Contender, type Outcome, replay, type Shift } from "./replay.js";
+import { type Contender, type ReplayScore, replay, type Shift } from "./replay.js";
 import type { Scenario } from "./scenario.js";
 
 /** A node is underused below `low` in every resource, and overused above `high` in any. */
@@ -51,7 +51,7 @@ export function evictor(
 const MARGINS = [0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3];
 const GAPS = [0, 0.05, 0.1, 0.2, 0.35];
 
-export type Trial = { thresholds: Thresholds; outcome: Outcome };
+export type Trial = { thresholds: Thresholds; outcome: ReplayScore };
 
 /** The evictor under every pair of thresholds, best first in hindsight: least overload, then fewest moves. */
 export async function evictorTrials(

@@ -10,7 +10,7 @@ export type MadeMove = Shift & { from: number; at: number };
 export type Moment = { step: number; now: number; at: Int32Array; loads: Load[]; moves: readonly MadeMove[] };
 export type Contender = (moment: Moment) => Shift[] | Promise<Shift[]>;
 
-export type Outcome = {
+export type ReplayScore = {
   /** The hours that nodes spent above the threshold, added up: in CPU or memory, and in CPU. */
   overloadHours: number;
   cpuOverloadHours: number;
@@ -55,11 +55,11 @@ export async function replay(
   contender: Contender,
   hot: number,
   onStep?: (step: number) => void,
-): Promise<Outcome> {
+): Promise<ReplayScore> {
   const at = scenario.start.slice();
   const moves: MadeMove[] = [];
-  const movesBy: Outcome["movesBy"] = {};
-  const series: Outcome["series"] = { hotNodes: [], peak: [], imbalance: [], moves: [] };
+  const movesBy: ReplayScore["movesBy"] = {};
+  const series: ReplayScore["series"] = { hotNodes: [], peak: [], imbalance: [], moves: [] };
   let [hotSteps, cpuHotSteps, returns] = [0, 0, 0];
   for (let step = 0; step < scenario.steps; step++) {
     const loads = loadsAt(scenario, at, step);

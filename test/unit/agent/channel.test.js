@@ -7,7 +7,7 @@ import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Channel, parseAddress, ReportRefused } from "../../../src/agent/channel.js";
 import { Outbox, OUTBOX_LIMITS } from "../../../src/agent/outbox.js";
-import { Trouble } from "../../../src/agent/trouble.js";
+import { FailureLog } from "../../../src/agent/failure-log.js";
 import { createSecrets, loadAgentTokens, loadServerSecrets } from "../../../src/config/secrets.js";
 import { REPORT_LIMITS } from "../../../src/protocol/report.js";
 import { newToken, parseTokens } from "../../../src/protocol/token.js";
@@ -165,7 +165,11 @@ describe("an outbox", () => {
       return REPLY;
     };
     const sampler = { report: async (samples, paths) => ({ times: samples.map(({ at }) => at), paths }) };
-    return { log, delivered, outbox: new Outbox(sampler, deliver, new Trouble(log, { failed: "-", recovered: "+" })) };
+    return {
+      log,
+      delivered,
+      outbox: new Outbox(sampler, deliver, new FailureLog(log, { failed: "-", recovered: "+" })),
+    };
   }
 
   test("keeps the newest samples through an outage, and sends them oldest first, in parts", async () => {

@@ -73,8 +73,17 @@ describe("explain", () => {
 });
 
 test("explain shows the data that an opt-out would hide", () => {
-  const store = { on: [1], labels: { "swarmopt.move": "never" }, mounts: [{ type: "volume", source: "files", target: "/f" }] };
-  const { stdout } = swarmopt(["explain", "store", "--snapshot", scratch().write("s.json", cluster({ services: { store } }))]);
+  const store = {
+    on: [1],
+    labels: { "swarmopt.move": "never" },
+    mounts: [{ type: "volume", source: "files", target: "/f" }],
+  };
+  const { stdout } = swarmopt([
+    "explain",
+    "store",
+    "--snapshot",
+    scratch().write("s.json", cluster({ services: { store } })),
+  ]);
   expect(stdout).toMatch(/swarmopt.move=never.*\nlocal volume files/);
   expect(stdout).toMatch(/n1 +1 +yes +it is there already/);
 });

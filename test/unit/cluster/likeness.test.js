@@ -3,13 +3,13 @@ import { findNode } from "../../../src/cli/lookup.js";
 import { judge } from "../../../src/cluster/gate.js";
 import { pinsOf } from "../../../src/cluster/pins.js";
 import { makePlan } from "../../../src/planners/make-plan.js";
-import { withPolicyHolds } from "../../../src/policy/policy.js";
+import { withPolicyBlockers } from "../../../src/policy/policy.js";
 import { cluster, moveOf, settingsWith } from "../../support/snapshots.js";
 
 /** The rules that refuse moving web.1 from n1 to n2. */
 function refusals(web, { source = {}, target = {}, others = {} } = {}) {
   const snapshot = cluster({ nodes: [source, target], services: { web: { on: [1, 1], ...web }, ...others } });
-  return judge(snapshot, [moveOf(snapshot, "web.1", 2)]).map((fault) => fault.rule);
+  return judge(snapshot, [moveOf(snapshot, "web.1", 2)]).map((fault) => fault.code);
 }
 
 const gpus = (amount) => ({ genericResources: [{ kind: "gpu", amount }] });
@@ -31,7 +31,7 @@ describe("a target", () => {
     ["with a worker's socket in a folder", socket("/var/run/"), { source: manager, target: worker }, "socket"],
     ["with another image of that tag", image("other"), {}, "image"],
     ["that cannot get the image", image("missing"), {}, "image"],
-  ])("%s is refused", (_, web, nodes, rule) => expect(refusals(web, nodes)).toEqual([rule]));
+  ])("%s is refused", (_, web, nodes, code) => expect(refusals(web, nodes)).toEqual([code]));
 
   test.each([
     ["with a card to spare", gpus(1), { target: cards("a", "b"), others: { ml: { on: [2], ...gpus(1) } } }],
@@ -58,7 +58,7 @@ test("a plan fills the free generic resources, and no more", async () => {
 test("the last node needs no steering, but one of two does", () => {
   const rules = (third) => {
     const snapshot = cluster({ nodes: [{ cpu: 1 }, { cpu: 32 }, third], services: { web: { on: [1, 2, 2, 3] } } });
-    return judge(snapshot, [moveOf(snapshot, "web.1", 2)]).map(({ rule }) => rule);
+    return judge(snapshot, [moveOf(snapshot, "web.1", 2)]).map(({ code }) => code);
   };
   expect(rules({})).toEqual(["steering"]);
   expect(rules({ availability: "pause" })).toEqual([]);
@@ -74,9 +74,9 @@ describe("pins", () => {
     [{ restartCondition: "on-failure", healthCheck: true }, []],
     [{ restartCondition: "on-failure", publishesPorts: true }, []],
     [{ restartCondition: "none", ...restart }, []],
-    [{ stopGraceSeconds: 60, ...restart }, ["hold"]],
+    [{ stopGraceSeconds: 60, ...restart }, ["slow-stop"]],
     [{ stopGraceSeconds: 55, ...restart }, []],
-  ])("%j has %j", (web, kinds) => expect(pins(web).map(({ kind }) => kind)).toEqual(kinds));
+  ])("%j has %j", (web, kinds) => expect(pins(web).map(({ code }) => code)).toEqual(kinds));
 
   test("a cluster volume is called one", () => {
     expect(pins({ mounts: [{ type: "cluster", source: "pg" }] })[0].reason).toBe("cluster volume pg");
@@ -90,7 +90,7 @@ test.each([
   [image("same"), /^$/],
 ])("an unattended run's holds on %j", (web, reason) => {
   const snapshot = cluster({ services: { web: { on: [1, 1, 3], ...web } } });
-  const held = withPolicyHolds(snapshot, { moves: [], deployedAt: new Map() }, settingsWith().policy, 0);
+  const held = withPolicyBlockers(snapshot, { moves: [], deployedAt: new Map() }, settingsWith().policy, 0);
   expect(held.services[0].holds.map((hold) => hold.reason).join()).toMatch(reason);
 });
 

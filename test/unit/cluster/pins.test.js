@@ -19,7 +19,7 @@ test.each([
   ["shop_redis", "oliver006/redis_exporter", false],
   ["shop_web", "nginx", false],
 ])("%s, running %s, is taken to hold state: %s", (name, image, stateful) => {
-  expect(pins(name, { image }).map((pin) => pin.kind)).toEqual(stateful ? ["stateful"] : []);
+  expect(pins(name, { image }).map((pin) => pin.code)).toEqual(stateful ? ["stateful"] : []);
 });
 
 test("a cluster's members are not told to share one volume", () => {
@@ -30,6 +30,6 @@ test("a cluster's members are not told to share one volume", () => {
 test("host ports are one pin", () => {
   const hostPorts = [80, 443].map((port) => ({ port, protocol: "tcp" }));
   expect(pins("proxy", { hostPorts })).toEqual([
-    { kind: "host-address", reason: "publishes ports 80, 443 on its node" },
+    { code: "host-address", reason: "publishes ports 80, 443 on its node" },
   ]);
 });

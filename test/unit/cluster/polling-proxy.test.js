@@ -3,7 +3,7 @@ import { HOUR } from "../../../src/base/units.js";
 import { Placement } from "../../../src/cluster/placement.js";
 import { outrunsItsProxy, pollingProxyOf } from "../../../src/cluster/polling-proxy.js";
 import { warningsFor } from "../../../src/planners/explain/warnings.js";
-import { withPolicyHolds } from "../../../src/policy/policy.js";
+import { withPolicyBlockers } from "../../../src/policy/policy.js";
 import { cluster, settingsWith } from "../../support/snapshots.js";
 
 const ROUTE = { "traefik.http.routers.web.rule": "Host(`example.com`)" };
@@ -39,7 +39,7 @@ const snapshot = cluster({
 
 test("unattended runs hold a service that would lose requests, unless its owner said how to move it", () => {
   const past = { moves: [], deployedAt: new Map() };
-  const { services } = withPolicyHolds(snapshot, past, settingsWith().policy, HOUR);
+  const { services } = withPolicyBlockers(snapshot, past, settingsWith().policy, HOUR);
   expect(services.filter(({ holds }) => holds.length > 0)).toMatchObject([
     { name: "plain", holds: [{ remedy: expect.stringContaining("stop_signal: SIGCONT") }] },
   ]);

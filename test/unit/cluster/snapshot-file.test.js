@@ -6,7 +6,7 @@ import { scratch } from "../../support/cli.js";
 const read = (content) => readSnapshot(scratch().write("snapshot.json", content));
 
 const load = { cpu: 0.5, memory: 1024 };
-const hold = { reason: "A deploy is under way.", remedy: "Wait." };
+const hold = { code: "updating", reason: "A deploy is under way.", remedy: "Wait.", until: 1 };
 const hardware = {
   plugins: [{ type: "Volume", name: "local" }],
   genericResources: [{ kind: "gpu", amount: 2, name: "card0" }],
@@ -87,7 +87,9 @@ test("every field of a snapshot reads back", () => {
 });
 
 test("the full snapshot above has every field that the types declare", () => {
-  const source = readFileSync(new URL("../../../src/cluster/snapshot.ts", import.meta.url), "utf8");
+  const source = ["snapshot", "blocker"]
+    .map((name) => readFileSync(new URL(`../../../src/cluster/${name}.ts`, import.meta.url), "utf8"))
+    .join("");
   const fieldsOf = (type) => {
     const [body] = new RegExp(`type ${type} = [^{;]*\\{(.*\\};|[^]*?\\n\\};)`).exec(
       source.replace(/\/\*[^]*?\*\//g, ""),
@@ -104,7 +106,7 @@ test("the full snapshot above has every field that the types declare", () => {
     Mount: service.mounts[0],
     ImageCheck: service.imageCheck,
     HostPort: service.hostPorts[0],
-    Hold: hold,
+    Blocker: hold,
     Platform: platform,
     Plugin: node.plugins[0],
     GenericResource: node.genericResources[0],

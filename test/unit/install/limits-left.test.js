@@ -9,7 +9,7 @@ const state = {
   ],
   tasks: [{ id: "t1", serviceId: "s1", nodeId: "n1", state: "running", desiredState: "running" }],
 };
-const wishes = { wishes: [{ service: { id: "s1" } }], revision: REVISION };
+const requests = { requests: [{ service: { id: "s1" } }], revision: REVISION };
 const word = (reportedAt, revision, ...taskIds) => ({
   reportedAt,
   limits: { revision, statuses: taskIds.map((taskId) => ({ taskId })) },
@@ -25,5 +25,5 @@ test.each([
   ["names only a task that has ended", word(SINCE + 1, REVISION, "t0"), {}],
 ])("a node that %s", (_, said, expected) => {
   const words = new Map(said ? [["n1", said]] : []);
-  expect(limitsLeft(state, wishes, words, SINCE)).toEqual({ limited: [], silent: [], ...expected });
+  expect(limitsLeft(state, requests, words, SINCE)).toEqual({ limited: [], silent: [], ...expected });
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { disksOf } from "../../../src/agent/limits/disks.js";
 import { Enforcer } from "../../../src/agent/limits/enforcer.js";
-import { OrderBook } from "../../../src/agent/limits/order-book.js";
+import { LatestOrders } from "../../../src/agent/limits/latest-orders.js";
 import { waitingShare } from "../../../src/agent/waiting.js";
 import { silentLog } from "../../../src/base/log.js";
 import { fakeEngine, scratchFolder, taskContainer, writeFiles } from "../../support/fake-host.js";
@@ -108,14 +108,14 @@ test("it changes nothing whose original it cannot keep, and says why", async () 
 });
 
 test("agents follow the latest reset, then the manager with traces, until it falls silent", () => {
-  const book = new OrderBook();
-  book.take(orders([], { manager: "a" }), 50_000);
-  book.take(orders([], { manager: "b", traced: true }), 0);
-  expect(book.current(50_000).manager).toBe("b");
-  expect(book.current(61_000).manager).toBe("a");
+  const latest = new LatestOrders();
+  latest.take(orders([], { manager: "a" }), 50_000);
+  latest.take(orders([], { manager: "b", traced: true }), 0);
+  expect(latest.current(50_000).manager).toBe("b");
+  expect(latest.current(61_000).manager).toBe("a");
   const byHand = orders([], { manager: "c", revision: 5 });
-  expect(book.current(61_000, { orders: byHand, age: 1000 })).toBe(byHand);
-  expect(book.current(61_000, { orders: byHand, age: 60_000 }).manager).toBe("a");
+  expect(latest.current(61_000, { orders: byHand, age: 1000 })).toBe(byHand);
+  expect(latest.current(61_000, { orders: byHand, age: 60_000 }).manager).toBe("a");
 });
 
 test("finds the whole disks under a writable layer, a partition, LVM and btrfs, and none under NFS", () => {

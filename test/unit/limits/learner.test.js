@@ -4,7 +4,7 @@ import { Guard } from "../../../src/allocation/live/guard.js";
 import { servicesOf } from "../../../src/cluster/application.js";
 import { settingsSchema } from "../../../src/config/settings.js";
 import { Learner } from "../../../src/control/limits/learner.js";
-import { wishesOf } from "../../../src/control/limits/wishes.js";
+import { requestsOf } from "../../../src/control/limits/requests.js";
 import { Store } from "../../../src/store/store.js";
 import { TraceStore } from "../../../src/store/traces.js";
 import { Aggregator } from "../../../src/traces/aggregator.js";
@@ -29,7 +29,7 @@ function swarm({ mode = "enforce", labels = {}, modelDir } = {}) {
     liveService(name, name === "bystander" ? {} : { ...AUTO, ...labels[name] }),
   );
   const roster = { services, nodes: [liveNode("n1")] };
-  const wishes = wishesOf(roster, { services: {}, revision: 0 }, settings);
+  const requests = requestsOf(roster, { services: {}, revision: 0 }, settings);
   const [store, log, aggregator] = [Store.inMemory(), keptLog(), new Aggregator(settings.spans)];
   const learner = new Learner(store, settings, "n1", log);
   let now = 1e12;
@@ -51,7 +51,7 @@ function swarm({ mode = "enforce", labels = {}, modelDir } = {}) {
       const report = { nodeId: "n1", host: { cpu: 8, memory: 2 ** 34 }, limits: { manager: "n1", cpus: "0-7" } };
       learner.note({ ...report, sentAt: now, samples: [{ at: now, seconds: 1, tasks }] }, now);
       if (responseTime) sendSpans(responseTime);
-      learner.step(wishes, roster, now);
+      learner.step(requests, roster, now);
     }
     return Object.fromEntries(learner.enforced.map(({ service, limits }) => [service, limits]));
   }

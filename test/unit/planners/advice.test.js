@@ -50,8 +50,8 @@ test("an explanation gives every pin, and tells Swarm's rules from swarmopt's", 
     },
   });
   const { pins, nodes } = explainService(snapshot, "db");
-  expect(pins.map((pin) => pin.kind)).toEqual(["data", "stateful", "lone"]);
-  expect(nodes.map(({ canRun, refusals }) => [canRun, ...refusals.map(({ rule }) => rule)])).toEqual([
+  expect(pins.map((pin) => pin.code)).toEqual(["data", "stateful", "lone"]);
+  expect(nodes.map(({ canRun, refusals }) => [canRun, ...refusals.map(({ code }) => code)])).toEqual([
     [true],
     [false, "constraint"],
     [true, "closed"],

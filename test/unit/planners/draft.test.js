@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Random } from "../../../src/base/random.js";
+import { isOfTheService } from "../../../src/cluster/blocker.js";
 import { judge } from "../../../src/cluster/gate.js";
 import { Placement, placementAfter } from "../../../src/cluster/placement.js";
 import { objective, scoresOf } from "../../../src/cluster/scores.js";
@@ -81,7 +82,7 @@ describe("the draft's rules", () => {
       for (let tries = 0; tries < 20 && problem.tasks.length > 0; tries++) {
         const [task, node] = [random.below(problem.tasks.length), random.below(problem.nodeCount)];
         const faults = judge(snapshot, [relocation(problem, task, node)]);
-        for (const { rule } of faults) rules.add(rule);
+        for (const { code } of faults) rules.add(isOfTheService({ code }) || code === "other" ? "pinned" : code);
         const isExpected = faults.length === 0 && !isForPeopleOnly(draft, task, node);
         const isAllowed = problem.isMovable[task] === 1 && draft.attempt(task, node);
         expect(isAllowed, JSON.stringify(faults)).toBe(isExpected);

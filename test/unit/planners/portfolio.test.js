@@ -5,7 +5,7 @@ import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { UserError } from "../../../src/base/errors.js";
 import { judge } from "../../../src/cluster/gate.js";
 import { PLANNER_NAMES, planSection } from "../../../src/config/sections/plan.js";
-import { Crew, threadsFor } from "../../../src/planners/portfolio/crew.js";
+import { ThreadPool, threadsFor } from "../../../src/planners/portfolio/thread-pool.js";
 import { propose, proposeNow } from "../../../src/planners/propose.js";
 import { PLANNERS } from "../../../src/planners/registry.js";
 import { clusterOf, randomCluster } from "../../support/clusters.js";
@@ -100,9 +100,9 @@ describe("a method that fails", () => {
   });
 
   test("fails its job and no more, when its thread dies", async () => {
-    const crew = new Crew({ snapshot: {}, options: OPTIONS }, 1);
-    const outcomes = await crew.perform([{ kind: "survey" }, { kind: "survey" }]);
-    await crew.dismiss();
+    const pool = new ThreadPool({ snapshot: {}, options: OPTIONS }, 1);
+    const outcomes = await pool.perform([{ kind: "survey" }, { kind: "survey" }]);
+    await pool.close();
     expect(outcomes).toEqual(Array(2).fill({ failure: expect.stringContaining("undefined"), curable: false }));
   });
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { HOUR, MINUTE } from "../../../src/base/units.js";
 import { withMoves } from "../../../src/cluster/placement.js";
+import { isAlarming, stopsAPlan } from "../../../src/cluster/blocker.js";
 import { winnerOf } from "../../../src/cluster/plan.js";
 import { proposeNow } from "../../../src/planners/propose-now.js";
 import { Round } from "../../../src/policy/decision.js";
@@ -30,13 +31,16 @@ test("an uneven swarm is left alone until a node is hot or empty", async () => {
 test("a pause, a closed window, an alarm or a backed-off service keeps even a hot swarm still", async () => {
   const objection = async (more) => (await decide(uneven(1.2), more)).objection;
   const holds = new Map();
-  expect(await objection({ paused: "Paused." })).toEqual({ reason: "Paused.", alarming: false, binding: true });
-  expect(await objection({ caution: { wait: "Later.", holds } })).toMatchObject({ reason: "Later.", alarming: false });
-  expect(await objection({ caution: { alarm: "Flapping.", holds } })).toMatchObject({
-    reason: "Flapping.",
-    alarming: true,
-  });
-  const { plan } = await decide(uneven(1.2), { caution: { holds: new Map([["web", { reason: "failing" }]]) } });
+  expect(await objection({ paused: "Paused." })).toEqual({ code: "paused", reason: "Paused." });
+  const [wait, alarm] = [
+    { code: "window", reason: "Later." },
+    { code: "flapping", reason: "Flapping." },
+  ];
+  expect(await objection({ safetyChecks: { wait, alarm, holds } })).toBe(wait);
+  expect(await objection({ safetyChecks: { alarm, holds } })).toBe(alarm);
+  expect([wait, alarm].map(isAlarming)).toEqual([false, true]);
+  expect([wait, alarm, { code: "cooldown" }].map(stopsAPlan)).toEqual([true, true, false]);
+  const { plan } = await decide(uneven(1.2), { safetyChecks: { holds: new Map([["web", { reason: "failing" }]]) } });
   expect(plan.moves.filter(({ service }) => service === "web")).toEqual([]);
 });
 

@@ -21,14 +21,14 @@ test.each([
 test("a new task holds its own service only", () => {
   const snapshot = cluster({ services: { a: { on: [1, 2] }, b: { on: [1] } } });
   snapshot.tasks[1].data = "thin";
-  expect(holds(rules.withUnmeasuredHeld(snapshot))).toEqual(["a replica has too little history", ""]);
+  expect(holds(rules.withUnmeasuredBlocked(snapshot))).toEqual(["a replica has too little history", ""]);
 });
 
 test("moved, freshly deployed and unchecked lone services are held", () => {
   const on = [1, 2];
   const snapshot = cluster({ services: { a: { on }, b: { on }, c: { on }, d: { on: [1], healthCheck: false } } });
   const history = past([moved(90, "c"), moved(10, "a")], { b: NOW - 3 * MINUTE, c: NOW - HOUR });
-  expect(holds(rules.withPolicyHolds(snapshot, history, policy, NOW))).toEqual([
+  expect(holds(rules.withPolicyBlockers(snapshot, history, policy, NOW))).toEqual([
     "moved 10 min ago",
     "deployed 3 min ago",
     "",

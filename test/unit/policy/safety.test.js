@@ -4,18 +4,18 @@ import { HOUR, MINUTE } from "../../../src/base/units.js";
 import { withMoves } from "../../../src/cluster/placement.js";
 import { isWithin, parseTimeWindow } from "../../../src/config/time-windows.js";
 import { ledgerOf } from "../../../src/control/moving/ledger.js";
-import { cautionOf } from "../../../src/control/observing/caution.js";
+import { safetyChecksOf } from "../../../src/control/observing/safety-checks.js";
 import { measuredGain } from "../../../src/control/outcomes.js";
-import { crashLoopHold } from "../../../src/policy/safety.js";
+import { crashLoopBlocker } from "../../../src/policy/safety.js";
 import { noteNodeStates } from "../../../src/store/node-states.js";
-import { plansToJudge, saveOutcome } from "../../../src/store/outcomes.js";
+import { plansToJudge, savePayoff } from "../../../src/store/outcomes.js";
 import { Store } from "../../../src/store/store.js";
 import { cluster, moveOf, settingsWith } from "../../support/snapshots.js";
 
 const MONDAY_NOON = new Date(2027, 0, 4, 12).getTime();
 const state = { nodes: [{ id: "n1", hostname: "node1" }] };
-const caution = ({ ledger, store = Store.inMemory(), safety, now = MONDAY_NOON }) =>
-  cautionOf(state, ledgerOf(ledger), store, settingsWith({ safety, policy: { serviceCooldown: "30m" } }), now);
+const safetyChecks = ({ ledger, store = Store.inMemory(), safety, now = MONDAY_NOON }) =>
+  safetyChecksOf(state, ledgerOf(ledger), store, settingsWith({ safety, policy: { serviceCooldown: "30m" } }), now);
 const attempts = (...kinds) =>
   kinds.map((kind, index) => ({
     id: `m${index}`,
@@ -34,7 +34,9 @@ test.each([
   ["Mon-Fri 22:00-06:00", 17, true],
   ["Mon-Fri 22:00-06:00", -7, false],
 ])("the window %s, %i hours after Monday noon: %s", (window, hours, open) => {
-  expect(caution({ safety: { windows: [window] }, now: MONDAY_NOON + hours * HOUR }).wait === undefined).toBe(open);
+  expect(safetyChecks({ safety: { windows: [window] }, now: MONDAY_NOON + hours * HOUR }).wait === undefined).toBe(
+    open,
+  );
 });
 
 test.each(["", "25:00-26:00", "Mo", "Funday", "2-5", "03:00-03:00"])("%j is no window", (text) => {
@@ -58,25 +60,27 @@ test("a daily window and its reverse share out every moment", () => {
 
 test("three failures in a row stop it, with the cause, until a resume or a success", () => {
   const moves = attempts("ok", "failed", "aborted", "failed", "failed");
-  expect(caution({ ledger: { moves: moves.slice(0, 4) } }).alarm).toBeUndefined();
-  expect(caution({ ledger: { moves } }).alarm).toMatch(/3 failed moves in a row\. No such image\..*swarmopt resume/);
-  expect(caution({ ledger: { moves, forgiven: "m4" } })).toEqual({ holds: new Map() });
-  expect(caution({ ledger: { moves: [...moves, ...attempts("ok")] } }).alarm).toBeUndefined();
+  expect(safetyChecks({ ledger: { moves: moves.slice(0, 4) } }).alarm).toBeUndefined();
+  expect(safetyChecks({ ledger: { moves } }).alarm.reason).toMatch(
+    /3 failed moves in a row\. No such image\..*swarmopt resume/,
+  );
+  expect(safetyChecks({ ledger: { moves, forgiven: "m4" } })).toEqual({ holds: new Map() });
+  expect(safetyChecks({ ledger: { moves: [...moves, ...attempts("ok")] } }).alarm).toBeUndefined();
 });
 
 test("a reboot is no flap, but a third change is, for a while", () => {
   const store = Store.inMemory();
   const see = (nodeState) => noteNodeStates(store.database, [{ id: "n1", state: nodeState }], MONDAY_NOON);
   ["ready", "ready", "down", "down", "ready"].forEach(see);
-  expect(caution({ store }).alarm).toBeUndefined();
+  expect(safetyChecks({ store }).alarm).toBeUndefined();
   see("down");
-  expect(caution({ store }).alarm).toMatch(/^node1 went down and up/);
-  expect(caution({ store, now: MONDAY_NOON + HOUR }).alarm).toBeUndefined();
+  expect(safetyChecks({ store }).alarm.reason).toMatch(/^node1 went down and up/);
+  expect(safetyChecks({ store, now: MONDAY_NOON + HOUR }).alarm).toBeUndefined();
 });
 
 test("two recent crashes in one slot are a loop", () => {
   const crash = (slot, minutesAgo) => ({ state: "failed", slot, changedAt: MONDAY_NOON - minutesAgo * MINUTE });
-  const loops = (...tasks) => crashLoopHold(tasks, settingsWith().safety, MONDAY_NOON) !== undefined;
+  const loops = (...tasks) => crashLoopBlocker(tasks, settingsWith().safety, MONDAY_NOON) !== undefined;
   expect([loops(crash(1, 1), crash(1, 5)), loops(crash(1, 1), crash(2, 1)), loops(crash(1, 1), crash(1, 60))]).toEqual([
     true,
     false,
@@ -109,8 +113,8 @@ test("each plan that does not pay doubles a service's rest, and one that pays en
       milliseconds: 1,
     });
     expect(plansToJudge(store.database, 0, 9)).toEqual([{ id, endedAt: 2, moved: 1 }]);
-    saveOutcome(store.database, id, { at: 3, gain: 0, paid });
-    return caution({ store, ledger: { moves: attempts("ok") } }).holds.get("web")?.remedy;
+    savePayoff(store.database, id, { at: 3, gain: 0, paid });
+    return safetyChecks({ store, ledger: { moves: attempts("ok") } }).holds.get("web")?.remedy;
   };
   expect([false, false, true].map(restAfter)).toEqual(["wait 60 min", "wait 2 h", undefined]);
 });

@@ -4,7 +4,7 @@ import { pinsOf } from "../../../src/cluster/pins.js";
 import { readStoredSettings } from "../../../src/cluster/stored-settings.js";
 import { SwarmError } from "../../../src/cluster/swarm.js";
 import { readResets } from "../../../src/control/limits/resets.js";
-import { wishesOf } from "../../../src/control/limits/wishes.js";
+import { requestsOf } from "../../../src/control/limits/requests.js";
 import { Observer } from "../../../src/control/observing/observer.js";
 import { parseAssignments } from "../../../src/control/settings/assignments.js";
 import { changeSettings, MOST_STORED_BYTES } from "../../../src/control/settings/change.js";
@@ -35,9 +35,9 @@ test("plans and limits see what is set, over a label in any letter case", async 
   await readRoster(engine);
   await set({ move: { value: "never", over: "overlap" }, cpuset: { value: "1" } });
 
-  expect(pinsOf(await service(), 2)).toMatchObject([{ kind: "opted-out" }]);
-  const { wishes } = wishesOf(await readRoster(engine), await readResets(swarm), settingsWith());
-  expect(wishes.find((wish) => wish.service.name === name).fixed).toEqual({ cpuset: "1" });
+  expect(pinsOf(await service(), 2)).toMatchObject([{ code: "opted-out" }]);
+  const { requests } = requestsOf(await readRoster(engine), await readResets(swarm), settingsWith());
+  expect(requests.find((request) => request.service.name === name).fixed).toEqual({ cpuset: "1" });
 });
 
 test.each([

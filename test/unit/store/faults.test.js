@@ -209,6 +209,6 @@ describe("an agent's", () => {
     const withoutEmptyNode = settingsWith({ plan, nodes: [{ name: "node6", enable: false }] });
     const { snapshot } = await swarm.observer.observe(withoutEmptyNode);
     for (const task of snapshot.tasks) expect(task).toMatchObject({ cpu: expect.closeTo(0.1), data: "measured" });
-    expect((await decide({ ...swarm, settings: withoutEmptyNode })).objection).toMatchObject({ alarming: false });
+    expect((await decide({ ...swarm, settings: withoutEmptyNode })).objection).toMatchObject({ code: "not-worth-it" });
   });
 });

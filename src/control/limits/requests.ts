@@ -10,7 +10,7 @@ import { MOST_ORDERED_SERVICES, type Orders, type ServiceOrders } from "../../pr
 import type { Resets } from "./resets.js";
 
 /** What one service asks for, by label or config rule. */
-export type Wish = LimitRequest & {
+export type ServiceRequest = LimitRequest & {
   service: LiveService;
   /** Changes when it asks for something else. */
   digest: string;
@@ -18,7 +18,7 @@ export type Wish = LimitRequest & {
   held?: string;
 };
 
-export type Wishes = { wishes: Wish[]; closedNodes: ReadonlySet<string>; revision: number };
+export type Requests = { requests: ServiceRequest[]; closedNodes: ReadonlySet<string>; revision: number };
 
 export const WAS_RESET = "reset; `swarmopt limits apply` or a change of its limits ends that";
 
@@ -41,23 +41,28 @@ function withinSpec(limits: Limits, { limits: spec }: LiveService): Limits {
   return spec.memory > 0 && (limits.memory ?? 0) > spec.memory ? { ...limits, memory: spec.memory } : limits;
 }
 
-function wishOf(service: LiveService, resets: Resets): Wish | undefined {
-  const request = limitRequestOf(service);
-  const { fixed, auto, slo, faults } = request;
+function requestOf(service: LiveService, resets: Resets): ServiceRequest | undefined {
+  const asked = limitRequestOf(service);
+  const { fixed, auto, slo, faults } = asked;
   if (entriesOf(fixed).length === 0 && !auto && slo === undefined && faults.length === 0) return undefined;
-  const wish: Wish = { ...request, fixed: withinSpec(fixed, service), service, digest: digest([fixed, auto]) };
-  if (own(resets.services, service.id) === wish.digest) wish.held = WAS_RESET;
-  if (isOptedOut(service)) wish.held = "the service is opted out by swarmopt.enable or optIn";
-  return wish;
+  const request: ServiceRequest = {
+    ...asked,
+    fixed: withinSpec(fixed, service),
+    service,
+    digest: digest([fixed, auto]),
+  };
+  if (own(resets.services, service.id) === request.digest) request.held = WAS_RESET;
+  if (isOptedOut(service)) request.held = "the service is opted out by swarmopt.enable or optIn";
+  return request;
 }
 
-export function wishesOf(roster: Roster, resets: Resets, settings: Settings): Wishes {
+export function requestsOf(roster: Roster, resets: Resets, settings: Settings): Requests {
   const ruled = withRules(roster, settings);
-  const wishes = roster.services.flatMap(
-    (service, index) => wishOf({ ...service, labels: ruled.services[index]!.labels }, resets) ?? [],
+  const requests = roster.services.flatMap(
+    (service, index) => requestOf({ ...service, labels: ruled.services[index]!.labels }, resets) ?? [],
   );
   return {
-    wishes: wishes.sort((a, b) => (a.service.name < b.service.name ? -1 : 1)),
+    requests: requests.sort((a, b) => (a.service.name < b.service.name ? -1 : 1)),
     closedNodes: new Set(ruled.nodes.filter(isOptedOut).map(({ id }) => id)),
     revision: resets.revision,
   };
@@ -68,16 +73,16 @@ export type Sender = Pick<Orders, "manager" | "traced" | "lapseAfter">;
 /** `learned` is looked at only for services that are still labelled `auto`, so taking the label off acts at once. */
 export function ordersFor(
   node: string,
-  { wishes, closedNodes, revision }: Wishes,
+  { requests, closedNodes, revision }: Requests,
   sender: Sender,
   learned: readonly LearnedLimits[] = [],
 ): Orders {
   const here = new Map(learned.filter((entry) => entry.node === node).map(({ service, limits }) => [service, limits]));
-  const toOrders = ({ service: live, fixed, held, auto }: Wish): ServiceOrders[] => {
+  const toOrders = ({ service: live, fixed, held, auto }: ServiceRequest): ServiceOrders[] => {
     const service = live.name;
     if (held !== undefined || closedNodes.has(node)) return [];
     if (auto) return [{ service, fixed, learned: withinSpec(here.get(service) ?? {}, live) }];
     return entriesOf(fixed).length > 0 ? [{ service, fixed }] : [];
   };
-  return { ...sender, revision, services: wishes.flatMap(toOrders).slice(0, MOST_ORDERED_SERVICES) };
+  return { ...sender, revision, services: requests.flatMap(toOrders).slice(0, MOST_ORDERED_SERVICES) };
 }

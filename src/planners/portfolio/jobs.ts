@@ -34,7 +34,7 @@ export type Jobs = {
 };
 export type Job = { [Kind in keyof Jobs]: { kind: Kind; input: Jobs[Kind]["input"] } }[keyof Jobs];
 export type Failure = { failure: string; curable: boolean };
-export type Outcome<Output = unknown> = { output: Output } | Failure;
+export type JobResult<Output = unknown> = { output: Output } | Failure;
 
 /** Milliseconds that all threads agree on. */
 export function sharedClock(time = performance.now()): number {
@@ -46,7 +46,7 @@ function deadlineOf({ time, until }: Allowance): number {
 }
 
 /** Does the portfolio's jobs on one thread. No job's result depends on those before it, so any thread can do any. */
-export class Workshop {
+export class JobRunner {
   private readonly draft: Draft;
   private readonly budget: number;
   private readonly setUpTime: number;
@@ -61,7 +61,7 @@ export class Workshop {
     this.setUpTime = performance.now() - started;
   }
 
-  perform(job: Job): Outcome {
+  perform(job: Job): JobResult {
     try {
       this.draft.restart(this.budget);
       return { output: this.outputOf(job) };

@@ -8,7 +8,7 @@ const LARGEST_PARTY = 6;
 const LEFT_BEHIND = 0.2;
 
 /** Draws moves that are worth pricing, for any goal. Most of all possible moves are not. */
-export class Scout {
+export class MoveSampler {
   private readonly graph: CallGraph | undefined;
   /** The candidates, those with the best move first. */
   private readonly ranked: Int32Array;
@@ -55,7 +55,7 @@ export class Scout {
     return this.hint[task]!;
   }
 
-  /** A node for a task: its best so far, one that runs a peer, one that the plan fills, or any in its reach. */
+  /** A node for a task: its best so far, one that runs a peer, one that the plan fills, or any that is allowed. */
   target(task: number): number {
     const { random } = this;
     const { layout, problem } = this.draft;
@@ -65,7 +65,7 @@ export class Scout {
     const peer = draw < 0.7 ? this.peerOf(service) : -1;
     if (peer >= 0) return layout.at[problem.firstTask[peer]! + random.below(problem.replicas(peer))]!;
     if (draw < 0.5 && layout.moved.length > 0) return layout.at[layout.moved[random.below(layout.moved.length)]!]!;
-    const { targets } = problem.reach[service]!;
+    const { targets } = problem.allowed[service]!;
     return targets[random.below(targets.length)]!;
   }
 

@@ -3,7 +3,7 @@ import { formatCpuList, parseCpuList } from "../../../src/cluster/cpu-list.js";
 import { limitRequestOf } from "../../../src/cluster/limits.js";
 import { settingsSchema } from "../../../src/config/settings.js";
 import { limitRows } from "../../../src/control/limits/overview.js";
-import { ordersFor, wishesOf } from "../../../src/control/limits/wishes.js";
+import { ordersFor, requestsOf } from "../../../src/control/limits/requests.js";
 import { ordersSchema } from "../../../src/protocol/limits.js";
 import { liveNode, liveService, MIB } from "../../support/limits.js";
 
@@ -11,8 +11,8 @@ const NO_RESETS = { services: {}, revision: 0 };
 const SENDER = { manager: "n1", traced: false, lapseAfter: 1000 };
 
 const request = (name, value) => limitRequestOf({ labels: { [`swarmopt.${name}`]: value } });
-const wishes = (services, { settings = {}, resets = NO_RESETS, nodes = [liveNode("n1")] } = {}) =>
-  wishesOf({ services, nodes }, resets, settingsSchema.parse(settings));
+const requests = (services, { settings = {}, resets = NO_RESETS, nodes = [liveNode("n1")] } = {}) =>
+  requestsOf({ services, nodes }, resets, settingsSchema.parse(settings));
 const ordered = (found, learned) => ordersSchema.parse(ordersFor("n1", found, SENDER, learned)).services;
 
 test.each(["5MB", "5 MB/s", "5m", "5MiB/S", '"5mb"', "5242880"])("%s is a rate", (value) => {
@@ -44,7 +44,7 @@ test("a cpuset is spelled as the kernel spells it", () => {
 
 test("a label wins over a rule, and can turn it off", () => {
   const settings = { services: [{ name: "*", cpuset: [0, 1], "io.writeBps": "1MB", limits: "auto" }] };
-  const found = wishes(
+  const found = requests(
     [liveService("web", { cpuset: "2", "io.write-bps": "none", limits: "off" }), liveService("db")],
     { settings },
   );
@@ -65,23 +65,23 @@ test("no soft limit exceeds the spec's, and only a service labelled auto gets a 
     liveService("b", { limits: "auto" }, { limits }),
   ];
   const learned = ["a", "b"].map((service) => ({ service, node: "n1", limits: { memory: 99 * MIB, cpuWeight: 7 } }));
-  expect(ordered(wishes(services), learned)).toEqual([
+  expect(ordered(requests(services), learned)).toEqual([
     { service: "a", fixed: { memory: 64 * MIB } },
     { service: "b", fixed: {}, learned: { memory: 64 * MIB, cpuWeight: 7 } },
   ]);
 });
 
 test("services and nodes that opted out get no limits", () => {
-  expect(ordered(wishes([liveService("web", { cpuset: "0", enable: "false" })]))).toEqual([]);
+  expect(ordered(requests([liveService("web", { cpuset: "0", enable: "false" })]))).toEqual([]);
   const nodes = [liveNode("n1", { "swarmopt.enable": "false" })];
-  expect(ordered(wishes([liveService("web", { cpuset: "0" })], { nodes }))).toEqual([]);
+  expect(ordered(requests([liveService("web", { cpuset: "0" })], { nodes }))).toEqual([]);
 });
 
 test("a reset holds until the service asks for something else", () => {
   const web = liveService("web", { cpuset: "0" });
-  const resets = { services: { [web.id]: wishes([web]).wishes[0].digest }, revision: 9 };
-  expect(ordered(wishes([web], { resets }))).toEqual([]);
-  expect(ordered(wishes([liveService("web", { cpuset: "1" })], { resets }))).toHaveLength(1);
+  const resets = { services: { [web.id]: requests([web]).requests[0].digest }, revision: 9 };
+  expect(ordered(requests([web], { resets }))).toEqual([]);
+  expect(ordered(requests([liveService("web", { cpuset: "1" })], { resets }))).toHaveLength(1);
 });
 
 test.each([
@@ -95,7 +95,7 @@ test.each([
   const state = { localNodeId: "n1", nodes: [liveNode("n1")], services, tasks: [task] };
   const limits = { manager: "n1", statuses: [{ taskId: "t1", kind: "cpuset", origin: "fixed", ...status }] };
   const nodes = new Map([["n1", { limits, reportedAt }]]);
-  expect(limitRows({ state, wishes: wishes(services), nodes, staleAfter: 50, now: 100 })).toMatchObject([
+  expect(limitRows({ state, requests: requests(services), nodes, staleAfter: 50, now: 100 })).toMatchObject([
     { task: "t1", wanted: "0", state: expected },
   ]);
 });

@@ -12,12 +12,12 @@ import { readFlows } from "../../store/flows.js";
 import type { Store } from "../../store/store.js";
 import { trafficOf } from "../observing/traffic.js";
 import { readApplications } from "../traces/applications.js";
-import type { Wish } from "./wishes.js";
+import type { ServiceRequest } from "./requests.js";
 
 const FLOW_WINDOW = 5 * MINUTE;
 
 /** The applications that one decision is about. */
-export type Scene = {
+export type Workload = {
   /** Those with a governed service. */
   applications: ObservedApplication[];
   /** Every application in the traces. */
@@ -26,15 +26,21 @@ export type Scene = {
   bounds: Map<string, Bounds>;
 };
 
-export const isGoverned = ({ auto, held }: Wish): boolean => auto && held === undefined;
+export const isGoverned = ({ auto, held }: ServiceRequest): boolean => auto && held === undefined;
 
-export function readScene(store: Store, settings: Settings, wishes: Wish[], roster: Roster, range: TimeRange): Scene {
-  const governed = wishes.filter(isGoverned);
+export function readWorkload(
+  store: Store,
+  settings: Settings,
+  requests: ServiceRequest[],
+  roster: Roster,
+  range: TimeRange,
+): Workload {
+  const governed = requests.filter(isGoverned);
   const traced = readApplications({ store, settings, services: roster.services }, range).applications;
   const flows = readFlows(store.database, range.to - FLOW_WINDOW, range.to, () => FLOW_WINDOW / SECOND);
   const traffic = trafficOf(flows, { ...roster, swarmId: "", localNodeId: "", tasks: [] }, []);
   const members = governed.map(({ service }) => ({ name: service.name, stack: service.labels[STACK_LABEL] }));
-  const slos = new Map(wishes.map(({ service, slo }) => [service.name, slo]));
+  const slos = new Map(requests.map(({ service, slo }) => [service.name, slo]));
   const withSlo = (application: Application): ObservedApplication => {
     const stated = (names: string[]): number[] => names.flatMap((name) => slos.get(name) ?? []);
     // A function's own target is for a part of the request, so it counts only where no entrance has one.
@@ -50,7 +56,7 @@ export function readScene(store: Store, settings: Settings, wishes: Wish[], rost
 }
 
 /** What the decision went by, for `swarmopt limits`. */
-export function describeScene({ applications }: Scene): string[] {
+export function describeWorkload({ applications }: Workload): string[] {
   const seen = applications.filter(isTraced).map(({ name, response, slo }) => {
     const { mean, p95, count } = response!;
     const target = slo === undefined ? "" : `, which ${mean <= slo ? "meets" : "misses"} its SLO of ${slo} ms`;

@@ -2,7 +2,7 @@ import type { PlanOptions } from "../planner.js";
 import { methodsIn } from "../registry.js";
 import type { Round } from "../search/annealer.js";
 import { heatFor } from "../search/schedule.js";
-import { type Allowance, type Jobs, sharedClock } from "./workshop.js";
+import { type Allowance, type Jobs, sharedClock } from "./jobs.js";
 
 /** Ordering, judging and explaining a plan take about this many times as long as setting up its problem. */
 const WRAP_UP = 4;
@@ -19,7 +19,7 @@ const TRIAL_STEPS = { perTask: 100, perIteration: 200 };
 /** The lanes of a search that is bounded by iterations, which may not depend on the machine. */
 const COUNTED_LANES = 2;
 
-export type Timetable = {
+export type TimeBudget = {
   method: Allowance;
   trial: { allowance: Allowance; round: Omit<Round, "deadline"> };
   lanes: number;
@@ -28,12 +28,12 @@ export type Timetable = {
 };
 
 /** Shares out what is left of the time limit. */
-export function timetableFor(
+export function timeBudgetFor(
   { planner, timeLimit, iterations, polish }: PlanOptions,
   { scale, setUpTime }: Jobs["survey"]["output"],
   threads: number,
   askedAt: number,
-): Timetable {
+): TimeBudget {
   const now = performance.now();
   const limit = timeLimit * 1000;
   const time = Math.max(

@@ -2,7 +2,7 @@ import { messageOf } from "../base/errors.js";
 import type { Log } from "../base/log.js";
 
 /** Logs a recurring failure when it starts, when its cause changes and when it ends, instead of every round. */
-export class Trouble {
+export class FailureLog {
   private cause: string | undefined;
 
   constructor(

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { MINUTE } from "../../base/units.js";
-import { SwarmError } from "../../cluster/swarm.js";
+import { MINUTE } from "../base/units.js";
+import { SwarmError } from "../cluster/swarm.js";
 
 export const POLL_INTERVAL = 200;
 /** How long a move rides out an engine restart or an election before it leaves the rest to `recover`. */

@@ -11,7 +11,7 @@ const NEEDS = DIMENSIONS + 1;
  * once its departures to other clear nodes have gone. Two full nodes that swap tasks wait for each other, so neither
  * is. If every node that a change touched is clear, then so are all that were clear before.
  */
-export class Clearance {
+export class OrderCheck {
   private readonly askedIn: Float64Array;
   private readonly clear: Uint8Array;
   private readonly excess = new Float64Array((LONGEST_CHAIN + 1) * NEEDS);

@@ -15,7 +15,7 @@ function byPrecedence(a: Orders, b: Orders): number {
 }
 
 /** The latest orders of each manager, and which of them hold. */
-export class OrderBook {
+export class LatestOrders {
   private readonly heard = new Map<string, { orders: Orders; at: number }>();
 
   /** Whether any manager wants a limit, even one whose orders do not hold now. */

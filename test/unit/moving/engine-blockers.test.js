@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { engineHolds, whyUnsteady } from "../../../dist/control/moving/holds.js";
+import { engineBlockers, whyUnsteady } from "../../../dist/control/moving/engine-blockers.js";
 import { evictionsByWrite } from "../../../dist/control/moving/evictions.js";
 import { ledgerOf } from "../../../dist/control/moving/ledger.js";
 import { outcomeOf } from "../../../dist/control/moving/outcome.js";
@@ -27,7 +27,7 @@ const task = (id, more) => ({
 const web = { id: "s", name: "web", mode: "replicated", replicas: 1, hasPlacement: true, revision: "r", mounts: [] };
 
 function reasons(service, { nodes = [manager("a")], tasks = [task("t")], ledger = ledgerOf() } = {}) {
-  return engineHolds({ nodes, tasks }, { ...web, ...service }, ledger).map(({ reason }) => reason);
+  return engineBlockers({ nodes, tasks }, { ...web, ...service }, ledger).map(({ reason }) => reason);
 }
 
 test.each([
@@ -61,7 +61,7 @@ test.each([
 
 test("in a swarm of mixed managers, only one of the newest release may write", () => {
   const nodes = [manager("a", { engineVersion: "24.0.9" }), manager("b", { engineVersion: "28.5.2" })];
-  const through = (localNodeId) => engineHolds({ nodes, tasks: [task("t")], localNodeId }, web, ledgerOf());
+  const through = (localNodeId) => engineBlockers({ nodes, tasks: [task("t")], localNodeId }, web, ledgerOf());
   expect(through("a")).toMatchObject([{ remedy: "run swarmopt on b, or upgrade a" }]);
   expect(through("b")).toEqual([]);
 });

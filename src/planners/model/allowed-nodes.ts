@@ -12,7 +12,7 @@ import type { Node, Service, Snapshot } from "../../cluster/snapshot.js";
 export type Zoning = { zoneOf: Int32Array; zones: number };
 
 /** Where a service may go, whatever else runs there. */
-export type Reach = {
+export type AllowedNodes = {
   /** The count that arrivals may bring each node to: the least of fair share, replica limit, steering and ports. */
   limit: Uint16Array;
   /** The nodes whose limit is not 0. */
@@ -20,7 +20,7 @@ export type Reach = {
   zonings: Zoning[];
 };
 
-export const NOWHERE: Reach = { limit: new Uint16Array(), targets: new Int32Array(), zonings: [] };
+export const NOWHERE: AllowedNodes = { limit: new Uint16Array(), targets: new Int32Array(), zonings: [] };
 
 function remembered<T>(cache: Map<string, T>, key: unknown, make: () => T): T {
   const text = JSON.stringify(key);
@@ -43,8 +43,8 @@ function zoningOf(nodes: readonly Node[], eligible: ReadonlySet<Node>, key: stri
   return { zoneOf, zones: zones.size };
 }
 
-/** Thousands of services have a few dozen reaches between them, so equal ones are worked out once. `hosts` has an entry for each replica. */
-export function reachFinder(snapshot: Snapshot): (service: Service, hosts: readonly Node[]) => Reach {
+/** Thousands of services have a few dozen such sets between them, so equal ones are worked out once. `hosts` has an entry for each replica. */
+export function allowedNodesFinder(snapshot: Snapshot): (service: Service, hosts: readonly Node[]) => AllowedNodes {
   const { nodes } = snapshot;
   let placement: Placement | undefined;
   const genericLimit = (service: Service, node: Node): number => {
@@ -53,11 +53,11 @@ export function reachFinder(snapshot: Snapshot): (service: Service, hosts: reado
     return placement.count(service.name, node.id) + genericRoom(placement, service, node);
   };
   const eligibles = new Map<string, Set<Node>>();
-  const limits = new Map<string, Omit<Reach, "zonings">>();
+  const limits = new Map<string, Omit<AllowedNodes, "zonings">>();
   const zonings = new Map<string, Zoning>();
   return (service, hosts) => {
     const { constraints, platforms, plugins, preferences, imageCheck, genericResources } = service;
-    // A reach is the same for all replicas, so one that must stay keeps the others too.
+    // The set is the same for all replicas, so one that must stay keeps the others too.
     if (service.barredFrom) return NOWHERE;
     const barred = Object.keys(service.barredTo ?? {});
     const replicas = hosts.length;

@@ -5,7 +5,7 @@ import { Worker } from "node:worker_threads";
 import { messageOf } from "../../base/errors.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
 import type { PlanOptions } from "../planner.js";
-import type { Job, Outcome } from "./workshop.js";
+import type { Job, JobResult } from "./jobs.js";
 
 /** A thread cannot load TypeScript, so this names the built file, from src/ and from dist/ alike. */
 const WORKER = new URL("../../../dist/planners/portfolio/worker.js", import.meta.url);
@@ -18,7 +18,7 @@ const MEMORY = { all: 300e6, thread: 30e6, task: 2000, pair: 16 };
 /** The search makes little garbage, and V8's default nursery would add 48 MB to each thread. */
 const NURSERY_MB = 8;
 
-export type Commission = { snapshot: Snapshot; options: PlanOptions };
+export type WorkerData = { snapshot: Snapshot; options: PlanOptions };
 
 export function threadsFor(
   { nodes, services, tasks }: Snapshot,
@@ -31,12 +31,12 @@ export function threadsFor(
 }
 
 /** Worker threads that each hold the problem, and take jobs as they come free. One that dies fails only its job. */
-export class Crew {
+export class ThreadPool {
   private readonly workers = new Set<Worker>();
   private lastDeath = "no thread is left";
 
   constructor(
-    commission: Commission,
+    workerData: WorkerData,
     threads: number,
     private readonly signal?: AbortSignal,
   ) {
@@ -45,7 +45,7 @@ export class Crew {
     setFlagsFromString("--no-concurrent-recompilation");
     const resourceLimits = { maxYoungGenerationSizeMb: NURSERY_MB };
     while (this.workers.size < threads) {
-      const worker = new Worker(WORKER, { workerData: commission, execArgv: [], resourceLimits });
+      const worker = new Worker(WORKER, { workerData: workerData, execArgv: [], resourceLimits });
       worker.on("error", (error) => {
         this.lastDeath = messageOf(error);
         this.workers.delete(worker);
@@ -55,15 +55,15 @@ export class Crew {
   }
 
   /** The outcomes are in the order of the jobs, whichever thread did each. */
-  async perform(jobs: readonly Job[]): Promise<Outcome[]> {
-    const outcomes = new Map<Job, Outcome>();
+  async perform(jobs: readonly Job[]): Promise<JobResult[]> {
+    const outcomes = new Map<Job, JobResult>();
     const waiting = [...jobs];
     const work = async (worker: Worker): Promise<void> => {
       while (waiting.length > 0 && this.workers.has(worker)) {
         const job = waiting.shift()!;
         worker.postMessage(job);
         try {
-          const [outcome] = (await once(worker, "message", { signal: this.signal })) as [Outcome];
+          const [outcome] = (await once(worker, "message", { signal: this.signal })) as [JobResult];
           outcomes.set(job, outcome);
         } catch (error) {
           if (this.signal?.aborted) throw error;
@@ -74,7 +74,7 @@ export class Crew {
     return jobs.map((job) => outcomes.get(job) ?? { failure: this.lastDeath, curable: false });
   }
 
-  async dismiss(): Promise<void> {
+  async close(): Promise<void> {
     await Promise.all([...this.workers].map((worker) => worker.terminate()));
   }
 }
