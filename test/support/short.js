@@ -1,5 +1,2 @@
-import { test } from "vitest";
-
 /** CI sets SHORT, which leaves out the slowest real-swarm tests and repeats the others less. */
 export const IS_SHORT = Boolean(process.env.SHORT);
-export const longTest = test.skipIf(IS_SHORT);

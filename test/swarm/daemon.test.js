@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Fleet } from "../support/fleet.js";
 import { startLab, waitFor } from "../support/lab.js";
-import { IS_SHORT, longTest } from "../support/short.js";
+import { IS_SHORT } from "../support/short.js";
 import { deploy, measureImbalance, runningTasks, steadyLoad, taskCounts } from "../support/workloads.js";
 
 const SIZE = { cores: 0.6, mebibytes: 900 };
@@ -74,7 +74,7 @@ test("left alone, the daemon evens out a lopsided swarm and then holds still", a
   expect(daemon.logged("stopping")).toHaveLength(1);
 });
 
-longTest("from cron, with no daemon, rebalance refills a node that was powered off and on", async () => {
+test.skipIf(IS_SHORT)("from cron, with no daemon, rebalance refills a node that was powered off and on", async () => {
   await agents[4].stop("SIGKILL");
   await lab.kill(4);
   await waitFor(

@@ -4,7 +4,7 @@ import Sqlite from "better-sqlite3";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { Fleet } from "../support/fleet.js";
 import { finished, startLab, waitFor } from "../support/lab.js";
-import { longTest } from "../support/short.js";
+import { IS_SHORT } from "../support/short.js";
 import { deploy, steadyLoad } from "../support/workloads.js";
 
 const SETTINGS = {
@@ -71,7 +71,7 @@ async function wireRate(n) {
   return ((last.bytes - first.bytes) * 1000) / (last.at - first.at);
 }
 
-longTest("rebalance finds two chatty services unaided, and takes their traffic off the wire", async () => {
+test.skipIf(IS_SHORT)("rebalance finds two chatty services unaided, and takes their traffic off the wire", async () => {
   await lab.docker(1, "network", "create", "--driver", "overlay", "app");
   const flags = ["--network", "app", "--endpoint-mode", "dnsrr", ...MOVABLE];
   await Promise.all([

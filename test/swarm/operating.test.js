@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { expectOneLineFailure } from "../support/cli.js";
 import { Fleet } from "../support/fleet.js";
 import { startLab, waitFor } from "../support/lab.js";
-import { longTest } from "../support/short.js";
+import { IS_SHORT } from "../support/short.js";
 import { deploy, steadyLoad, taskCounts } from "../support/workloads.js";
 
 const SETTINGS = {
@@ -105,7 +105,7 @@ test("SIGHUP reloads the config, and a broken one leaves the old settings", asyn
   expect(daemon.logged("daemon started").map(({ schedule }) => schedule)).toEqual(["*/3 * * * * *", "*/2 * * * * *"]);
 });
 
-longTest("history gives a plan's predicted and measured gain", async () => {
+test.skipIf(IS_SHORT)("history gives a plan's predicted and measured gain", async () => {
   const plan = await json("plan", "--max-moves", "1");
   expect((await swarmopt("apply", String(plan.id), "--yes")).code).toBe(0);
   await waitFor("the verdict", () => daemon.logged("measured a plan's gain").length > 0);

@@ -5,7 +5,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
 import { connectLab } from "../support/lab-swarm.js";
 import { finished, startLab, waitFor } from "../support/lab.js";
-import { IS_SHORT, longTest } from "../support/short.js";
+import { IS_SHORT } from "../support/short.js";
 
 const MOVER = fileURLToPath(new URL("../support/lab-mover.js", import.meta.url));
 
@@ -89,7 +89,7 @@ test("with nothing to recover, no service or node is written", async () => {
   expect(await versions()).toEqual(before);
 });
 
-longTest("a move outlives the leader, and says that it changed", async () => {
+test.skipIf(IS_SHORT)("a move outlives the leader, and says that it changed", async () => {
   const { move } = await connectLab(lab, 2);
   const route = (await service.routes()).find(({ from }) => from !== 1);
   service.doom("sick");

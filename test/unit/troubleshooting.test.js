@@ -11,7 +11,7 @@ test("each entry of the troubleshooting page is headed by a fragment of a messag
 });
 
 test("every message on the troubleshooting page is in the source", () => {
-  const sources = readdirSync(packageFile("src"), { recursive: true })
+  const sources = readdirSync(packageFile("src"), { recursive: true, encoding: "utf8" })
     .filter((name) => /\.tsx?$/.test(name))
     // A comment that quotes a message can outlive it too.
     .map((name) => read(`src/${name}`).replace(/^\s*(\/\/|\/?\*).*/gm, ""));
