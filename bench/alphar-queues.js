@@ -1,5 +1,5 @@
 // The simulator's response times against textbook formulas and a discrete-event run.
-import { predict } from "../dist/simulation/latency/predict.js";
+import { predict } from "./alphar/predict.js";
 import { runEvents } from "./alphar/events.js";
 
 const WORK = 5;

@@ -6,7 +6,7 @@ import { Random } from "../dist/base/random.js";
 import { Episode } from "../dist/simulation/latency/episode.js";
 import { generateTenant } from "../dist/simulation/latency/generate.js";
 import { scenarioOf } from "../dist/simulation/latency/scenario.js";
-import { fullProfile } from "../dist/simulation/latency/schemes.js";
+import { fullProfile } from "./alphar/rivals.js";
 
 const SIZING = { cores: 400, utilisation: { cpu: 0.6, memory: 0.6, disk: 0.5 }, hogs: [] };
 

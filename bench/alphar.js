@@ -5,7 +5,8 @@ import { Random } from "../dist/base/random.js";
 import { runEpisode } from "../dist/simulation/latency/episode.js";
 import { generateScenario } from "../dist/simulation/latency/generate.js";
 import { shapedReward } from "../dist/simulation/latency/objectives.js";
-import { BASELINES, learned, noLimits, oracle } from "../dist/simulation/latency/schemes.js";
+import { learned } from "../dist/simulation/latency/schemes.js";
+import { BASELINES, noLimits, oracle } from "./alphar/rivals.js";
 import { trainAlphaR } from "../dist/training/alphar/train.js";
 import { hourPattern, jaegerGraph, nezhaGraph, realScenario, worldCupPatterns } from "./alphar/data.js";
 

@@ -3,8 +3,8 @@ import { groupBy, mean, sum } from "../dist/base/collections.js";
 import { CONTROLS } from "./quality/controls.js";
 import { runAll } from "./replay/pool.js";
 
-// The constants of heat were chosen on seeds 101 to 130 of the two usage files. Google's seeds here draw other samples
-// of the same machines and days. Bitbrains' September is load that tuning never saw.
+// Heat was learned on later days of Google's trace. The price of a move was chosen on seeds 101 to 130 of the day that
+// these seeds sample anew, and checked on Bitbrains' days 25 to 28, which are left out here.
 const SEEDS = Array.from({ length: 12 }, (_, index) => 201 + index);
 const SETUPS = [
   {
@@ -30,6 +30,7 @@ const CONTENDERS = [
   SPREAD,
   RULE,
   { name: "auto", kind: "auto" },
+  { name: "auto, with untrained heat", kind: "untrained" },
   { name: "Greedy on the same objective", kind: "greedy" },
   ...Object.entries(CONTROLS).flatMap(([planner, { without }]) => [
     { name: `${planner}, raw`, kind: "raw", planner },

@@ -1,4 +1,4 @@
-// Faults and deploys in the middle of moves, on three managers and two workers. docs/moving.md gives the method.
+// Faults and deploys in the middle of moves, on three managers and two workers. docs/contributing/moving.md gives the method.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { CHECKS, eventsIn, findingsIn, tally } from "./lab-chaos/check/index.js";
 import { play } from "./lab-chaos/play.js";

@@ -1,4 +1,4 @@
-// Builds the image, deploys the shipped stack on a lopsided lab, and leaves again as docs/install.md says. Needs root.
+// Builds the image, deploys the shipped stack on a lopsided lab, and leaves again as docs/guides/install.md says. Needs root.
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

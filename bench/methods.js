@@ -1,9 +1,9 @@
 // What each method reaches alone, with local search, and with its learning off, beside the baselines.
 import { Random } from "../dist/base/random.js";
-import { BASELINES } from "../dist/planners/baselines/planners.js";
+import { BASELINES } from "./baselines/planners.js";
 import { sequence } from "../dist/planners/model/sequence.js";
 import { PLANNERS } from "../dist/planners/registry.js";
-import { polish } from "../dist/planners/search/polish.js";
+import { polish } from "./quality/polish.js";
 import { generatedCase, givenCases, runPlanner, scoreAfter, snapshotOf } from "./quality/cases.js";
 import { CONTROLS } from "./quality/controls.js";
 

@@ -1,9 +1,9 @@
 // ACO_MCMS on its paper's own experiment, against the paper's three baselines.
 import { variance } from "../dist/base/collections.js";
 import { Random } from "../dist/base/random.js";
-import { PAPER_COLONY, placeFromScratch } from "../dist/planners/aco/from-scratch.js";
-import { evaluation, greedyBounds, objectivesOf, utilisations } from "../dist/planners/aco/paper-model.js";
-import { BASELINES_FROM_SCRATCH } from "../dist/planners/baselines/from-scratch.js";
+import { PAPER_COLONY, placeFromScratch } from "./paper-aco/from-scratch.js";
+import { evaluation, greedyBounds, objectivesOf, utilisations } from "./paper-aco/paper-model.js";
+import { BASELINES_FROM_SCRATCH } from "./baselines/from-scratch.js";
 import { paperApplication } from "./paper-aco/application.js";
 
 const LOADS = [1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5];

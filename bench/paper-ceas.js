@@ -1,8 +1,8 @@
-// The experiments of the CEAS paper (Csorba, Meling and Heegaard), ours beside theirs. docs/ceas.md has the choices.
+// The experiments of the CEAS paper (Csorba, Meling and Heegaard), ours beside theirs. docs/science/ceas.md has the choices.
 import { mean, variance } from "../dist/base/collections.js";
 import { Random } from "../dist/base/random.js";
-import { AntSystem, PUBLISHED, REFINED } from "../dist/planners/ceas/from-scratch.js";
-import { countsOf, deploymentCost, isDispersed, isUncollocated } from "../dist/planners/ceas/paper-model.js";
+import { AntSystem, PUBLISHED, REFINED } from "./paper-ceas/from-scratch.js";
+import { countsOf, deploymentCost, isDispersed, isUncollocated } from "./paper-ceas/paper-model.js";
 import { RIVALS } from "./paper-ceas/rivals.js";
 
 const DOMAINS = 5;

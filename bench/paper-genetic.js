@@ -1,9 +1,9 @@
-// The experiment of the multi-agent GA paper (Jiang et al., 2013), ours beside theirs. docs/genetic.md has the choices.
+// The experiment of the multi-agent GA paper (Jiang et al., 2013), ours beside theirs. docs/science/genetic.md has the choices.
 import { mean } from "../dist/base/collections.js";
 import { Random } from "../dist/base/random.js";
-import { fitnessOf } from "../dist/planners/genetic/assignment.js";
-import { runJobs } from "../dist/simulation/jobs/experiment.js";
-import { jobStream, PAPER_JOBS, PAPER_SPEEDS } from "../dist/simulation/jobs/workload.js";
+import { fitnessOf } from "./paper-genetic/assignment.js";
+import { runJobs } from "./paper-genetic/jobs/experiment.js";
+import { jobStream, PAPER_JOBS, PAPER_SPEEDS } from "./paper-genetic/jobs/workload.js";
 import { strategies } from "./paper-genetic/strategies.js";
 
 const TABLE_3 = { Genetic: "5.42 s, 1.68", "Least load": "5.74 s, 1.59", Random: "5.85 s, 1.53" };

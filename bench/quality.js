@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { SCORE_OF_GOAL } from "../dist/cluster/scores.js";
-import { BASELINES } from "../dist/planners/baselines/planners.js";
+import { BASELINES } from "./baselines/planners.js";
 import { propose } from "../dist/planners/propose.js";
 import { generatedCase, givenCases, optionsOf, runPlanner, scoreAfter, snapshotOf } from "./quality/cases.js";
 import { planByCli } from "./quality/run-cli.js";

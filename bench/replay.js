@@ -4,11 +4,10 @@ import { runAll } from "./replay/pool.js";
 
 const seeded = (...seeds) => seeds.map((seed) => ({ seed }));
 
-// The constants of heat were chosen on the two usage files, with seeds 101 to 130. Other seeds there give other samples and
-// first placements of the same machines and days. Only Bitbrains' September is load that tuning never saw.
+// Heat was learned on later days of Google's trace, and the price of a move was chosen on other seeds of this day.
 const SETUPS = [
   {
-    name: "Bitbrains, September (held out), 10 nodes",
+    name: "Bitbrains, September, 10 nodes",
     file: "bitbrains/month.csv.gz",
     nodes: 10,
     replicas: 100,

@@ -1,4 +1,4 @@
-// Runs benchmarks and prints their tables as Markdown. docs/benchmarks.md gives the methods.
+// Runs benchmarks and prints their tables as Markdown. docs/science/benchmarks.md gives the methods.
 import { existsSync, readdirSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
@@ -60,7 +60,8 @@ const data = values.data === undefined ? undefined : resolve(process.env.INIT_CW
 const moves = values.moves === undefined ? undefined : Number(values.moves);
 if (moves !== undefined && !(Number.isInteger(moves) && moves > 0)) fail("--moves takes a whole number from 1.");
 for (const name of positionals) if (!ALL.includes(name)) fail(`There is no benchmark named ${name}.`);
-if (data !== undefined && !existsSync(`${data}/data`)) fail(`${data} has no data folder. See docs/benchmarks.md.`);
+if (data !== undefined && !existsSync(`${data}/data`))
+  fail(`${data} has no data folder. See docs/science/benchmarks.md.`);
 
 // Those named lab-* need root and start real engines, so they run only when asked for.
 const names = positionals.length > 0 ? positionals : ALL.filter((name) => lab || !name.startsWith("lab-"));

@@ -6,6 +6,7 @@ import { percentile } from "../dist/base/collections.js";
 import { DAY, HOUR, MINUTE } from "../dist/base/units.js";
 import { settingsSchema } from "../dist/config/settings.js";
 import { Observer } from "../dist/control/observing/observer.js";
+import { decide } from "../dist/control/round.js";
 import { connectSwarm } from "../dist/docker/swarm.js";
 import { Store } from "../dist/store/store.js";
 import { loadDaemon } from "./scale/daemon.js";
@@ -62,6 +63,31 @@ async function timeSnapshot({ folder, store, nodeCount }) {
   return [nodeCount, runs[0].tasks, median("wall"), median("cpu")];
 }
 
+/** From the first request to Docker until the decision, with every thread's CPU. */
+async function timeRounds({ folder, store, nodeCount }) {
+  process.env.DOCKER_HOST = `unix://${folder}/docker.sock`;
+  const swarm = await connectSwarm();
+  const rounds = {
+    "Refills empty nodes": {},
+    "Finds refilling not worth it, and cools hot nodes": { minPlanGain: "100%", hot: "40%" },
+    "Holds still": { maxMovesPerHour: 0 },
+  };
+  const rows = [];
+  for (const [what, policy] of Object.entries(rounds)) {
+    const [began, cpuBefore] = [performance.now(), process.cpuUsage()];
+    const settings = settingsSchema.parse({ policy });
+    const { plan, objection } = await decide({ swarm, store, observer: new Observer(swarm, store), settings });
+    const { user, system } = process.cpuUsage(cpuBefore);
+    const seconds = [(performance.now() - began) / 1e3, (user + system) / 1e6].map((each) => each.toFixed(1));
+    rows.push([what, objection ? 0 : plan.moves.length, ...seconds]);
+  }
+  return {
+    title: `An unattended round at ${nodeCount} nodes`,
+    columns: ["The round", "Moves", "Seconds", "Of CPU"],
+    rows,
+  };
+}
+
 function daemonTable(nodes, { cores, memory, peak, taken, lost, rounds, errors }) {
   if (errors.length > 0) process.exitCode = 1;
   const third = Math.ceil(memory.length / 3);
@@ -106,7 +132,10 @@ function growthTable(nodeCount) {
 
 export async function run({ short, log }) {
   const { nodes, past, ...load } = short ? SHORT : FULL;
-  const small = await withSwarm(nodes / 10, past, timeSnapshot);
+  const [small, rounds] = await withSwarm(nodes / 10, past, async (swarm) => [
+    await timeSnapshot(swarm),
+    await timeRounds(swarm),
+  ]);
   const [large, daemon] = await withSwarm(nodes, past, async (swarm) => {
     const timed = await timeSnapshot(swarm);
     log(`a snapshot takes ${timed[2]} ms, ${timed[3]} ms of CPU; a tenth of it ${small[2]} and ${small[3]}`);
@@ -114,6 +143,7 @@ export async function run({ short, log }) {
   });
   const ratios = ["ratio", ...[1, 2, 3].map((column) => (large[column] / small[column]).toFixed(1))];
   return [
+    rounds,
     daemonTable(nodes, daemon),
     { title: "A snapshot", columns: ["nodes", "tasks", "ms", "ms of CPU"], rows: [small, large, ratios] },
     growthTable(nodes / 20),

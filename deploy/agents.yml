@@ -1,4 +1,4 @@
-# Agents alone, on the workers, for managers that run the daemon under systemd. See docs/install.md, and stack.yml for
+# Agents alone, on the workers, for managers that run the daemon under systemd. See docs/guides/install.md, and stack.yml for
 # the reasons behind these lines.
 version: "3.8"
 

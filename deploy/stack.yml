@@ -1,4 +1,4 @@
-# swarmopt as a stack: a controller on each manager, and an agent on each worker. See docs/install.md.
+# swarmopt as a stack: a controller on each manager, and an agent on each worker. See docs/guides/install.md.
 #
 #   SWARMOPT_IMAGE=registry.example.com/swarmopt:1 docker stack deploy -c deploy/stack.yml swarmopt
 #

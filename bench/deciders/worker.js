@@ -2,8 +2,9 @@
 import { parentPort } from "node:worker_threads";
 import { Random } from "../../dist/base/random.js";
 import { settingsSchema } from "../../dist/config/settings.js";
-import { BASELINES } from "../../dist/planners/baselines/planners.js";
+import { BASELINES } from "../baselines/planners.js";
 import { Draft } from "../../dist/planners/model/draft.js";
+import { untrainedHeatModel, weightsOf } from "../../dist/planners/model/heat-network.js";
 import { Problem } from "../../dist/planners/model/problem.js";
 import { sequence } from "../../dist/planners/model/sequence.js";
 import { trim } from "../../dist/planners/search/trim.js";
@@ -14,6 +15,8 @@ import { unattended } from "../../dist/simulation/replay/unattended.js";
 import { CONTROLS } from "../quality/controls.js";
 import { scenarioOf } from "../replay/cases.js";
 import { handRule } from "./hand-rule.js";
+
+const UNTRAINED = weightsOf(untrainedHeatModel(1));
 
 /** Runs a method as `--no-polish` does. */
 const proposerOf = (name, planner) => (snapshot, options) => {
@@ -38,13 +41,16 @@ const foresightOf =
   };
 
 function contenderOf({ kind, planner = "auto" }, scenario, seed) {
-  const plan = { seed, planner, polish: kind !== "raw", iterations: REPLAY_ITERATIONS };
+  const plan = { seed, planner, polish: kind !== "raw" && kind !== "control", iterations: REPLAY_ITERATIONS };
   const settings = settingsSchema.parse({ plan });
   if (kind === "spread") return () => [];
   if (kind === "hand rule") return handRule(scenario, settings);
   const standIns = {
     greedy: () => ({ propose: proposerOf("greedy", BASELINES.greedy) }),
-    control: () => ({ propose: proposerOf(planner, CONTROLS[planner].planner) }),
+    // What rl has learned about heat is in the objective.
+    control: () =>
+      planner === "rl" ? { heatWeights: UNTRAINED } : { propose: proposerOf(planner, CONTROLS[planner].planner) },
+    untrained: () => ({ heatWeights: UNTRAINED }),
     hindsight: () => ({ historyAt: foresightOf(scenario) }),
   };
   return unattended(scenario, settings, standIns[kind]?.());

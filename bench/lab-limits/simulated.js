@@ -1,5 +1,5 @@
 import { sum } from "../../dist/base/collections.js";
-import { predict } from "../../dist/simulation/latency/predict.js";
+import { predict } from "../alphar/predict.js";
 import { HOGS, SHOP } from "./stage.js";
 
 const NAMES = Object.keys(SHOP);

@@ -23,7 +23,7 @@ export async function pack(folder) {
   return join(folder, await sh("npm", ["pack", "--silent", "--pack-destination", folder], { cwd: ROOT }));
 }
 
-/** Installs as docs/install.md says, under `prefix`, and gives the command's path. */
+/** Installs as docs/guides/install.md says, under `prefix`, and gives the command's path. */
 export async function installGlobally(prefix, ...source) {
   const prebuilds = join(prefix, "prebuilds");
   await offerBinding(prebuilds);

@@ -1,6 +1,6 @@
 // The baselines on the CEAS paper's problem. Each gives a deployment for a network.
-import { BASELINES_FROM_SCRATCH } from "../../dist/planners/baselines/from-scratch.js";
-import { countsOf, deploymentCost } from "../../dist/planners/ceas/paper-model.js";
+import { BASELINES_FROM_SCRATCH } from "../baselines/from-scratch.js";
+import { countsOf, deploymentCost } from "./paper-model.js";
 
 /** The same problem in the terms that the shared baselines take. Their rules keep φ2, and they know of no domains. */
 function applicationOf({ domainOf, services }) {

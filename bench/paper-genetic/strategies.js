@@ -1,8 +1,8 @@
 // The schedulers that compete on the job stream. Each takes a generator and gives a Strategy.
 import { sum, variance } from "../../dist/base/collections.js";
-import { multioptScore } from "../../dist/planners/baselines/multiopt.js";
-import { nsga2 } from "../../dist/planners/baselines/nsga2.js";
-import { assignJobs, fitnessOf, PAPER_EVOLUTION } from "../../dist/planners/genetic/assignment.js";
+import { multioptScore } from "../baselines/multiopt.js";
+import { nsga2 } from "../baselines/nsga2.js";
+import { assignJobs, fitnessOf, PAPER_EVOLUTION } from "./assignment.js";
 
 const genetic = (settings) => (random) => (round) => assignJobs(round, settings, random, { deadline: Infinity });
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { UserError } from "./errors.js";
-import { parseBytes, unitDoubt } from "./units.js";
+import { unitDoubt } from "./units.js";
 
 /** One of some lower-case words, in any letter case. */
 export function word<const Words extends readonly [string, ...string[]]>(
@@ -30,8 +30,6 @@ export function expecting(what: string): { error: (issue: { input?: unknown }) =
     },
   };
 }
-
-export const byteCount = spelled(parseBytes, z.number(expecting("a size such as 512MiB")).min(0));
 
 export const firstVersion = spelled(parseNumber, z.literal(1, "expected 1, the only version that this release reads"));
 

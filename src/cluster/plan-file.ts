@@ -55,6 +55,7 @@ const schema = z
     before: explanation,
     after: explanation,
     gain: explanation,
+    leastNodes: explanation,
     methods: explanation,
     nodes: explanation,
     skipped: explanation,

@@ -50,6 +50,8 @@ export type Plan = {
   after: Scores;
   /** The share of the objective that the moves remove, and what they gain by joining `together` groups. */
   gain: number;
+  /** Under `pack`: it is proven that no plan within the same limits on moves leaves fewer nodes in use. */
+  leastNodes?: number;
   methods: MethodResult[];
   nodes: NodeOutlook[];
   skipped: Skipped[];

@@ -1,6 +1,6 @@
 import type { Blocker } from "./blocker.js";
 
-/** The cluster as plain data. CPU is in cores, memory in bytes. docs/formats.md describes every field. */
+/** The cluster as plain data. CPU is in cores, memory in bytes. docs/reference/formats.md describes every field. */
 
 export const RESOURCES = ["cpu", "memory"] as const;
 export type Resource = (typeof RESOURCES)[number];

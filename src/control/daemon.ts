@@ -11,7 +11,7 @@ import type { Controller } from "./controller.js";
 import { execute } from "./execute.js";
 import { Health } from "./health.js";
 import { Jobs } from "./jobs.js";
-import { readLedger } from "./moving/ledger.js";
+import { readLedger } from "./actions/ledger.js";
 import { judgePastPlans } from "./outcomes.js";
 import { prune } from "./retention.js";
 import { decide, policyGuard, repairIfNeeded } from "./round.js";

@@ -3,10 +3,11 @@ import { SECOND } from "../base/units.js";
 import type { Move } from "../cluster/plan.js";
 import type { Instructions } from "../cluster/plan-file.js";
 import type { Snapshot } from "../cluster/snapshot.js";
-import type { Controller } from "./controller.js";
-import { type Lease, withLease } from "./moving/lease.js";
-import { moveReplica } from "./moving/mover.js";
-import { recover } from "./moving/recover.js";
+import { actionContext, type Controller } from "./controller.js";
+import { type Lease, withLease } from "./actions/lease.js";
+import { move as moveAction } from "./actions/move/action.js";
+import { recover } from "./actions/recover.js";
+import { runAction } from "./actions/runner.js";
 import type { Observation } from "./observing/observer.js";
 import { recheck, withCpuOf } from "./recheck.js";
 
@@ -68,7 +69,9 @@ async function makeMoves(
   plan: Instructions,
   hooks: ExecutionHooks,
 ): Promise<Execution> {
-  const { swarm, store, settings, signal } = controller;
+  const { store, settings, signal } = controller;
+  // A plan's moves are recorded with the plan, below.
+  const context = { ...actionContext(controller, lease), record: undefined };
   const results: MoveResult[] = [];
   const steadied = cpuKeeper(settings.load.staleAfter);
   for (const [index, move] of plan.moves.entries()) {
@@ -78,8 +81,7 @@ async function makeMoves(
     hooks.onStart?.(move, index);
     const { settles, ...how } = checked;
     const at = Date.now();
-    const request = { ...how, from: move.from, to: move.to, timeoutMs: settings.move.timeout, signal };
-    const { status, message } = await moveReplica(swarm, lease, request);
+    const { status, message } = await runAction(context, moveAction, { ...how, from: move.from, to: move.to });
     const aborted = status === "aborted" || undefined;
     const result = { ...move, ok: status === "landed", aborted, message, milliseconds: Date.now() - at };
     results.push(result);
@@ -97,9 +99,9 @@ export async function execute(
   plan: Instructions,
   hooks: ExecutionHooks = {},
 ): Promise<Execution> {
-  const { swarm, store, settings, actor, signal } = controller;
+  const { swarm, store, actor } = controller;
   return withLease(swarm, actor, async (lease) => {
-    await recover(swarm, lease, { timeoutMs: settings.move.timeout, signal });
+    await recover(actionContext(controller, lease));
     const execution = await makeMoves(controller, lease, plan, hooks);
     if (plan.id !== undefined && execution.results.length > 0)
       store.plans.setStatus(plan.id, execution.stopped === undefined ? "applied" : "stopped");

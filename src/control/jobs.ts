@@ -3,7 +3,7 @@ import type { Log } from "../base/log.js";
 import { formatDuration } from "../base/units.js";
 import { SwarmError } from "../cluster/swarm.js";
 import type { Health, Part } from "./health.js";
-import { LeaseHeldError } from "./moving/lease.js";
+import { LeaseHeldError } from "./actions/lease.js";
 
 const JOBS = { round: "rounds", repair: "recovery" } as const satisfies Record<string, Part>;
 type Job = keyof typeof JOBS;

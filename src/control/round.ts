@@ -1,22 +1,21 @@
-import { availableParallelism } from "node:os";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { collectGarbage } from "../base/heap.js";
 import { printable } from "../base/text.js";
 import { blockerText, stopsAPlan } from "../cluster/blocker.js";
-import { threadsFor } from "../planners/portfolio/thread-pool.js";
+import { loadHeatModel, weightsOf } from "../planners/model/heat-network.js";
+import type { Proposer } from "../planners/planner.js";
 import { propose } from "../planners/propose.js";
 import { type Decision, objectionTo, Round, type RoundOptions, type Situation } from "../policy/decision.js";
 import { unknownImageBlocker } from "../policy/policy.js";
-import type { Controller } from "./controller.js";
-import { tiesNeedWork } from "./draining/upkeep.js";
+import { actionContext, type Controller } from "./controller.js";
 import type { ExecutionHooks } from "./execute.js";
 import { type Planned, planWithImages } from "./image-planning.js";
-import { LeaseHeldError, withLease } from "./moving/lease.js";
-import { readLedger } from "./moving/ledger.js";
-import { removeOrphanedCopies } from "./moving/previous-spec.js";
-import { needsRecovery, recover } from "./moving/recover.js";
+import { LeaseHeldError, withLease } from "./actions/lease.js";
+import { readLedger } from "./actions/ledger.js";
+import { removeOrphanedCopies } from "./actions/previous-spec.js";
+import { hasWorkToRecover, recover } from "./actions/recover.js";
 import type { Observation } from "./observing/observer.js";
-import { historyFrom } from "./observing/replica-history.js";
+import { historyFrom } from "./load/replica-history.js";
 
 /** One unattended round, as the daemon and `rebalance` both run it. */
 
@@ -24,8 +23,6 @@ export type { Decision, RoundOptions };
 
 /** With fewer tasks, a stage leaves too little behind to be worth a collection. */
 const MANY_TASKS = 2000;
-/** In bytes, for all planner threads. It is less than `plan` takes, since a round shares its process with the agents' reports. */
-const THREAD_MEMORY = 150e6;
 
 /** Leaves out Swarm's own account of every task, which would otherwise be held for the whole search. */
 function situationOf({ state: _state, ledger: _ledger, ...situation }: Observation): Situation {
@@ -33,7 +30,7 @@ function situationOf({ state: _state, ledger: _ledger, ...situation }: Observati
 }
 
 async function decideOnce(controller: Controller, options: RoundOptions): Promise<Planned & { decision: Decision }> {
-  const { observer, store, settings, signal } = controller;
+  const { observer, store, settings, signal, pheromones } = controller;
   const situation = await observer.observe(settings).then(situationOf);
   const { snapshot, now } = situation;
   // Waiting reports are taken between the stages, and a large swarm's peak is then that of one stage, not their sum.
@@ -42,10 +39,15 @@ async function decideOnce(controller: Controller, options: RoundOptions): Promis
     if (snapshot.tasks.length >= MANY_TASKS) collectGarbage();
   };
   await endStage();
-  const round = new Round(situation, historyFrom(store, settings, snapshot, now), settings, options);
+  const heatWeights = weightsOf(loadHeatModel(settings.plan.modelDir, controller.warn));
+  const round = new Round(situation, historyFrom(store, settings, snapshot, now), settings, {
+    ...options,
+    heatWeights,
+  });
   await endStage();
-  const threads = threadsFor(snapshot, availableParallelism(), THREAD_MEMORY);
-  const decision = await round.decide((held, planOptions) => propose(held, planOptions, { signal, threads }));
+  // One thread leaves the other cores to Docker, and the memory to the agents' reports.
+  const inThread: Proposer = (held, planOptions) => propose(held, planOptions, { signal, threads: 1 });
+  const decision = await round.decide(pheromones?.around(inThread) ?? inThread);
   return { decision, snapshot, moves: decision.plan.moves };
 }
 
@@ -65,17 +67,14 @@ export function policyGuard(controller: Controller, options: RoundOptions = {}):
   };
 }
 
-/** Repairs a move that a dead process left open, and says what was done. A move in progress is left to its owner. */
-export async function repairIfNeeded({ swarm, actor, settings, signal }: Controller): Promise<string[]> {
+/** Repairs what a dead process left open, and says what was done. An action in progress is left to its owner. */
+export async function repairIfNeeded(controller: Controller): Promise<string[]> {
+  const { swarm, actor } = controller;
   const state = await swarm.read();
   await removeOrphanedCopies(swarm, state);
-  if (!needsRecovery(state, await readLedger(swarm)) && !(await tiesNeedWork(swarm, state))) return [];
+  if (!(await hasWorkToRecover(swarm, state, await readLedger(swarm)))) return [];
   try {
-    return await withLease(
-      swarm,
-      actor,
-      async (lease) => (await recover(swarm, lease, { timeoutMs: settings.move.timeout, signal })).actions,
-    );
+    return await withLease(swarm, actor, async (lease) => (await recover(actionContext(controller, lease))).actions);
   } catch (error) {
     if (error instanceof LeaseHeldError) return [];
     throw error;

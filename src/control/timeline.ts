@@ -1,17 +1,34 @@
 import { percent, plural } from "../base/text.js";
 import { formatDuration } from "../base/units.js";
+import type { Event, NewEvent } from "../store/events.js";
 import { type History, type MoveEntry, type PlanEntry, readHistory } from "../store/history.js";
-import type { LimitEvent } from "../store/limits.js";
 import type { Store } from "../store/store.js";
 
-export type Timeline = History & { limits: LimitEvent[] };
+/** `actions` are drains, rollbacks and all that recovery did. */
+export type Timeline = History & { limits: Event[]; actions: Event[] };
 export type TimelineEvent = { at: number; what: string; detail: string };
 
-const MOST_LIMIT_EVENTS = 10_000;
+const MOST_EVENTS = 10_000;
+
+/** A database that cannot be written shows in the daemon's health, and must not stop an action half way. */
+export function recorderOf(store: Store): (event: NewEvent) => void {
+  return (event) => {
+    try {
+      store.events.add(event);
+    } catch {}
+  };
+}
 
 export function readTimeline(store: Store, query: { from: number; proposed?: boolean }): Timeline {
-  const limits = store.limits.events(MOST_LIMIT_EVENTS).filter(({ at }) => at >= query.from);
-  return { ...readHistory(store.database, query), limits: limits.reverse() };
+  const events = store.events
+    .latest(MOST_EVENTS)
+    .filter(({ at }) => at >= query.from)
+    .reverse();
+  return {
+    ...readHistory(store.database, query),
+    limits: events.filter(({ topic }) => topic === "limits"),
+    actions: events.filter(({ topic }) => topic !== "limits"),
+  };
 }
 
 function describePlan({ author, status, goal, moves, verdict, predictedGain, measuredGain }: PlanEntry): string {
@@ -27,10 +44,15 @@ function describeMove({ message, milliseconds, reason, planner }: MoveEntry): st
 }
 
 /** One line each, oldest first. */
-export function eventsOf({ plans, moves, limits }: Timeline): TimelineEvent[] {
+export function eventsOf({ plans, moves, limits, actions }: Timeline): TimelineEvent[] {
   return [
     ...plans.map((plan) => ({ at: plan.at, what: `plan ${plan.id}`, detail: describePlan(plan) })),
     ...moves.map((move) => ({ at: move.at, what: move.ok ? "move" : "FAILED", detail: describeMove(move) })),
     ...limits.map(({ at, kind, message }) => ({ at, what: "limits", detail: `${kind}: ${message}` })),
+    ...actions.map(({ at, topic, kind, message }) => ({
+      at,
+      what: kind === "done" ? topic : "FAILED",
+      detail: message,
+    })),
   ].sort((a, b) => a.at - b.at);
 }

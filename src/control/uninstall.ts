@@ -1,13 +1,14 @@
 import { UserError } from "../base/errors.js";
 import { NODE_LABELS, SERVICE_LABELS } from "../cluster/labels.js";
 import { isServing, type StoredRecord, type Swarm, type SwarmState } from "../cluster/swarm.js";
-import { WAIT_PREFIX } from "./draining/waits.js";
+import { WAIT_PREFIX } from "./actions/drain/waits.js";
 import type { NodeWord } from "./limits/overview.js";
 import type { Requests } from "./limits/requests.js";
-import { withLease } from "./moving/lease.js";
-import { readLedger } from "./moving/ledger.js";
-import { needsRecovery, recover } from "./moving/recover.js";
-import { whyStillMarked } from "./moving/writer.js";
+import { withLease } from "./actions/lease.js";
+import { readLedger } from "./actions/ledger.js";
+import { needsRecovery } from "./actions/move/leftovers.js";
+import { recover } from "./actions/recover.js";
+import { whyStillMarked } from "./actions/writer.js";
 
 const LEASE = "swarmopt-lease";
 const USERS_LABELS = new Set([...SERVICE_LABELS, ...NODE_LABELS].map((name) => `swarmopt.${name}`));
@@ -82,7 +83,7 @@ export async function removeTraces(swarm: Swarm, timeoutMs: number): Promise<str
   if (found.size === 0 && !before.services.some(({ tiedTo }) => tiedTo) && !(await hasOpenMove(swarm, before)))
     return [];
   return withLease(swarm, "uninstall", async (lease) => {
-    const { actions } = await recover(swarm, lease, { timeoutMs });
+    const { actions } = await recover({ swarm, lease, timeoutMs });
     const state = await swarm.read();
     const [marked] = whyStillMarked(state);
     if (marked !== undefined) throw new UserError(marked);

@@ -52,6 +52,7 @@ export type Overview = {
 
 /** Utilisation at each of `times`, null where a node did not report. */
 export type LoadView = {
+  basis: string;
   times: number[];
   nodes: { hostname: string; cpu: (number | null)[]; memory: (number | null)[] }[];
   moves: { at: number; ok: boolean; message: string }[];

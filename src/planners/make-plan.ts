@@ -62,6 +62,7 @@ export function describePlan(snapshot: Snapshot, proposal: Proposal, settings: P
     before,
     after,
     gain: goalGain + (proposal.togetherGain ?? 0),
+    leastNodes: proposal.leastNodes,
     methods: proposal.methods,
     nodes: snapshot.nodes.map((node) => outlook(node, start, end)),
     skipped: [...strandedTasks(afterwards), ...pinned],

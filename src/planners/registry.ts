@@ -10,7 +10,7 @@ type Warn = (message: string) => void;
 /** Reads its model when it is first used, so that a missing file fails this method alone. */
 function learned(modelDir?: string, warn?: Warn): Planner {
   let planner: Planner | undefined;
-  return (draft, random, effort) => (planner ??= rlPlanner(loadRlModel(modelDir, warn)))(draft, random, effort);
+  return (...work) => (planner ??= rlPlanner(loadRlModel(modelDir, warn)))(...work);
 }
 
 /** Every method that `--planner` can name. The contract tests run on each entry. */

@@ -5,9 +5,10 @@ import { goalName } from "../cluster/scores.js";
 import type { Snapshot } from "../cluster/snapshot.js";
 import type { Settings } from "../config/settings.js";
 import { describePlan, optionsFor, type PlanSettings } from "../planners/make-plan.js";
+import { type HeatWeights, loadHeatModel, weightsOf } from "../planners/model/heat-network.js";
 import { Heat } from "../planners/model/heat.js";
 import { type HistoryOf, profilesOf } from "../planners/model/profiles.js";
-import type { PlanOptions, Proposal } from "../planners/planner.js";
+import { CUT_SHORT, type Proposal, type Proposer } from "../planners/planner.js";
 import {
   emptyNodes,
   movesLeftThisHour,
@@ -34,9 +35,8 @@ export type Situation = {
   safetyChecks?: SafetyChecks;
 };
 export type RoundSettings = { policy: Settings["policy"]; plan: PlanSettings };
-export type RoundOptions = { allowEstimates?: boolean };
+export type RoundOptions = { allowEstimates?: boolean; heatWeights?: HeatWeights };
 export type Decision = { plan: Plan; objection?: Blocker };
-export type Proposer = (snapshot: Snapshot, options: PlanOptions) => Proposal | Promise<Proposal>;
 
 /** A swarm is lopsided when its remembered load has this much imbalance. */
 const LOPSIDED = 0.12;
@@ -48,8 +48,8 @@ const LASTING = 0.5;
 const NEARLY_ALL = 0.85;
 /** A search against heat has few tasks in play, and has converged by then. */
 const COOLING_ITERATIONS = 10;
-/** The part of the time limit for a plan that will not be carried out. */
-const SHOWN_ONLY = 0.25;
+/** A round recurs on a busy manager, so it takes only these parts of the time limit: for the goal, each shorter try, and heat. */
+const SHARE_OF_TIME = { whole: 0.16, shorter: 0.04, cooling: 0.16 };
 const NO_CAUSE = "The plan relieves no hot node and fills no empty one (policy.trigger).";
 
 export function objectionTo(
@@ -96,7 +96,8 @@ export class Round {
     const maxMoves = Math.min(plan.maxMoves, movesLeftThisHour(past, policy, now, held.nodes.length) || Infinity);
     this.settings = { policy, plan: { ...plan, maxMoves } };
     const profiles = profilesOf(this.snapshot, historyOf);
-    this.heat = new Heat(this.snapshot, { profiles, threshold: policy.hot, price: policy.minRelief });
+    const weights = options.heatWeights ?? weightsOf(loadHeatModel());
+    this.heat = new Heat(this.snapshot, { profiles, threshold: policy.hot, price: policy.minRelief, weights });
     this.empty = emptyNodes(held);
   }
 
@@ -114,14 +115,22 @@ export class Round {
   async decide(propose: Proposer): Promise<Decision> {
     const acting = await this.planToAct(propose);
     if (acting) return { plan: acting };
-    const plan = this.forGoal ?? (await this.planForGoal(propose, SHOWN_ONLY));
+    const plan = this.forGoal ?? (await this.planForGoal(propose));
     return { plan, objection: this.objection ?? { code: "not-worth-it", reason: this.whyNot(plan) ?? NO_CAUSE } };
   }
 
-  private async planForGoal(propose: Proposer, shareOfTime = 1): Promise<Plan> {
-    const options = optionsFor(this.snapshot, this.settings.plan);
-    const proposal = await propose(this.snapshot, { ...options, timeLimit: shareOfTime * options.timeLimit });
-    return (this.forGoal = this.describe(proposal));
+  private async planForGoal(propose: Proposer): Promise<Plan> {
+    return (this.forGoal = await this.search(propose, this.settings.plan, this.timeFor("whole")));
+  }
+
+  private async search(propose: Proposer, settings: PlanSettings, timeLimit: number): Promise<Plan> {
+    return this.describe(await propose(this.snapshot, { ...optionsFor(this.snapshot, settings), timeLimit }));
+  }
+
+  /** With `plan.iterations`, a search keeps the whole time limit, so that it repeats. */
+  private timeFor(search: keyof typeof SHARE_OF_TIME): number {
+    const { iterations, timeLimit } = this.settings.plan;
+    return (iterations === undefined ? SHARE_OF_TIME[search] : 1) * timeLimit;
   }
 
   /** The moves that remove more foreseen heat than they cost. */
@@ -130,14 +139,24 @@ export class Round {
     const { plan } = this.settings;
     if (heat.worthMoving().length === 0) return undefined;
     const iterations = plan.iterations ?? COOLING_ITERATIONS;
-    const proposal = await propose(snapshot, { ...plan, goal: {}, heat: heat.brief, minGain: 0, iterations });
+    const timeLimit = this.timeFor("cooling");
+    const proposal = await propose(snapshot, {
+      ...plan,
+      goal: {},
+      heat: heat.brief,
+      minGain: 0,
+      iterations,
+      timeLimit,
+    });
     if (heat.after(proposal.moves) >= heat.after([])) return undefined;
-    return this.withForesight(this.describe(proposal));
+    // Nobody asked for this search to repeat, unless the iterations are the user's.
+    const warnings = proposal.warnings?.filter((warning) => plan.iterations !== undefined || warning !== CUT_SHORT);
+    return this.withForesight(this.describe({ ...proposal, warnings }));
   }
 
   /** A plan that refills an empty node, or evens out a swarm that is hot because it has long been lopsided. */
   private async evenOut(propose: Proposer): Promise<Plan | undefined> {
-    const isLopsided = this.heat.hasHotNode && this.heat.imbalanceAfter([]) > LOPSIDED;
+    const isLopsided = this.heat.hasCurableNode && this.heat.imbalanceAfter([]) > LOPSIDED;
     if (this.empty.size === 0 && !isLopsided) return undefined;
     const whole = await this.planForGoal(propose);
     if (this.whyNot(whole) !== undefined) return undefined;
@@ -157,7 +176,7 @@ export class Round {
 
   /** A few moves buy most of a lopsided swarm's gain, and the rest chase noise. This bisects for those few. */
   private async withoutFineTuning(whole: Plan, propose: Proposer): Promise<Plan> {
-    const { heat, settings, snapshot } = this;
+    const { heat, settings } = this;
     if (settings.plan.minGain !== undefined) return whole;
     const doesAsWell = (plan: Plan): boolean =>
       this.whyNot(plan) === undefined &&
@@ -166,9 +185,13 @@ export class Round {
     let [shortest, tooFew] = [whole, 0];
     while (tooFew + 1 < shortest.moves.length) {
       const maxMoves = Math.floor((tooFew + shortest.moves.length) / 2);
-      const plan = this.describe(await propose(snapshot, optionsFor(snapshot, { ...settings.plan, maxMoves })));
+      const plan = await this.search(propose, { ...settings.plan, maxMoves }, this.timeFor("shorter"));
+      // Each further move buys less, so a plan that falls far short rules out the next lengths too.
+      const needed = Math.ceil(
+        (maxMoves * NEARLY_ALL * whole.gain) / Math.max(plan.gain, (maxMoves / whole.moves.length) * whole.gain),
+      );
       if (doesAsWell(plan)) shortest = plan;
-      else tooFew = maxMoves;
+      else tooFew = Math.max(maxMoves, needed - 1);
     }
     return shortest;
   }

@@ -2,7 +2,8 @@ import { messageOf } from "../base/errors.js";
 import type { Report } from "../protocol/report.js";
 import { Capacity } from "./capacity.js";
 import { type Database, databasePath, openForReading, openForWriting, openInMemory, storeError } from "./database.js";
-import { LimitHistory } from "./limits.js";
+import { Events } from "./events.js";
+import { LimitDecisions } from "./limits.js";
 import { type LoadWindow, readLoadWindow, type WindowQuery } from "./load-window.js";
 import { PlanHistory } from "./plans.js";
 import { noteRefused } from "./refusals.js";
@@ -13,14 +14,16 @@ import { prune, type Retention } from "./upkeep.js";
 /** Load and history. Nothing that a move needs is kept here, so the database can be deleted at any time. */
 export class Store {
   readonly plans: PlanHistory;
-  readonly limits: LimitHistory;
+  readonly limits: LimitDecisions;
+  readonly events: Events;
   private readonly writer: SampleWriter;
   private readonly capacity: Capacity;
   private dataVersion: unknown;
 
   private constructor(readonly database: Database) {
     this.plans = new PlanHistory(database);
-    this.limits = new LimitHistory(database);
+    this.limits = new LimitDecisions(database);
+    this.events = new Events(database);
     this.writer = new SampleWriter(database);
     this.capacity = new Capacity(database);
   }

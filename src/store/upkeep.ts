@@ -91,7 +91,7 @@ function expire(database: Database, retention: Retention, now: number): void {
   remove("DELETE FROM moves WHERE at <= ?", trusted - retention.history);
   remove("DELETE FROM plans WHERE created_at <= ?", trusted - retention.history);
   remove("DELETE FROM plans WHERE created_at <= ? AND author = 'daemon' AND status = 'proposed'", now - DAY);
-  remove("DELETE FROM limit_events WHERE at <= ?", now - retention.history);
+  remove("DELETE FROM events WHERE at <= ?", now - retention.history);
   expireNodeStates(database, now, trusted - retention.rollups);
 }
 

@@ -13,7 +13,7 @@ export type Challenge = {
   winner?: ModelFile;
 };
 
-/** The training of one policy on generated load, and the way on from there to the user's own. */
-export type Trained = { generated: ModelFile; challenge: (settings: Settings) => Promise<Challenge> };
+/** The training of one policy on generated load, if it has one, and the way on from there to the user's own. */
+export type Trained = { generated?: ModelFile; challenge: (settings: Settings) => Promise<Challenge> };
 
 export type Trainer = (seed: number, say: (progress: string) => void) => Promise<Trained>;

@@ -3,19 +3,18 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { rollback } from "../../dist/control/moving/rollback.js";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
-import { connectLab } from "../support/lab-swarm.js";
+import { act, connectLab } from "../support/lab-swarm.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
 
 const folder = mkdtempSync(join(tmpdir(), "swarmopt-dockerd-"));
-let lab, swarm, leased, move;
+let lab, swarm, move;
 beforeAll(async () => {
   const flags = "$([ $(hostname) = node2 ] && echo --node-generic-resource gpu=card0)";
   process.env.SWARM_LAB_DOCKERD = join(folder, "dockerd");
   writeFileSync(process.env.SWARM_LAB_DOCKERD, `#!/bin/sh\nexec dockerd ${flags} "$@"\n`, { mode: 0o755 });
   lab = await startLab({ nodes: 2 }).finally(() => delete process.env.SWARM_LAB_DOCKERD);
-  ({ swarm, leased, move } = await connectLab(lab));
+  ({ swarm, move } = await connectLab(lab));
 });
 afterEach(async () => {
   for (const { ID } of await lab.api(1, "GET", "/services")) await lab.api(1, "DELETE", `/services/${ID}`);
@@ -81,6 +80,9 @@ test("neither a move nor a rollback runs a job or a one-shot service again", asy
     message: expect.stringContaining("run its work again"),
   });
   for (const name of ["batch", "report"])
-    await expect(leased((lease) => rollback(swarm, lease, name))).rejects.toThrow(`${name} runs once`);
+    expect(await act(swarm, "rollback", { service: name })).toMatchObject({
+      ok: false,
+      blockers: [{ code: "one-shot" }],
+    });
   expect(await everyTask()).toEqual(before);
 });

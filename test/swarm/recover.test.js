@@ -1,18 +1,21 @@
 import { spawn } from "node:child_process";
 import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { ACTION_KINDS } from "../../dist/control/actions/registry.js";
+import { EXAMPLES } from "../support/action-examples.js";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
 import { connectLab } from "../support/lab-swarm.js";
 import { finished, startLab, waitFor } from "../support/lab.js";
 import { IS_SHORT } from "../support/short.js";
 
-const MOVER = fileURLToPath(new URL("../support/lab-mover.js", import.meta.url));
+const ACTOR = fileURLToPath(new URL("../support/lab-action.js", import.meta.url));
 
 let lab, service, spec;
 beforeAll(async () => {
-  lab = await startLab({ nodes: 3, managers: 3 });
-  service = await createService(lab, "web", { replicas: 5 });
+  lab = await startLab({ nodes: 4, managers: 3 });
+  // The fourth node is for draining.
+  service = await createService(lab, "web", { replicas: 5, flags: ["--constraint=node.role==manager"] });
   // Only a service that has been updated gets a trial.
   await service.update("--label-add=release=2");
   spec = (await service.inspect()).Spec;
@@ -20,45 +23,52 @@ beforeAll(async () => {
 afterEach(() => service.cure());
 afterAll(() => lab?.down());
 
-/** Onto a node that hosts the service, so that the move has every step. */
+/** Gives the steps that were done. */
+async function crash(request) {
+  const env = { ...process.env, DOCKER_HOST: lab.dockerHost(1) };
+  const { signal, stdout, stderr } = await finished(spawn(process.execPath, [ACTOR, JSON.stringify(request)], { env }));
+  expect(signal, stderr).toBe("SIGKILL");
+  return stdout.trim().split("\n");
+}
+
 async function crashMove(options) {
   const route = (await service.routes()).find(({ hosted }) => hosted);
-  const request = JSON.stringify(service.request({ ...route, ...options }));
-  const { signal, stderr } = await finished(
-    spawn(process.execPath, [MOVER, request], { env: { ...process.env, DOCKER_HOST: lab.dockerHost(1) } }),
-  );
-  expect(signal, stderr).toBe("SIGKILL");
-  return route;
+  await crash(service.request({ ...route, ...options }));
 }
 
 /** On another manager, with no database. */
-async function expectRecovery(env) {
+async function recoverElsewhere(env) {
   rmSync(lab.dataDir, { recursive: true, force: true });
   const { result, fewest } = await service.watching(() => lab.swarmopt(["recover"], { node: 2, env }));
   expect(result.code, result.stderr).toBe(0);
   expect((await service.inspect()).Spec).toEqual(spec);
-  await expectNoTrace(lab);
+  expect(JSON.stringify((await lab.api(1, "GET", "/configs/swarmopt-lease")).Spec.Labels)).not.toMatch(/journal/);
   return { fewest, tasks: await service.whole() };
 }
 
-test.each(["journal", "pause", "label", "trial"])("a move killed after its %s step is undone", async (killAfter) => {
-  const before = await service.running();
-  await crashMove({ killAfter });
-  const { tasks } = await expectRecovery();
-  expect(idsOf(tasks)).toEqual(idsOf(before));
-});
+async function expectRecovery(env) {
+  const recovered = await recoverElsewhere(env);
+  await expectNoTrace(lab);
+  return recovered;
+}
 
-test.each(["steer", "await", "restore", ...(IS_SHORT ? [] : ["scrub", "release", "settle", "record"])])(
-  "a move killed after its %s step is finished",
-  async (killAfter) => {
-    const [counts, before] = [await service.counts(), idsOf(await service.running())];
-    const { from, to } = await crashMove({ killAfter });
-    const { tasks, fewest } = await expectRecovery();
-    expect(fewest).toBe(5);
-    expect(idsOf(tasks).filter((id) => !before.includes(id))).toHaveLength(1);
-    expect(await service.counts()).toEqual({ ...counts, [from]: counts[from] - 1, [to]: counts[to] + 1 });
-  },
-);
+describe.each(ACTION_KINDS)("a $name", ({ name, pointOfNoReturn }) => {
+  test("that is killed after any step is undone or finished, by its point of no return", async () => {
+    const example = await EXAMPLES[name](lab, service);
+    const passed = [];
+    for (let killAfter = 1; passed.at(-1) !== "record"; killAfter++) {
+      const { request, expectUndone, expectDone } = await example.next();
+      const steps = await crash({ kind: name, ...request, killAfter });
+      passed.push(steps.at(-1));
+      const { fewest } = await recoverElsewhere();
+      expect(fewest, `after ${passed.at(-1)}`).toBe(5);
+      await (steps.includes(pointOfNoReturn) ? expectDone : expectUndone)();
+    }
+    expect(passed).toEqual(example.steps);
+    await example.end?.();
+    await expectRecovery();
+  });
+});
 
 test.each(["await", "giveUp"])("a failing move killed after its %s step keeps every old task", async (killAfter) => {
   const before = await service.running();
@@ -79,6 +89,13 @@ test("a move whose journal was removed is still taken out of the service and the
   expect(idsOf(tasks)).toEqual(idsOf(before));
 });
 
+test("history lists what a recovery did", async () => {
+  await crashMove({ killAfter: "pause" });
+  await expectRecovery();
+  const { actions } = JSON.parse((await lab.swarmopt(["history", "--service", "web", "--format", "json"])).stdout);
+  expect(actions).toMatchObject([{ topic: "move", kind: "failed", message: expect.stringContaining("undone") }]);
+});
+
 test("with nothing to recover, no service or node is written", async () => {
   const versions = async () =>
     (await Promise.all(["/nodes", "/services"].map((path) => lab.api(1, "GET", path))))
@@ -91,7 +108,7 @@ test("with nothing to recover, no service or node is written", async () => {
 
 test.skipIf(IS_SHORT)("a move outlives the leader, and says that it changed", async () => {
   const { move } = await connectLab(lab, 2);
-  const route = (await service.routes()).find(({ from }) => from !== 1);
+  const route = (await service.routes()).find(({ from, hosted }) => from !== 1 && hosted);
   service.doom("sick");
   const moving = move(service, route);
   await service.starting();

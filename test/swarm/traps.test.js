@@ -1,16 +1,15 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { engineBlockers } from "../../dist/control/moving/engine-blockers.js";
-import { LeaseHeldError } from "../../dist/control/moving/lease.js";
-import { readLedger } from "../../dist/control/moving/ledger.js";
-import { moveReplica } from "../../dist/control/moving/mover.js";
-import { pauseSwarm, resumeSwarm } from "../../dist/control/moving/pause.js";
-import { needsRecovery, recover } from "../../dist/control/moving/recover.js";
-import { rollback } from "../../dist/control/moving/rollback.js";
+import { engineBlockers } from "../../dist/control/actions/move/engine-blockers.js";
+import { LeaseHeldError } from "../../dist/control/actions/lease.js";
+import { readLedger } from "../../dist/control/actions/ledger.js";
+import { pauseSwarm, resumeSwarm } from "../../dist/control/actions/pause.js";
+import { needsRecovery } from "../../dist/control/actions/move/leftovers.js";
+import { recover } from "../../dist/control/actions/recover.js";
 import { repairIfNeeded } from "../../dist/control/round.js";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
-import { connectLab } from "../support/lab-swarm.js";
+import { act, connectLab } from "../support/lab-swarm.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
 
 let lab, swarm, leased, move;
@@ -153,13 +152,13 @@ test("a stack deploy during a move stands, and keeps nothing of ours", async () 
   await deploy("1");
   const { NodeID, ServiceID } = await waitFor("its task", async () => (await lab.runningTasks("shop_app"))[0]);
   const to = lab.nodeId((lab.nodeNumber(NodeID) % 3) + 1);
-  const onStep = ({ kind }) => (kind === "steer" ? deploy("2") : undefined);
+  const onStep = (name) => (name === "steer" ? deploy("2") : undefined);
   await move({
     request: () => ({ serviceId: ServiceID, from: NodeID, to, method: "overlap", timeoutMs: 10_000, onStep }),
   });
   const inspect = () => lab.api(1, "GET", "/services/shop_app");
   await waitFor("the rollout", async () => (await inspect()).UpdateStatus.State === "completed");
-  await leased((lease) => recover(swarm, lease, { timeoutMs: 10_000 }));
+  await leased((lease) => recover({ swarm, lease, timeoutMs: 10_000 }));
   expect((await inspect()).Spec.TaskTemplate.ContainerSpec.Env).toEqual(["release=2"]);
   await expectNoTrace(lab);
 });
@@ -177,7 +176,7 @@ test("moves count as no deploy, and rollback still reaches the deploy before", a
     { service: "released", from: lab.nodeId(2), to: lab.nodeId(3), ok: true },
   ]);
 
-  await leased((lease) => rollback(swarm, lease, "released"));
+  await act(swarm, "rollback", { service: "released" });
   expect((await service.inspect()).Spec).toEqual(earlier);
   expect((await liveService(service)).deployedAt).toBeGreaterThan(deployedAt);
 
@@ -202,7 +201,7 @@ test.each([
   if (moved) expect(await move(service, (await service.routes())[0])).toMatchObject({ status: "landed" });
 
   const { fewest } = await service.watching(async () => {
-    await leased((lease) => rollback(swarm, lease, service.name));
+    await act(swarm, "rollback", { service: service.name });
     await waitFor("the rollback", async () => releasesOf(await service.running()).join() === "1,1,1");
   });
   expect(fewest).toBe(3);
@@ -258,7 +257,7 @@ test.each(["20.10.24", "25.0.6"])("on Docker %s, hidden changes to a spec cost n
   const read = () =>
     swarm.read().then((state) => ({ ...state, nodes: state.nodes.map((node) => ({ ...node, engineVersion })) }));
   const engine = Object.assign(Object.create(swarm), { read });
-  const outcome = await leased((lease) => moveReplica(engine, lease, service.request(route)));
+  const outcome = await act(engine, "move", service.request(route));
 
   expect(outcome).toMatchObject({ status: "aborted", message: expect.stringContaining("no task was touched") });
   expect(idsOf(await service.whole())).toEqual(idsOf(tasks));
@@ -275,7 +274,7 @@ test.each(["20.10.24", "25.0.6"])("on Docker %s, hidden changes to a spec cost n
 test("a pause that comes while a move opens its journal stops it before any task is touched", async () => {
   const service = await createService(lab, "halted", { replicas: 1, on: [1] });
   const before = await service.inspect();
-  const onStep = ({ kind }) => (kind === "journal" ? pauseSwarm(swarm, { by: "test", at: Date.now() }) : undefined);
+  const onStep = (name) => (name === "journal" ? pauseSwarm(swarm, { by: "test", at: Date.now() }) : undefined);
   const outcome = await move(service, { from: 1, to: 2, onStep });
   await resumeSwarm(swarm);
   expect(outcome).toMatchObject({ status: "aborted", message: expect.stringContaining("swarmopt was paused") });

@@ -19,7 +19,7 @@ async function crashInMove(service) {
   const { ID } = await lab.api(1, "GET", `/services/${service}`);
   const request = { serviceId: ID, from: lab.nodeId(1), to: lab.nodeId(2), method: "overlap", timeoutMs: 60_000 };
   const mover = [
-    join(import.meta.dirname, "../support/lab-mover.js"),
+    join(import.meta.dirname, "../support/lab-action.js"),
     JSON.stringify({ ...request, killAfter: "steer" }),
   ];
   await finished(lab.spawnOn(1, process.execPath, mover));
@@ -81,7 +81,7 @@ test("afterwards every spec, node, config and cgroup is as it was, the user's ow
 });
 
 test("the manual's lines for the docker CLI alone leave no trace either", async () => {
-  const manual = readFileSync(join(import.meta.dirname, "../../docs/install.md"), "utf8");
+  const manual = readFileSync(join(import.meta.dirname, "../../docs/guides/install.md"), "utf8");
   const [, script] = /With the docker CLI alone.*?```sh\n(.*?)```/s.exec(manual);
   await crashInMove("api");
 

@@ -6,16 +6,18 @@ import { COMMANDS } from "../../src/cli/catalog.js";
 import { NODE_LABELS, SERVICE_LABELS } from "../../src/cluster/labels.js";
 
 const read = (path) => readFileSync(packageFile(path), "utf8");
-const pages = readdirSync(packageFile("docs")).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []));
+const pages = readdirSync(packageFile("docs"), { recursive: true, encoding: "utf8" }).flatMap((name) =>
+  name.endsWith(".md") ? `docs/${name}` : [],
+);
 
 test("every command is in the manual", () => {
-  const manual = read("docs/commands.md");
+  const manual = read("docs/reference/commands.md");
   const names = COMMANDS.map(({ usage }) => usage.split(" ")[0]);
   expect(names.filter((name) => !new RegExp(`^\\| \`${name}[ \`]`, "m").test(manual))).toEqual([]);
 });
 
 test("every label is in the manual", () => {
-  const manual = read("docs/configuration.md");
+  const manual = read("docs/reference/configuration.md");
   expect([...SERVICE_LABELS, ...NODE_LABELS].filter((name) => !manual.includes(`\`swarmopt.${name}=`))).toEqual([]);
 });
 

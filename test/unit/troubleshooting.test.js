@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { packageFile } from "../../src/base/files.js";
 
 const read = (path) => readFileSync(packageFile(path), "utf8");
-const headings = [...read("docs/troubleshooting.md").matchAll(/^### (.*)/gm)].map(([, title]) => title);
+const headings = [...read("docs/guides/troubleshooting.md").matchAll(/^### (.*)/gm)].map(([, title]) => title);
 
 test("each entry of the troubleshooting page is headed by a fragment of a message", () => {
   expect(headings.length).toBeGreaterThan(0);

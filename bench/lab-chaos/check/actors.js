@@ -2,7 +2,7 @@ import { accepted, leaseWrites, markIn, movesOf, overlaps } from "./history.js";
 
 /** One process acts at a time, and none when it has been told not to. */
 
-/** As docs/moving.md promises. */
+/** As docs/guides/install.md promises. */
 const LEASE_EXPIRY = 20_000;
 
 export function* writesWithoutLease(record) {

@@ -59,7 +59,7 @@ function isRolledOut(record, { task, intent, serving, end }) {
   );
 }
 
-/** Each is the heading of a row under Limits in docs/moving.md. */
+/** Each is the heading of a row under "What a move cannot promise" in docs/guides/safe-moves.md. */
 export const LIMITS = {
   update: "You update or scale the service during its move",
   deploy: "You deploy its stack during its move",

@@ -6,7 +6,11 @@ export const TRAIN_COMMANDS: Command[] = [
     usage: "train",
     summary: "Train the learned policies, and keep what wins on held-out load",
     flags: {
-      model: { type: "string", choices: ["rl", "alphar", "all"], describe: "The policy to train [default: all]" },
+      model: {
+        type: "string",
+        choices: ["rl", "heat", "alphar", "all"],
+        describe: "The policy to train [default: all]",
+      },
       seed: { type: "string", describe: "The seed of the training [default: 1, which gives the shipped weights]" },
       "dry-run": { type: "boolean", describe: "Train and compare, but write nothing" },
       out: { type: "string", describe: "Train on generated load alone, and write the weights to this folder" },

@@ -78,7 +78,7 @@ async function fromHistory(last: number, { settings, text }: Invocation): Promis
   if (history.times.length < LEAST_HISTORY_STEPS || !history.replicas.some(({ slot }) => slot > 0))
     throw new UserError(
       `There is too little load history in ${settings.dataDir} to replay. Let swarmopt daemon and the agents run ` +
-        "for half an hour or more, or name a trace: swarmopt compare load.csv (see docs/compare.md).",
+        "for half an hour or more, or name a trace: swarmopt compare load.csv (see docs/guides/compare.md).",
     );
   return { scenario: scenarioOfHistory(history), name: "this swarm's history", notes: [] };
 }

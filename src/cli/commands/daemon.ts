@@ -8,7 +8,7 @@ import type { Swarm } from "../../cluster/swarm.js";
 import { loadDashboardTokens } from "../../config/secrets.js";
 import type { Settings } from "../../config/settings.js";
 import { runDaemon } from "../../control/daemon.js";
-import { watchTies } from "../../control/draining/watch.js";
+import { watchTies } from "../../control/actions/drain/watch.js";
 import type { Health } from "../../control/health.js";
 import { Intake } from "../../control/intake.js";
 import { LimitsController } from "../../control/limits/controller.js";
@@ -18,6 +18,7 @@ import { connectDocker, type DockerClient } from "../../docker/client.js";
 import { readEngineFacts } from "../../docker/local-engine.js";
 import { readRoster, type Roster } from "../../docker/roster.js";
 import { connectSwarm } from "../../docker/swarm.js";
+import { PheromoneMemory } from "../../planners/pheromones.js";
 import type { Reply, Report } from "../../protocol/report.js";
 import { type AgentServer, startAgentServer } from "../../server/agent-server.js";
 import { type Dashboard, startDashboard } from "../../server/dashboard/server.js";
@@ -92,7 +93,16 @@ async function serve(
   open.push(ingest);
   const failure = new AbortController();
   const signal = AbortSignal.any([surroundings.signal, failure.signal]);
-  const controller = { swarm, store, observer: new Observer(swarm, store), settings, actor: "daemon", signal };
+  const controller = {
+    swarm,
+    store,
+    observer: new Observer(swarm, store),
+    settings,
+    pheromones: new PheromoneMemory(),
+    warn: (message: string): void => log.warn({}, message),
+    actor: "daemon",
+    signal,
+  };
   open.push(await openDashboard({ ...controller, health }, log));
   await surroundings.onStarted();
   const { mode, schedule } = settings.daemon;

@@ -2,10 +2,12 @@ import { UserError } from "../../base/errors.js";
 import { shellWord } from "../../base/text.js";
 import { dockerName } from "../../cluster/node-names.js";
 import type { Node } from "../../cluster/snapshot.js";
-import type { Controller } from "../../control/controller.js";
-import { forecastDrain, observeForDrain, refusalError } from "../../control/draining/forecast.js";
-import { awaitReplicas, awaitStopped, drainNode } from "../../control/moving/drain-node.js";
-import { withLease } from "../../control/moving/lease.js";
+import { actionContext, type Controller } from "../../control/controller.js";
+import { forecastDrain, observeForDrain, refusalError } from "../../control/actions/drain/forecast.js";
+import { drain } from "../../control/actions/drain/action.js";
+import { awaitReplicas, awaitStopped } from "../../control/actions/drain/aftermath.js";
+import { runAction } from "../../control/actions/runner.js";
+import { withLease } from "../../control/actions/lease.js";
 import { repairIfNeeded } from "../../control/round.js";
 import { planEvacuation, withNodeLeaving } from "../../planners/explain/evacuation.js";
 import { applyAndTell } from "../applying.js";
@@ -26,10 +28,14 @@ function leaving(controller: Controller, nodeId: string): Controller {
 }
 
 async function finish(controller: Controller, node: Node): Promise<Ending> {
-  const { swarm, settings, actor } = controller;
+  const { swarm, observer, settings, actor } = controller;
   const { timeout } = settings.move;
   progress(`Draining ${node.hostname}, and waiting for the rest of its tasks...`);
-  const { fates, ties } = await withLease(swarm, actor, (lease) => drainNode(controller, lease, node));
+  const { ok, message, forecast } = await withLease(swarm, actor, (lease) =>
+    runAction(actionContext(controller, lease), drain, { node, observer, settings }),
+  );
+  if (!ok) throw new UserError(message);
+  const { fates, ties } = forecast!;
   if (node.state === "ready" && !(await awaitStopped(swarm, node.id, timeout)))
     throw new UserError(
       `${node.hostname} is drained, but tasks still run there. See \`docker node ps ${shellWord(dockerName(node))}\`.`,
@@ -44,7 +50,7 @@ export const run: Run = ({ settings, format, text, has }) =>
     const node = findNode((await controller.observer.observe(settings)).snapshot.nodes, text("node")!);
     const observation = await observeForDrain(controller, node, "plan");
     const { snapshot, paused } = observation;
-    const { moves, remaining: stuck } = planEvacuation(snapshot, node.id);
+    const { moves, remaining: stuck } = planEvacuation(snapshot, node.id, settings.plan);
     const { fates, ties, refusals, doubts } = await forecastDrain(controller.swarm, observation, node, moves);
     const remaining = stuck.map((entry) => {
       const { text: fate, outcome } = fates.get(entry.service)!;

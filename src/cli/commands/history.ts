@@ -10,12 +10,14 @@ import { printResult } from "../terminal.js";
 /** As 2027-01-04 03:00:00, in the local time zone. */
 const localTime = (at: number): string => new Date(at).toLocaleString("sv");
 
-function about(pattern: string, { plans, moves, limits }: Timeline): Timeline {
+function about(pattern: string, { plans, moves, limits, actions }: Timeline): Timeline {
   const fits = (name: string): boolean => matchesPattern(pattern, name);
+  const names = ({ message }: { message: string }): boolean => message.split(/[\s,:;]+|\.$/).some(fits);
   return {
     plans: plans.filter(({ services }) => services.some(fits)),
     moves: moves.filter(({ service }) => fits(service)),
-    limits: limits.filter(({ message }) => message.split(/[\s,:;]+/).some(fits)),
+    limits: limits.filter(names),
+    actions: actions.filter((event) => (event.subject === undefined ? names(event) : fits(event.subject))),
   };
 }
 

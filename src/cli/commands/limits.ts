@@ -50,7 +50,7 @@ function viewOf(context: Context, limits: LimitRow[]): LimitsView {
       ...(learners.some(({ held }) => held === undefined) ? (recentDecision(context)?.notes ?? waiting) : []),
       ...learners.flatMap(({ service, held }) => (held ? `${service.name} has no learned limits: ${held}.` : [])),
     ],
-    events: context.store.limits.events(EVENTS_SHOWN),
+    events: context.store.events.latest(EVENTS_SHOWN, "limits"),
   };
 }
 
@@ -83,7 +83,7 @@ export const run: Run = async ({ settings, format, text }) => {
     }
     context.requests = requestsOf(state, await recordResets(swarm, action, context), settings);
     const kind = action === "reset" ? "reset" : "applied";
-    store.limits.record({ at: Date.now(), kind, message: `the limits of ${only ?? "every service"}, by hand` });
+    store.events.add({ topic: "limits", kind, message: `the limits of ${only ?? "every service"}, by hand` });
     // Learned limits come back with the daemon's next decision, which `apply` does not wait for.
     const rows = (nodes: Map<string, NodeWord>): LimitRow[] =>
       rowsOf(context, nodes).filter(({ origin }) => action === "reset" || origin !== "learned");

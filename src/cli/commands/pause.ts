@@ -1,6 +1,6 @@
 import { hostname, userInfo } from "node:os";
-import { readLedger } from "../../control/moving/ledger.js";
-import { describePause, pauseSwarm } from "../../control/moving/pause.js";
+import { readLedger } from "../../control/actions/ledger.js";
+import { describePause, pauseSwarm } from "../../control/actions/pause.js";
 import { connectSwarm } from "../../docker/swarm.js";
 import type { Run } from "../command.js";
 import { durationFlag } from "../flag-values.js";
@@ -26,7 +26,8 @@ export const run: Run = async ({ format, text }) => {
     reason: text("reason")?.slice(0, 200),
   };
   await pauseSwarm(swarm, pause);
-  const moving = (await readLedger(swarm)).journal?.service;
+  const { journal } = await readLedger(swarm);
+  const moving = journal?.kind === "move" ? journal.service : undefined;
   const lines = [
     describePause(pause),
     ...(moving === undefined ? [] : [`The move of ${moving} that has begun will be finished.`]),

@@ -1,4 +1,4 @@
-import { resumeSwarm } from "../../control/moving/pause.js";
+import { resumeSwarm } from "../../control/actions/pause.js";
 import { connectSwarm } from "../../docker/swarm.js";
 import type { Run } from "../command.js";
 import { printResult } from "../terminal.js";

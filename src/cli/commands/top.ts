@@ -3,13 +3,15 @@ import { measureOnce } from "../../agent/sampler.js";
 import { UserError } from "../../base/errors.js";
 import { nameList, safeJson, suggestion } from "../../base/text.js";
 import { SECOND } from "../../base/units.js";
+import { latestLoad } from "../../cluster/load-words.js";
 import type { Controller } from "../../control/controller.js";
-import { type UsageViews, usageViews } from "../../control/observing/usage.js";
+import { type UsageViews, usageViews } from "../../control/load/latest.js";
 import { connectDocker } from "../../docker/client.js";
 import { readLatestSamples } from "../../store/latest.js";
 import { Store } from "../../store/store.js";
 import type { Run } from "../command.js";
 import { countFlag } from "../flag-values.js";
+import { paragraphs, wrap } from "../render/table.js";
 import { renderTop, selectRows } from "../render/top.js";
 import { withController } from "../session.js";
 import { stopSignal } from "../signals.js";
@@ -43,11 +45,12 @@ async function look({ swarm, store, settings }: Controller): Promise<UsageViews>
 export const run: Run = ({ settings, format, text, has }) => {
   const view = viewNamed(text("view"));
   const selection = { sort: text("sort"), filter: text("filter"), limit: countFlag("limit", text("limit")) };
+  const basis = wrap(latestLoad({ percentile: settings.load.percentile, seconds: settings.load.window / SECOND }));
   return withController(settings, { actor: "top", access: "read" }, async (controller) => {
     if (!has("watch")) {
       const views = await look(controller);
       const rows = selectRows(views[view], selection);
-      printResult(format, { [view]: rows }, renderTop(view, rows));
+      printResult(format, { [view]: rows }, paragraphs(renderTop(view, rows), basis));
       const unmeasured = views.nodes.filter((node) => !node.usage).map((node) => node.name);
       if (unmeasured.length > 0) note(`No agent reports from ${nameList(unmeasured)}. See \`swarmopt doctor\`.`);
       return;
@@ -58,7 +61,7 @@ export const run: Run = ({ settings, format, text, has }) => {
       if (format === "json") print([safeJson({ at: new Date(), [view]: rows })]);
       else if (process.stdout.isTTY) {
         process.stdout.write(CLEAR_SCREEN);
-        print(renderTop(view, rows).slice(0, (process.stdout.rows || Infinity) - 1));
+        print(paragraphs(basis, renderTop(view, rows)).slice(0, (process.stdout.rows || Infinity) - 1));
       } else print([...renderTop(view, rows), ""]);
       await sleep(REFRESH, undefined, { signal }).catch(() => {});
     }

@@ -4,6 +4,7 @@ import { UserError } from "../../base/errors.js";
 import { type ModelFile, modelPath, modelText } from "../../learning/model-file.js";
 import { Store } from "../../store/store.js";
 import { alphaRTrainer } from "../../training/alphar-trainer.js";
+import { heatTrainer } from "../../training/heat/trainer.js";
 import type { Trainer, Trial } from "../../training/job.js";
 import { prepareModelFolder, saveModel } from "../../training/model-store.js";
 import { rlTrainer } from "../../training/rl/trainer.js";
@@ -11,13 +12,13 @@ import type { Run } from "../command.js";
 import { paragraphs, table, wrap } from "../render/table.js";
 import { note, printResult } from "../terminal.js";
 
-const TRAINERS: Record<string, Trainer> = { rl: rlTrainer, alphar: alphaRTrainer };
+const TRAINERS: Record<string, Trainer> = { rl: rlTrainer, heat: heatTrainer, alphar: alphaRTrainer };
 const SHIPPED_SEED = 1;
 
 type TrainingReport = {
   model: string;
-  /** Whether training on generated load gave the shipped weights, bit for bit. */
-  matchesShipped: boolean;
+  /** Whether training on generated load gave the shipped weights, bit for bit. Null where they come from traces. */
+  matchesShipped: boolean | null;
   notes: string[];
   trials: Trial[];
   won: boolean;
@@ -34,7 +35,8 @@ function isShipped(file: ModelFile): boolean {
   return modelText(JSON.parse(readFileSync(modelPath(file), "utf8")) as ModelFile) === modelText(file);
 }
 
-function verdict({ trials, won, path }: TrainingReport): string {
+function verdict({ matchesShipped, trials, won, path }: TrainingReport): string {
+  if (trials.length === 0 && matchesShipped === null) return "Nothing was changed.";
   if (trials.length === 0) return path === null ? "Dry run: nothing was written." : `Written to ${path}.`;
   if (!won) return "Not kept: it does not clearly beat the model in use on held-out load. Nothing was changed.";
   if (path === null) return "Dry run: it won on held-out load and would be kept, but nothing was written.";
@@ -53,8 +55,9 @@ function render(outcome: TrainingReport): string[] {
     won ? "new" : "in use",
   ]);
   const match = matchesShipped ? "reproduced the shipped weights exactly" : "gave other weights than the shipped ones";
+  const start = matchesShipped === null ? "it learns from stored history alone" : `training on generated load ${match}`;
   return paragraphs(
-    [`${model}: training on generated load ${match}.`, ...notes].flatMap((line) => wrap(line)),
+    [`${model}: ${start}.`, ...notes].flatMap((line) => wrap(line)),
     rows.length === 0 ? [] : table(["NETWORK", "HELD-OUT CASES", "MEASURE", "IN USE", "NEW", "KEEP"], rows),
     wrap(verdict(outcome)),
   );
@@ -77,9 +80,10 @@ export const run: Run = async ({ settings, format, text, has }) => {
   for (const [model, trainer] of Object.entries(TRAINERS)) {
     if (choice !== "all" && choice !== model) continue;
     const { generated, challenge } = await trainer(seed, (progress) => note(`${model}: ${progress}`));
+    if (!generated && out !== undefined && choice === "all") continue;
     const { trials = [], notes = [], winner } = out === undefined ? await challenge(settings) : {};
     const file = out === undefined ? winner : generated;
-    const matchesShipped = isShipped(generated);
+    const matchesShipped = generated ? isShipped(generated) : null;
     const path = file && folder !== undefined ? await saveModel(folder, file) : null;
     outcomes.push({ model, matchesShipped, notes, trials, won: winner !== undefined, path });
   }

@@ -3,7 +3,7 @@ import { plural } from "../../base/text.js";
 import { formatDuration } from "../../base/units.js";
 import { formatLimit, LIMIT_KEYS } from "../../cluster/limits.js";
 import type { LimitRow } from "../../control/limits/overview.js";
-import type { LimitEvent } from "../../store/limits.js";
+import type { Event } from "../../store/events.js";
 import { paragraphs, table, wrap } from "./table.js";
 
 export type LimitsView = {
@@ -12,7 +12,7 @@ export type LimitsView = {
   faults: { service: string; fault: string }[];
   notes: string[];
   /** Newest first. */
-  events: LimitEvent[];
+  events: Event[];
 };
 
 function verdict({ limits, faults }: LimitsView): string {

@@ -1,6 +1,6 @@
 import { groupBy, sum } from "../../base/collections.js";
 import { nameList, percent } from "../../base/text.js";
-import { formatDuration, SECOND } from "../../base/units.js";
+import { planningLoad } from "../../cluster/load-words.js";
 import type { Move, NodeOutlook, Plan, Skipped } from "../../cluster/plan.js";
 import { DATA_WORDS, replicaName, verdictLine } from "../../cluster/plan-words.js";
 import { terminalWidth } from "../terminal.js";
@@ -11,7 +11,7 @@ const MOST_SKIPPED = 25;
 const WIDEST = 160;
 
 function basisLine({ goal, planner, window, pinnedShare }: Plan): string {
-  const load = window ? ` Load: p${window.percentile} over up to ${formatDuration(window.seconds * SECOND)}.` : "";
+  const load = window ? ` Load is ${planningLoad(window)}.` : "";
   return `Goal ${goal}, planner ${planner}.${load} ${percent(pinnedShare)} of the load is pinned.`;
 }
 
@@ -24,6 +24,15 @@ function methodLines({ methods, planner: asked }: Plan): string[] {
   // Under auto each method gets only a moment, so the others' figures say little. The JSON has them.
   const shown = asked === "auto" ? results.slice(0, 1) : results;
   return shown.length === 0 ? [] : wrap(`Best gain: ${shown.join("; then ")}.`);
+}
+
+function boundLines({ leastNodes, after: { nodesUsed } }: Plan): string[] {
+  if (!leastNodes) return [];
+  const rivals = "plan within --max-moves and --min-gain";
+  if (nodesUsed <= leastNodes) return wrap(`Proven: no ${rivals} uses fewer nodes.`);
+  return wrap(
+    `Proven: no ${rivals} uses fewer than ${leastNodes} nodes, so this one is within ${percent(nodesUsed / leastNodes - 1)}.`,
+  );
 }
 
 function nodeTable({ nodes, moves }: Plan): string[] {
@@ -106,7 +115,12 @@ function unlockLines({ unlocks }: Plan): string[] {
 export function renderPlan(plan: Plan): string[] {
   return paragraphs(
     (plan.alerts ?? []).flatMap((alert) => wrap(`Attention: ${alert}`)),
-    [...wrap(verdictLine(plan)), ...wrap(basisLine(plan)), ...(plan.moves.length > 0 ? methodLines(plan) : [])],
+    [
+      ...wrap(verdictLine(plan)),
+      ...wrap(basisLine(plan)),
+      ...(plan.moves.length > 0 ? methodLines(plan) : []),
+      ...boundLines(plan),
+    ],
     nodeTable(plan),
     moveTable(plan),
     skippedTable(plan),

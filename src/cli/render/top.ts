@@ -1,6 +1,6 @@
 import { matchesPattern, percent } from "../../base/text.js";
 import { formatBytes } from "../../base/units.js";
-import type { UsageRow, UsageViews } from "../../control/observing/usage.js";
+import type { UsageRow, UsageViews } from "../../control/load/latest.js";
 import type { Usage } from "../../store/packing.js";
 import { terminalWidth } from "../terminal.js";
 import { bar, table } from "./table.js";

@@ -8,8 +8,9 @@ import { idleRules } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import { type Exposure, exposures } from "../../planners/explain/survival.js";
 import type { NodeFacts } from "../../store/samples.js";
-import { tieFindings } from "../draining/findings.js";
-import { needsRecovery } from "../moving/recover.js";
+import { tieFindings } from "../actions/drain/findings.js";
+import { needsRecovery } from "../actions/move/leftovers.js";
+import { describeAction } from "../actions/records.js";
 import type { Observation } from "../observing/observer.js";
 import { fail, failureOf, type Finding, ok, orElse, warn } from "./finding.js";
 
@@ -127,7 +128,7 @@ const configuration: Check = ({ observation: { snapshot }, settings }) => {
 
 const leftovers: Check = ({ observation: { state, ledger, paused, safetyChecks } }) => {
   const subject = ledger.journal
-    ? `A move of ${ledger.journal.service} is under way or was interrupted.`
+    ? `A ${describeAction(ledger.journal)} is under way or was interrupted.`
     : "A move left a label, a constraint or a pause.";
   const findings = [
     ...(needsRecovery(state, ledger) ? [fail("leftovers", subject, "swarmopt recover")] : []),

@@ -18,7 +18,6 @@ import type { LearnedLimits } from "../../cluster/limits.js";
 import type { Settings } from "../../config/settings.js";
 import type { Roster } from "../../docker/roster.js";
 import type { Report } from "../../protocol/report.js";
-import type { LimitEvent } from "../../store/limits.js";
 import type { Store } from "../../store/store.js";
 import { describeChange } from "./changes.js";
 import { RecentLoad } from "./recent-load.js";
@@ -157,8 +156,8 @@ export class Learner {
     this.store.limits.saveDecision({ at, enforced: this.enforces, limits: [...this.guard.limits], notes });
   }
 
-  private record(kind: LimitEvent["kind"], message: string, at: number): void {
+  private record(kind: "changed" | "undone", message: string, at: number): void {
     this.log[kind === "undone" ? "warn" : "info"]({ change: message }, `learned limits ${kind}`);
-    this.store.limits.record({ at, kind, message });
+    this.store.events.add({ at, topic: "limits", kind, message });
   }
 }

@@ -7,10 +7,10 @@ import type { Settings } from "../../config/settings.js";
 import type { DatedAnswer } from "../../store/images.js";
 import type { LoadWindow } from "../../store/load-window.js";
 import type { NodeFacts } from "../../store/samples.js";
-import { hasEnded } from "../moving/slots.js";
+import { hasEnded } from "../actions/slots.js";
 import { withTrackRecords } from "./credibility.js";
 import { imageChecker } from "./images.js";
-import { medianLoad, type PlacedTask, qualityOf, tasksWithLoad } from "./loads.js";
+import { medianLoad, type PlacedTask, qualityOf, tasksWithLoad } from "../load/planning.js";
 import { type MountEvidence, realMounts, type Sighting } from "./mounts.js";
 import { trafficOf } from "./traffic.js";
 

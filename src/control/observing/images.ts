@@ -6,7 +6,7 @@ import { type DatedAnswer, readRegistryAnswers, saveRegistryAnswer } from "../..
 import type { NodeFacts } from "../../store/samples.js";
 import type { Store } from "../../store/store.js";
 import { checkImage, imageKey, indexImages } from "./image-check.js";
-import type { PlacedTask } from "./loads.js";
+import type { PlacedTask } from "../load/planning.js";
 
 /** Which services' registries to ask. A plan does with an older answer than a move. */
 export type RegistryQuery = { services: readonly string[]; before: "plan" | "move" };

@@ -12,12 +12,13 @@ import type { Report } from "../../protocol/report.js";
 import { clockWentBack } from "../../store/clock.js";
 import { Store } from "../../store/store.js";
 import { readUptime } from "../../store/uptime.js";
-import { withBarredNodes } from "../moving/barred-nodes.js";
-import { engineBlockers, whyUnsteady } from "../moving/engine-blockers.js";
-import { type Ledger, readLedger } from "../moving/ledger.js";
-import { describePause, isInForce } from "../moving/pause.js";
-import { needsRecovery } from "../moving/recover.js";
-import { whyStillMarked } from "../moving/writer.js";
+import { withBarredNodes } from "../actions/move/barred-nodes.js";
+import { engineBlockers, whyUnsteady } from "../actions/move/engine-blockers.js";
+import { type Ledger, readLedger } from "../actions/ledger.js";
+import { describePause, isInForce } from "../actions/pause.js";
+import { needsRecovery } from "../actions/move/leftovers.js";
+import { describeAction } from "../actions/records.js";
+import { whyStillMarked } from "../actions/writer.js";
 import { assembleSnapshot, type Evidence, placedTasks, sightingsOf } from "./assemble.js";
 import { type SafetyChecks, safetyChecksOf } from "./safety-checks.js";
 import { RegistryAnswers, type RegistryQuery } from "./images.js";
@@ -45,7 +46,7 @@ export function alertsOf(
   isMoving = false,
 ): string[] {
   const subject = ledger.journal
-    ? `A move of ${ledger.journal.service} is under way, or was interrupted`
+    ? `A ${describeAction(ledger.journal)} is under way, or was interrupted`
     : "A move has left changes behind";
   const open = needsRecovery(state, ledger)
     ? `${subject}, so a node may be paused. If no swarmopt is at work, run \`swarmopt recover\`.`

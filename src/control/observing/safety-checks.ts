@@ -7,7 +7,7 @@ import { readNodeChanges } from "../../store/node-states.js";
 import { readUnpaidStreaks } from "../../store/outcomes.js";
 import { whyRefused } from "../../store/refusals.js";
 import type { Store } from "../../store/store.js";
-import type { Ledger } from "../moving/ledger.js";
+import type { Ledger } from "../actions/ledger.js";
 
 export type { SafetyChecks };
 

@@ -1,7 +1,7 @@
 import { groupBy, sum } from "../../base/collections.js";
 import type { Traffic } from "../../cluster/snapshot.js";
 import type { SwarmState } from "../../cluster/swarm.js";
-import type { PlacedTask } from "./loads.js";
+import type { PlacedTask } from "../load/planning.js";
 
 /** Edges between today's services. Peers that are still addresses are virtual IPs, or tasks on nodes with no agent. */
 export function trafficOf(

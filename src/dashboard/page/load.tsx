@@ -37,6 +37,7 @@ function Charts({ load, picked }: { load: LoadView; picked: string }): VNode {
     <>
       <Chart title="CPU" times={load.times} lines={linesOf(load, "cpu", picked)} marks={marks} />
       <Chart title="Memory" times={load.times} lines={linesOf(load, "memory", picked)} marks={marks} />
+      <p class="faint">{load.basis}</p>
       <Table
         title="Moves, the dashed lines above"
         columns={["When", "What"]}

@@ -28,15 +28,15 @@ export type Terrain<Tour> = {
   lowerBound?(best: number, mean: number): number;
 };
 
-/** ACO_MCMS, Algorithm 1. Returns the best tour found. */
+/** ACO_MCMS, Algorithm 1. Returns the best tour found, and leaves `pheromone` as the ants did. */
 export function runColony<Tour>(
   terrain: Terrain<Tour>,
   settings: ColonySettings,
   random: Random,
   { deadline, iterations = Infinity }: Effort,
+  pheromone = new Float32Array(terrain.pathCount).fill(1),
 ): { tour: Tour; value: number } | undefined {
   const { ants, alpha, beta, evaporation, leastPheromone, stallLimit } = settings;
-  const pheromone = new Float32Array(terrain.pathCount).fill(1);
   const weights: number[] = [];
   let trail: number[] = [];
 

@@ -1,5 +1,6 @@
 import type { Random } from "../../base/random.js";
 import type { Draft, Solution } from "../model/draft.js";
+import { movesOf, scentOf } from "../pheromones.js";
 import type { Planner } from "../planner.js";
 import { MoveSampler } from "../search/move-sampler.js";
 import { type Choose, type ColonySettings, runColony, type Terrain } from "./colony.js";
@@ -23,6 +24,8 @@ const EMPTY_LOOKS = 3;
 const SURVEYS = 5;
 /** How far below the best tour the lower bound lies, as a part of the best tour's lead over the mean. */
 const BOUND_MARGIN = 0.2;
+/** The share of a path's pheromone that is left by the next round. The best tour leaves what a converged colony would. */
+const KEPT = 0.5;
 
 /**
  * The colony's terrain when the tasks are already placed. With few moves to spend, an ant chooses which replica to
@@ -68,6 +71,12 @@ class Rebalancing implements Terrain<Solution> {
     return { tour: draft.save(), value: draft.total };
   }
 
+  /** The path from a task's service to a node. */
+  pathTo(task: number, node: number): number {
+    const { tasks, serviceOf, nodeCount } = this.draft.problem;
+    return tasks.length + serviceOf[task]! * nodeCount + node;
+  }
+
   lowerBound(best: number, mean: number): number {
     return best - BOUND_MARGIN * (mean - best) - 1e-12;
   }
@@ -108,7 +117,7 @@ class Rebalancing implements Terrain<Solution> {
     const { problem } = this.draft;
     const service = problem.serviceOf[task]!;
     const { targets } = problem.allowed[service]!;
-    const row = problem.tasks.length + service * problem.nodeCount;
+    const row = this.pathTo(task, 0);
     let count = 0;
     const consider = (node: number): void => {
       this.paths[count] = row + node;
@@ -124,10 +133,19 @@ class Rebalancing implements Terrain<Solution> {
 }
 
 export function antPlanner(settings: ColonySettings = REBALANCING_COLONY): Planner {
-  return (draft, random, effort) => {
+  return (draft, random, effort, trails) => {
+    const terrain = new Rebalancing(draft, random, effort.deadline);
+    const pheromone = new Float32Array(terrain.pathCount).fill(1);
+    for (const { task, node, strength } of movesOf(draft.problem, trails?.earlier ?? []))
+      pheromone[task] = pheromone[terrain.pathTo(task, node)] = 1 + KEPT * strength;
     draft.guide(1);
-    const best = runColony(new Rebalancing(draft, random, effort.deadline), settings, random, effort);
+    const best = runColony(terrain, settings, random, effort, pheromone);
     draft.guide(0);
+    const converged = settings.ants / settings.evaporation;
+    best?.tour.tasks.forEach((task, index) => {
+      const node = best.tour.nodes[index]!;
+      trails?.laid.push(scentOf(draft.problem, task, node, pheromone[terrain.pathTo(task, node)]! + converged));
+    });
     draft.load(best?.tour);
     return draft.save();
   };

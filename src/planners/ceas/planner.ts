@@ -1,6 +1,7 @@
 import { groupBy } from "../../base/collections.js";
 import type { Random } from "../../base/random.js";
 import type { Draft, Solution } from "../model/draft.js";
+import { movesOf, scentOf } from "../pheromones.js";
 import type { Planner } from "../planner.js";
 import { undoMoves } from "../search/rebuild.js";
 import { MoveSampler } from "../search/move-sampler.js";
@@ -82,8 +83,11 @@ function release(draft: Draft, best: Solution, random: Random): void {
 /** The Cross-Entropy Ant System, from today's placement. `pheromone: false` switches its learning off. */
 export function ceasPlanner(options: Partial<CeasSettings> = {}): Planner {
   const settings = { ...REBALANCING, ...options };
-  return (draft, random, { deadline, iterations = Infinity }) => {
+  return (draft, random, { deadline, iterations = Infinity }, trails) => {
     const sampler = new MoveSampler(draft, random);
+    // A nest starts from the trail of the mapping that the plan has, so the last round's is put back where it still gains.
+    for (const { task, node } of settings.pheromone ? movesOf(draft.problem, trails?.earlier ?? []) : [])
+      if (draft.layout.fits(task, node) && draft.change(task, node) < 0) draft.attempt(task, node);
     let best = { plan: draft.save(), total: draft.total };
     draft.guide(1);
     for (let iteration = 0, stale = 0; iteration < iterations && stale < settings.stallLimit; iteration++, stale++) {
@@ -96,6 +100,9 @@ export function ceasPlanner(options: Partial<CeasSettings> = {}): Planner {
       if (performance.now() >= deadline) break;
     }
     draft.guide(0);
+    best.plan.tasks.forEach((task, index) =>
+      trails?.laid.push(scentOf(draft.problem, task, best.plan.nodes[index]!, 1)),
+    );
     draft.load(best.plan);
     return draft.save();
   };

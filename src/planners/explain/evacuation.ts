@@ -6,6 +6,8 @@ import { moveMethod } from "../../cluster/pins.js";
 import { isOpen, Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
 import { type Node, RESOURCES, type Snapshot, type Task } from "../../cluster/snapshot.js";
+import type { PlanOptions } from "../planner.js";
+import { proposeNow } from "../propose-now.js";
 import { whyNotMoved } from "./left-alone.js";
 
 /** Replicas that cannot be moved off, and why. */
@@ -21,36 +23,48 @@ function noRoom(refusals: Blocker[]): Blocker {
   return { code: "no-room", reason: `will not fit: ${kinds.join(", and ") || "no other node is open"}` };
 }
 
-/** Plans to empty a node: the heaviest task first, each to the allowed node that it leaves coolest. */
-export function planEvacuation(live: Snapshot, nodeId: string): Evacuation {
+type Search = Pick<PlanOptions, "planner" | "seed" | "timeLimit" | "iterations" | "polish" | "modelDir">;
+
+/** One node's tasks make a small search. */
+const ITERATIONS = 5;
+
+/**
+ * Plans to empty a node, and to leave the others as even as they can be. The planners' model of the rules is a little
+ * stricter than the gate, so the gate is asked about each task that they leave, and gives the reason if it must stay.
+ */
+export function planEvacuation(live: Snapshot, nodeId: string, search: Search): Evacuation {
   const snapshot = withNodeLeaving(live, nodeId);
+  const { iterations = ITERATIONS } = search;
+  const brief = { goal: { balance: 1 }, maxMoves: snapshot.tasks.length, minGain: 0 };
+  const planned = proposeNow(snapshot, { ...search, ...brief, iterations }).moves;
   const [now, scratch] = [new Placement(snapshot), new Placement(snapshot)];
   const source = now.nodes.get(nodeId)!;
   const targets = snapshot.nodes.filter((node) => isOpen(node) && node !== source);
   const heatWith = (task: Task, node: Node): number =>
     Math.max(...RESOURCES.map((resource) => now.utilisation(node, resource) + task[resource] / node[resource]));
-  const tasks = [...now.tasks.values()].filter((task) => task.node === nodeId);
-  const size = (task: Task): number => task.cpu / source.cpu + task.memory / source.memory;
-
   const moves: Move[] = [];
-  const stuck: (Blocker & { service: string })[] = [];
-  for (const task of tasks.sort((a, b) => size(b) - size(a))) {
+  const play = (task: Task, target: Node): void => {
     const { service, slot } = task;
-    const [pinned] = sourceRefusals(now, task);
-    const options = pinned
-      ? []
-      : targets.map((node) => ({ node, refusal: [...whyNotMoved(now, scratch, task, node)][0] }));
-    const allowed = options.flatMap(({ node, refusal }) => (refusal ? [] : node));
-    const [target] = allowed.sort((a, b) => heatWith(task, a) - heatWith(task, b));
-    if (!target) {
-      stuck.push({ service, ...(pinned ?? noRoom(options.flatMap(({ refusal }) => refusal ?? []))) });
-      continue;
-    }
     const method = moveMethod(now.services.get(service)!, now.replicas(service));
     const reason = `leaves ${target.hostname} at ${percent(heatWith(task, target))}`;
     const move = { task: task.id, service, slot, from: nodeId, to: target.id, method, reason };
     moves.push(move);
     for (const placement of [now, scratch]) placement.play(move);
+  };
+  const left = [...now.tasks.values()].filter(
+    ({ id, node }) => node === nodeId && !planned.some(({ task }) => task === id),
+  );
+  for (const { task, to } of planned) play(now.tasks.get(task)!, now.nodes.get(to)!);
+
+  const stuck: (Blocker & { service: string })[] = [];
+  for (const task of left) {
+    const [pinned] = sourceRefusals(now, task);
+    const options = pinned
+      ? []
+      : targets.map((node) => ({ node, refusal: [...whyNotMoved(now, scratch, task, node)][0] }));
+    const target = options.find(({ refusal }) => !refusal)?.node;
+    if (target) play(task, target);
+    else stuck.push({ service: task.service, ...(pinned ?? noRoom(options.flatMap(({ refusal }) => refusal ?? []))) });
   }
   const remaining = [...groupBy(stuck, (entry) => entry.service)].map(([service, [first, ...twins]]) => {
     return {

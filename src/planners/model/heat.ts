@@ -1,44 +1,29 @@
 import { groupBy, mean, sum, variance } from "../../base/collections.js";
 import { isOpen, type Relocation } from "../../cluster/placement.js";
 import { RESOURCES, type Snapshot } from "../../cluster/snapshot.js";
+import { costToCome, HeatInputs, type HeatWeights, LEVELS } from "./heat-network.js";
 import type { Profiles } from "./profiles.js";
 
 /** What a plan against heat is made from. `price` is the heat that a move must remove to be worth a restart. */
-export type HeatBrief = { profiles: Profiles; threshold: number; price: number };
+export type HeatBrief = { profiles: Profiles; threshold: number; price: number; weights: HeatWeights };
 
-/** A node starts to count as hot this far below the threshold, which leaves headroom on the targets of moves. */
-const HEADROOM = 0.08;
+/**
+ * The heat of one hot step. At the default `policy.minRelief`, a move must promise 0.4 of a step. That is more than it
+ * costs in training, since a search picks the moves whose promise is most overstated.
+ */
+const HEAT_A_STEP = 0.075;
 /** Far above the threshold, heat still grows, so that a node too hot for one move to cure is relieved too. */
-const EXCESS_WEIGHT = 0.5;
-/** A node that comes within `margin` of the threshold counts a little, so that a move goes where it will last. */
-const NEAR = { margin: 0.25, weight: 0.05, fading: 0.5 };
-
-/** The present counts for this many of the moments just before it, and those fade with this power of their age. */
+const EXCESS_WEIGHT = 0.3;
+/** In the remembered imbalance, the present counts for this many moments, and those before it fade with this power of their age. */
 const PRESENT_WEIGHT = 6;
 const FADING = 0.55;
-/** Jobs run by the clock, so the moments an hour and a day before the coming ones count for more. */
-const HOURLY = { moments: 12, factor: 1.6 };
-const DAILY = { moments: 288, ahead: 6, weight: 0.15 };
 
 const KINDS = RESOURCES.length;
 
-/** Rises smoothly from 0, through a half at the threshold, to 1 and a little more. */
-function heatAt(excess: number): number {
-  const rise = 1 + excess * (1 / HEADROOM);
-  if (rise <= 1) return (rise * rise * rise) / 2;
-  const rest = Math.max(0, 2 - rise);
-  return 1 - (rest * rest * rest) / 2 + EXCESS_WEIGHT * excess;
-}
-
-function weightAt(age: number): number {
-  if (age === 0) return PRESENT_WEIGHT;
-  const hourly = (age + 1) % HOURLY.moments === 0 ? HOURLY.factor : 1;
-  const daily = (age + DAILY.ahead) % DAILY.moments <= DAILY.ahead && age > DAILY.ahead ? DAILY.weight : 0;
-  return hourly * (2 / (age + 1)) ** FADING + daily;
-}
-
-function normalised(moments: number, weightOf: (age: number) => number): Float64Array {
-  const weights = Float64Array.from({ length: moments }, (_, age) => weightOf(age));
+function weightsByAge(moments: number): Float64Array {
+  const weights = Float64Array.from({ length: moments }, (_, age) =>
+    age ? (2 / (age + 1)) ** FADING : PRESENT_WEIGHT,
+  );
   const total = sum(weights);
   return weights.map((weight) => weight / total);
 }
@@ -60,9 +45,7 @@ function peaksOf(loads: Float32Array, moments: number): Float32Array {
 export class Heat {
   readonly openNodes: number[];
   private readonly moments: number;
-  /** By age. The present counts most, and yesterday's peak still counts. */
-  private readonly weights: Float64Array;
-  private readonly nearWeights: Float64Array;
+  private readonly inputs: HeatInputs;
   /** By node, resource and age. */
   private readonly loads: Float32Array;
   /** By node or task, and resource. They show without a walk through the history that a node is cool. */
@@ -79,8 +62,7 @@ export class Heat {
     const { moments } = brief.profiles;
     this.moments = moments;
     this.openNodes = [...nodes.keys()].filter((node) => isOpen(nodes[node]!));
-    this.weights = normalised(moments, weightAt);
-    this.nearWeights = normalised(moments, (age) => (age + 3) ** -NEAR.fading);
+    this.inputs = new HeatInputs(moments);
     this.scratch = new Float32Array(moments);
     this.loads = new Float32Array(nodes.length * KINDS * moments);
     const tasksOn = groupBy(tasks.keys(), (task) => tasks[task]!.node);
@@ -104,7 +86,18 @@ export class Heat {
     return this.openNodes.some((node) => this.isHot(node));
   }
 
-  /** The weighted share of remembered moments at which the node would have been hot, had these tasks come and gone. */
+  /** Whether a node is hot without a replica that would make any node hot by itself. */
+  get hasCurableNode(): boolean {
+    const { moments, openNodes, snapshot, brief } = this;
+    const limits = RESOURCES.map(
+      (resource) => brief.threshold * Math.max(...openNodes.map((node) => snapshot.nodes[node]![resource])),
+    );
+    const fitsNowhere = (task: number): boolean =>
+      limits.some((limit, kind) => brief.profiles.loads[(task * KINDS + kind) * moments]! > limit);
+    return openNodes.some((node) => this.isHot(node) && !this.tasksOn[node]!.some(fitsNowhere));
+  }
+
+  /** The hot time and the moves that are foreseen for the node, had these tasks come and gone. */
   of(node: number, arriving: readonly number[] = [], leaving: readonly number[] = []): number {
     const { moments, scratch } = this;
     let heat = 0;
@@ -112,7 +105,7 @@ export class Heat {
       const size = this.snapshot.nodes[node]![RESOURCES[kind]!];
       let highest = this.nodePeaks[node * KINDS + kind]!;
       for (const task of arriving) highest += this.taskPeaks[task * KINDS + kind]!;
-      if (highest <= (this.brief.threshold - NEAR.margin) * size) continue;
+      if (highest <= (this.brief.threshold + LEVELS[0]!) * size) continue;
       const start = (node * KINDS + kind) * moments;
       for (let age = 0; age < moments; age++) scratch[age] = this.loads[start + age]!;
       for (const task of arriving) this.add(scratch, task * KINDS + kind, 1);
@@ -151,7 +144,7 @@ export class Heat {
     });
     const imbalanceAt = (age: number): number =>
       Math.sqrt(mean(RESOURCES.map((_, kind) => variance(rows.map((row) => row[kind * moments + age]!)))));
-    return sum(this.weights.map((weight, age) => weight * imbalanceAt(age)));
+    return sum(weightsByAge(moments).map((weight, age) => weight * imbalanceAt(age)));
   }
 
   private eachNodeAfter<T>(
@@ -171,19 +164,9 @@ export class Heat {
   }
 
   private heatOfSeries(series: Float32Array, size: number): number {
-    const { weights, nearWeights } = this;
-    const { threshold } = this.brief;
-    const perUnit = 1 / size;
-    let hot = 0;
-    let near = 0;
-    for (let age = 0; age < series.length; age++) {
-      const excess = series[age]! * perUnit - threshold;
-      if (excess <= -NEAR.margin) continue;
-      const nearness = excess < 0 ? NEAR.margin + excess : NEAR.margin;
-      near += nearWeights[age]! * nearness * nearness;
-      if (excess > -HEADROOM) hot += weights[age]! * heatAt(excess);
-    }
-    return hot + (NEAR.weight * near) / NEAR.margin ** 2;
+    const { threshold, weights } = this.brief;
+    const excess = Math.max(0, series[0]! / size - threshold);
+    return HEAT_A_STEP * costToCome(weights, this.inputs.read(series, size, threshold)) + EXCESS_WEIGHT * excess;
   }
 
   /** Adds the profiles' series from number `first` on, for as far as the row goes. */

@@ -9,6 +9,7 @@ import { ForeseenHeat } from "./terms/foreseen-heat.js";
 import { Imbalance } from "./terms/imbalance.js";
 import { NodesUsed, Scatter } from "./terms/nodes-used.js";
 import { Separation } from "./terms/separation.js";
+import { Stranded } from "./terms/stranded.js";
 import type { Term } from "./terms/term.js";
 
 const TERMS: Record<Goal, new (layout: Layout) => Term> = {
@@ -44,7 +45,7 @@ export class WeightedSum implements Term {
   }
 }
 
-/** What a search minimises. `cost` is `goals` plus the `together` preference; `guide` only shows the way. */
+/** What a search minimises. `cost` is `goals`, the `together` preference and a drain's stranded tasks; `guide` only shows the way. */
 export type Objective = { goals: WeightedSum; cost: WeightedSum; guide: WeightedSum | undefined; heat?: ForeseenHeat };
 
 /** The layout must be at the start, since each score is taken relative to what it is now. */
@@ -58,10 +59,17 @@ export function objectiveOf(layout: Layout, mix: GoalMix, heatBrief?: HeatBrief)
   const grouped = layout.problem.companions.some((groups) => groups.length > 0);
   // Joining a service to its group outweighs the whole objective, and a whole unit of a score that starts near 0.
   const togetherWeight = Math.max(1, sum(parts.map(({ weight }) => weight)));
+  const overriding: Part[] = grouped ? [{ term: new Separation(layout), weight: togetherWeight }] : [];
+  // A task that is left to Swarm's own drain goes down, which outweighs all the rest.
+  if (layout.problem.isDraining)
+    overriding.push({
+      term: new Stranded(layout),
+      weight: togetherWeight * (2 + (grouped ? layout.problem.serviceCount : 0)),
+    });
   const pack = parts.find(({ term }) => term instanceof NodesUsed);
   return {
     goals: new WeightedSum(parts),
-    cost: new WeightedSum(grouped ? [...parts, { term: new Separation(layout), weight: togetherWeight }] : parts),
+    cost: new WeightedSum([...parts, ...overriding]),
     guide: pack && new WeightedSum([{ term: new Scatter(layout), weight: pack.weight }]),
     heat,
   };

@@ -34,6 +34,8 @@ export class Problem {
   /** By service: its groups whose members may not be joined, and those whose members would like to be. */
   readonly rivals: number[][][];
   readonly companions: number[][][];
+  /** While a node is being drained, only its tasks move. */
+  readonly isDraining: boolean;
   readonly movable: Int32Array;
   readonly isMovable: Uint8Array;
   /** By node: the movable tasks that start there. */
@@ -81,6 +83,7 @@ export class Problem {
     this.companions = sharedGroups(services, (service) =>
       byService.has(service.name) ? groupsOf(service, "together") : [],
     );
+    this.isDraining = nodes.some(({ leaving }) => leaving);
     this.movable = this.findMovable();
     this.natives = nodes.map(() => []);
     this.isMovable = new Uint8Array(this.tasks.length);
@@ -128,6 +131,7 @@ export class Problem {
     return Int32Array.from(this.tasks.keys()).filter((task) => {
       const service = this.serviceOf[task]!;
       const home = this.home[task]!;
+      if (this.isDraining && !nodes[home]!.leaving) return false;
       if (!open.has(home) || !this.allowed[service]!.targets.some((node) => node !== home)) return false;
       return lacks[service]!(nodes[home]!)?.code !== "path";
     });

@@ -1,12 +1,15 @@
+import type { Highs } from "highs";
 import { messageOf, UserError } from "../../base/errors.js";
 import { Random } from "../../base/random.js";
 import { judge } from "../../cluster/gate.js";
 import type { Relocation } from "../../cluster/placement.js";
 import type { Snapshot } from "../../cluster/snapshot.js";
 import type { PlannerName } from "../../config/sections/plan.js";
+import { packExactly } from "../exact/pack.js";
 import { Draft, type Solution } from "../model/draft.js";
 import { Problem } from "../model/problem.js";
 import { sequence } from "../model/sequence.js";
+import type { Scent } from "../pheromones.js";
 import type { PlanOptions } from "../planner.js";
 import { plannerNamed } from "../registry.js";
 import { Annealer, type Round } from "../search/annealer.js";
@@ -20,12 +23,17 @@ export type Entry = { solution: Solution; total: number; objective: number };
 export type Allowance = { time: number; until: number };
 
 export type Jobs = {
-  /** `isCalm` marks a search against heat while no node is hot yet. */
+  /** `isCalm` marks a search against heat while no node is hot that moves could cure. */
   survey: {
     input: undefined;
-    output: { empty: Entry; budget: number; scale: Scale; setUpTime: number; isCalm: boolean };
+    output: { empty: Entry; budget: number; scale: Scale; setUpTime: number; isCalm: boolean; nodes: number };
   };
-  method: { input: { planner: PlannerName; allowance: Allowance }; output: Entry & { warnings: string[] } };
+  method: {
+    input: { planner: PlannerName; allowance: Allowance };
+    output: Entry & { warnings: string[]; laid: Scent[] };
+  };
+  /** `better` uses fewer nodes than `start`. Without a solver there is no output. */
+  exact: { input: { start: Solution; allowance: Allowance }; output: { leastNodes?: number; better?: Entry } };
   anneal: {
     input: { start: Solution; budget: number; seed: number; round: Omit<Round, "deadline">; allowance: Allowance };
     output: Entry & { budget: number };
@@ -47,6 +55,8 @@ function deadlineOf({ time, until }: Allowance): number {
 
 /** Does the portfolio's jobs on one thread. No job's result depends on those before it, so any thread can do any. */
 export class JobRunner {
+  /** It loads in its own time, so whoever can wait for that sets it before an `exact` job. */
+  solver: Highs | undefined;
   private readonly draft: Draft;
   private readonly budget: number;
   private readonly setUpTime: number;
@@ -72,12 +82,21 @@ export class JobRunner {
 
   private outputOf({ kind, input }: Job): Jobs[keyof Jobs]["output"] {
     const { draft, budget, setUpTime } = this;
-    const isCalm = draft.objective.heat?.heat.hasHotNode === false;
+    const isCalm = draft.objective.heat?.heat.hasCurableNode === false;
     switch (kind) {
       case "survey":
-        return { empty: this.entry(draft.save()), budget, scale: scaleOf(draft), setUpTime, isCalm };
+        return {
+          empty: this.entry(draft.save()),
+          budget,
+          scale: scaleOf(draft),
+          setUpTime,
+          isCalm,
+          nodes: draft.problem.nodeCount,
+        };
       case "method":
         return this.method(input);
+      case "exact":
+        return this.exact(input);
       case "anneal":
         return this.anneal(input);
       case "order":
@@ -90,9 +109,16 @@ export class JobRunner {
     const warnings: string[] = [];
     const plan = plannerNamed(planner, options.modelDir, (message) => warnings.push(message));
     const effort = { deadline: deadlineOf(allowance), iterations: options.iterations };
-    if (draft.budget > 0) draft.load(plan(draft, new Random(options.seed), effort));
+    const trails = { earlier: options.pheromones?.[planner] ?? [], laid: [] };
+    if (draft.budget > 0) draft.load(plan(draft, new Random(options.seed), effort, trails));
     trim(draft);
-    return { ...this.entry(draft.save()), warnings };
+    return { ...this.entry(draft.save()), warnings, laid: trails.laid };
+  }
+
+  private exact({ start, allowance }: Jobs["exact"]["input"]): Jobs["exact"]["output"] {
+    if (!this.solver) return {};
+    const { leastNodes, solution } = packExactly(this.solver, this.draft, start, deadlineOf(allowance));
+    return { leastNodes, better: solution && this.entry(solution) };
   }
 
   private anneal({ start, budget, seed, round, allowance }: Jobs["anneal"]["input"]): Jobs["anneal"]["output"] {

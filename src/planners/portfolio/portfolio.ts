@@ -1,7 +1,10 @@
 import { UserError } from "../../base/errors.js";
 import { Random } from "../../base/random.js";
 import type { MethodResult } from "../../cluster/plan.js";
-import type { PlanOptions, Proposal } from "../planner.js";
+import { goalName } from "../../cluster/scores.js";
+import { MOST_NODES } from "../exact/pack.js";
+import type { Pheromones } from "../pheromones.js";
+import { CUT_SHORT, type PlanOptions, type Proposal } from "../planner.js";
 import { methodsIn } from "../registry.js";
 import { Schedule } from "../search/schedule.js";
 import { type TimeBudget, timeBudgetFor } from "./time-budget.js";
@@ -12,6 +15,7 @@ export type Work<Result> = Generator<Job[], Result, JobResult[]>;
 
 /** The name of local search where it starts from no plan. */
 const SEARCH = "search";
+const EXACT = "exact";
 /** A smaller lead than this is rounding. */
 const TIE = 1e-12;
 
@@ -36,6 +40,8 @@ class Portfolio {
   private readonly contenders: Contender[] = [];
   private readonly failures = new Map<string, Failure>();
   private readonly warnings: string[] = [];
+  private readonly pheromones: Pheromones = {};
+  private leastNodes: number | undefined;
   private readonly random: Random;
   /** Whether a stage ran to the end of its time. */
   private late = false;
@@ -57,6 +63,7 @@ class Portfolio {
     const isIdle = survey.isCalm && contenders.every(({ raw }) => raw.solution.tasks.length === 0);
     if (options.polish && survey.budget > 0 && contenders.length > 0 && !isIdle) {
       if (contenders.length > 1) yield* this.polishEach();
+      if (this.wantsSolver()) yield* this.solve();
       yield* this.polishBest();
       this.late ||= performance.now() >= this.timeBudget.deadline;
     }
@@ -76,6 +83,7 @@ class Portfolio {
       if ("output" in outcome) {
         this.contenders.push({ planner, raw: outcome.output, best: outcome.output });
         this.warnings.push(...outcome.output.warnings);
+        this.pheromones[planner] = outcome.output.laid;
       } else this.failures.set(planner, outcome);
     });
   }
@@ -92,6 +100,23 @@ class Portfolio {
       if ("output" in outcome) entrants[index]!.best = outcome.output;
       else this.failures.set(SEARCH, outcome);
     });
+  }
+
+  /** The solver stops by the clock, so a search that must repeat goes without it. */
+  private wantsSolver(): boolean {
+    const { planner, goal, iterations } = this.options;
+    return (
+      planner === "auto" && goalName(goal) === "pack" && iterations === undefined && this.survey.nodes <= MOST_NODES
+    );
+  }
+
+  private *solve(): Work<void> {
+    const start = this.contenders.sort(byMerit)[0]!.best.solution;
+    const outcome = (yield* ask("exact", [{ start, allowance: this.timeBudget.exact }]))[0]!;
+    if (!("output" in outcome)) return void this.failures.set(EXACT, outcome);
+    const { leastNodes, better } = outcome.output;
+    this.leastNodes = leastNodes;
+    if (better) this.contenders.push({ planner: EXACT, raw: better, best: better });
   }
 
   private *polishBest(): Work<void> {
@@ -124,7 +149,7 @@ class Portfolio {
 
   /** The best plan that the gate passes. */
   private *conclude(): Work<Proposal> {
-    const { contenders, failures, warnings } = this;
+    const { contenders, failures, warnings, leastNodes, pheromones } = this;
     const { empty } = this.survey;
     const cutShort = this.options.iterations !== undefined && this.late;
     for (contenders.sort(byMerit); contenders.length > 0; contenders.shift()) {
@@ -136,9 +161,16 @@ class Portfolio {
       }
       const togetherGain = empty.solution.cost - empty.objective - (best.solution.cost - best.objective);
       for (const [name, { failure }] of failures) warnings.push(`The planner ${name} failed: ${failure}`);
-      if (cutShort)
-        warnings.push("The time limit ended the search before its iterations, so this plan may not repeat.");
-      return { moves: outcome.output, planner, methods: this.results(), togetherGain, warnings };
+      if (cutShort) warnings.push(CUT_SHORT);
+      return {
+        moves: outcome.output,
+        planner,
+        methods: this.results(),
+        togetherGain,
+        leastNodes,
+        pheromones,
+        warnings,
+      };
     }
     const [planner, { failure, curable }] = [...failures][0]!;
     throw curable ? new UserError(failure) : new Error(`The planner ${planner} failed: ${failure}`);

@@ -20,14 +20,10 @@ const NURSERY_MB = 8;
 
 export type WorkerData = { snapshot: Snapshot; options: PlanOptions };
 
-export function threadsFor(
-  { nodes, services, tasks }: Snapshot,
-  cores = availableParallelism(),
-  memory = MEMORY.all,
-): number {
+export function threadsFor({ nodes, services, tasks }: Snapshot, cores = availableParallelism()): number {
   const each = MEMORY.thread + MEMORY.task * tasks.length + MEMORY.pair * services.length * nodes.length;
   const useful = Math.ceil(tasks.length / TASKS_PER_THREAD);
-  return Math.max(1, Math.min(cores, MOST_THREADS, useful, Math.floor(memory / each)));
+  return Math.max(1, Math.min(cores, MOST_THREADS, useful, Math.floor(MEMORY.all / each)));
 }
 
 /** Worker threads that each hold the problem, and take jobs as they come free. One that dies fails only its job. */

@@ -11,6 +11,8 @@ const LEAST_SEARCH = { share: 0.25, time: 1000 };
 /** The parts of the search's time for all the methods, and for the short polish of each, when local search follows. */
 const METHOD_SHARE = 0.12;
 const TRIAL_SHARE = 0.03;
+/** The solver's part, under `pack`. It seldom needs much of it. */
+const EXACT_SHARE = 0.4;
 /** Where iterations bound the methods instead, the clock only stops them in time for some polish. */
 const COUNTED_METHOD_SHARE = 0.8;
 /** In milliseconds: a small swarm's method has no use for more than this, and this much for each task in play. */
@@ -22,6 +24,7 @@ const COUNTED_LANES = 2;
 export type TimeBudget = {
   method: Allowance;
   trial: { allowance: Allowance; round: Omit<Round, "deadline"> };
+  exact: Allowance;
   lanes: number;
   /** The end of the search, by `performance.now()`. */
   deadline: number;
@@ -55,6 +58,7 @@ export function timeBudgetFor(
   return {
     method: polish ? beforePolish : allow(1),
     trial: { allowance: allow(TRIAL_SHARE), round: { length, heat: heatFor(0, scale), paced, afresh: false } },
+    exact: { time: EXACT_SHARE * time, until },
     lanes: paced ? threads : COUNTED_LANES,
     deadline: now + time,
   };

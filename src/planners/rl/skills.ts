@@ -28,8 +28,7 @@ export const SKILLS: Record<SkillName, Skill> = {
 export type SkillMix = { name: SkillName; weight: number }[];
 
 /** The skills that an empty draft's objective calls for, each with what a unit of its score adds to that. */
-export function skillsFor({ brief: { goal, heat }, layout, problem }: Draft): SkillMix {
-  const mix = heat ? { balance: 1, ...goal } : goal;
+export function skillsFor({ brief: { goal: mix }, layout, problem }: Draft): SkillMix {
   const goals = goalsIn(mix).map((name) => {
     const before = { [SCORE_OF_GOAL[name]]: new SKILLS[name].Score(layout).measure() } as Scores;
     return { name, weight: goalScale(mix, name, before) };

@@ -7,7 +7,7 @@ import { isOpen, Placement } from "../../cluster/placement.js";
 import { scoresOf } from "../../cluster/scores.js";
 import { RESOURCES } from "../../cluster/snapshot.js";
 import { PARTS } from "../../control/health.js";
-import { needsRecovery } from "../../control/moving/recover.js";
+import { needsRecovery } from "../../control/actions/move/leftovers.js";
 import type { Observation } from "../../control/observing/observer.js";
 import type { LimitsView } from "../../dashboard/api.js";
 import type { Source } from "./views.js";
@@ -33,9 +33,11 @@ function swarmMetrics(observation: Observation): Metric[] {
   return [
     ["imbalance_ratio", "The standard deviation of the open nodes' utilisation.", scores.imbalance],
     ["cross_traffic_ratio", "The share of bytes between services that cross nodes.", scores.crossTraffic],
+    ["load_percentile", "Planning takes this percentile of each task's load.", snapshot.window?.percentile],
+    ["load_window_seconds", "The time that the percentile is taken over, at most.", snapshot.window?.seconds],
     [
       "node_utilisation_ratio",
-      "An open node's load, as planning sees it.",
+      "An open node's load, as planning sees it: the sum of each task's percentile.",
       open.flatMap((node) =>
         RESOURCES.map((resource): Series[number] => [
           { ...named(node), resource },

@@ -1,9 +1,10 @@
 import { hostname as ownHostname } from "node:os";
-import { groupBy, indexBy } from "../../base/collections.js";
-import { formatDuration, SECOND } from "../../base/units.js";
+import { groupBy } from "../../base/collections.js";
+import { SECOND } from "../../base/units.js";
 import { formatLimit } from "../../cluster/limits.js";
 import { whyClosed } from "../../cluster/eligibility.js";
 import { STACK_LABEL } from "../../cluster/labels.js";
+import { meanLoad, planningLoad } from "../../cluster/load-words.js";
 import { pinsOf } from "../../cluster/pins.js";
 import { Placement } from "../../cluster/placement.js";
 import { DATA_WORDS, replicaName, verdictLine } from "../../cluster/plan-words.js";
@@ -14,20 +15,18 @@ import { limitRows } from "../../control/limits/overview.js";
 import { recentDecision } from "../../control/limits/recent-decision.js";
 import { readResets } from "../../control/limits/resets.js";
 import { requestsOf } from "../../control/limits/requests.js";
+import { loadOverTime } from "../../control/load/over-time.js";
 import { alertsOf, type Observation } from "../../control/observing/observer.js";
 import { readApplications } from "../../control/traces/applications.js";
 import type { LimitsView, LoadView, Overview, PlanView } from "../../dashboard/api.js";
 import { whyDataIsUnfit } from "../../policy/policy.js";
 import { readHistory } from "../../store/history.js";
-import { readNodeLoad } from "../../store/node-load.js";
-import { ROLLUP_PERIOD } from "../../store/samples.js";
 
 export type Source = Pick<Controller, "swarm" | "store" | "observer" | "settings"> & {
   health: Health;
   simulated?: boolean;
 };
 
-const POINTS = 240;
 const RESPONSE_WINDOW = 300 * SECOND;
 
 function planView({ store, settings, simulated }: Source, now: number): PlanView | undefined {
@@ -64,7 +63,7 @@ function ownMove({ ledger: { journal, holder } }: Observation): string | undefin
 
 export function overviewOf(source: Source, observation: Observation): Overview {
   const { snapshot, now } = observation;
-  const { load, daemon } = source.settings;
+  const { daemon } = source.settings;
   const placement = new Placement(snapshot);
   const tasksOn = groupBy(snapshot.tasks, (task) => task.node);
   const { imbalance, peak } = scoresOf(placement);
@@ -73,7 +72,7 @@ export function overviewOf(source: Source, observation: Observation): Overview {
   return {
     at: now,
     mode: source.simulated ? `${daemon.mode}, on a simulated swarm` : daemon.mode,
-    basis: `Load is the p${load.percentile} over ${formatDuration(load.window)}.`,
+    basis: `Load is ${planningLoad(snapshot.window!)}.`,
     alerts: source.health
       .faults()
       .map(describeFault)
@@ -110,22 +109,9 @@ export function overviewOf(source: Source, observation: Observation): Overview {
 /** `hostnames` is by node id, in the order to show them. */
 export function loadOf({ store, settings }: Source, hostnames: ReadonlyMap<string, string>, range: number): LoadView {
   const from = Date.now() - range;
-  const raw = range <= settings.retention.samples;
-  const step = Math.ceil(Math.max(range / POINTS, raw ? 1.5 * settings.agent.interval : ROLLUP_PERIOD));
-  const rows = readNodeLoad(store.database, raw ? "samples" : "rollups", from, step);
-  const times = [...new Set(rows.map((row) => row.at))];
-  const [rowsOf, facts] = [groupBy(rows, (row) => row.nodeId), store.nodeFacts()];
-  const nodes = [...new Set([...hostnames.keys(), ...rowsOf.keys()])].flatMap((id) => {
-    const size = facts.get(id)?.host;
-    if (!size || !rowsOf.has(id)) return [];
-    const byTime = indexBy(rowsOf.get(id)!, (row) => row.at);
-    const shares = (resource: "cpu" | "memory"): (number | null)[] =>
-      times.map((at) =>
-        byTime.has(at) ? Math.round((1000 * byTime.get(at)![resource]) / size[resource]) / 1000 : null,
-      );
-    return { hostname: hostnames.get(id) ?? id, cpu: shares("cpu"), memory: shares("memory") };
-  });
+  const { times, nodes, step } = loadOverTime({ store, settings }, hostnames, range);
   return {
+    basis: meanLoad(step),
     times,
     nodes,
     moves: readHistory(store.database, { from }).moves.map(({ at, ok, message }) => ({ at, ok, message })),

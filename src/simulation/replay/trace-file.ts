@@ -17,7 +17,7 @@ export type Trace = {
   notes: string[];
 };
 
-/** A load trace: one row for each replica and resource, and one column for each step. docs/compare.md has the format. */
+/** A load trace: one row for each replica and resource, and one column for each step. docs/guides/compare.md has the format. */
 export function parseTrace(text: string, subject = "The trace"): Trace {
   const notes: string[] = [];
   const reading: Reading = {

@@ -5,9 +5,12 @@ import { type Plan, winnerOf } from "../../cluster/plan.js";
 import type { Load, Snapshot, Task } from "../../cluster/snapshot.js";
 import { withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
+import { type HeatWeights, loadHeatModel, weightsOf } from "../../planners/model/heat-network.js";
 import type { HistoryOf } from "../../planners/model/profiles.js";
+import { PheromoneMemory } from "../../planners/pheromones.js";
+import type { Proposer } from "../../planners/planner.js";
 import { proposeNow } from "../../planners/propose-now.js";
-import { objectionTo, type Proposer, Round, type Situation } from "../../policy/decision.js";
+import { objectionTo, Round, type Situation } from "../../policy/decision.js";
 import type { LoadSeries } from "../../store/load-history.js";
 import type { Contender, Moment, Shift } from "./replay.js";
 import type { Scenario } from "./scenario.js";
@@ -94,17 +97,20 @@ export function carryOut(
 }
 
 /** A benchmark puts a rival or a control in place of the daemon's planners, or of its view of the load. */
-export type StandIns = { propose?: Proposer; historyAt?: (step: number) => HistoryOf };
+export type StandIns = { propose?: Proposer; historyAt?: (step: number) => HistoryOf; heatWeights?: HeatWeights };
 
 /** The daemon in apply mode, with one round at the end of each step. */
 export function unattended(scenario: Scenario, settings: Settings, standIns: StandIns = {}): Contender {
   const { propose = proposeNow, historyAt: view = (step) => historyAt(scenario, settings, step) } = standIns;
+  const heatWeights = standIns.heatWeights ?? weightsOf(loadHeatModel(settings.plan.modelDir));
   const random = new Random(settings.plan.seed);
+  const remembering = new PheromoneMemory().around(propose);
   return async (moment) => {
     const situation = situationAt(scenario, settings, moment);
     if (objectionTo(situation, settings, {})) return [];
-    const plan = await new Round(situation, view(moment.step), settings).planToAct((snapshot, options) =>
-      propose(options.heat ? snapshot : withHistory(snapshot, scenario, settings, moment.step), options),
+    const plan = await new Round(situation, view(moment.step), settings, { heatWeights }).planToAct(
+      (snapshot, options) =>
+        remembering(options.heat ? snapshot : withHistory(snapshot, scenario, settings, moment.step), options),
     );
     return plan ? carryOut(plan, situation.snapshot, random) : [];
   };

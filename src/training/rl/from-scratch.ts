@@ -8,7 +8,7 @@ export type Progress = { stage: string; done: number; total: number; loss: numbe
 
 const BRIEF = { rounds: 16, scenarios: 10, steps: 150, rate: 0.02 };
 
-/** Any change here, or to what a course runs, calls for new shipped weights: see docs/rl.md. */
+/** Any change here, or to what a course runs, calls for new shipped weights: see docs/science/rl.md. */
 export const CURRICULUM: Course[] = [
   { skill: "balance", rounds: 60, scenarios: 24, steps: 300, rate: 0.01 },
   { skill: "traffic", ...BRIEF },

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { drainPreview } from "../../../src/cli/render/drain.js";
-import { forecastDrain } from "../../../src/control/draining/forecast.js";
+import { forecastDrain } from "../../../src/control/actions/drain/forecast.js";
 import { planEvacuation } from "../../../src/planners/explain/evacuation.js";
-import { cluster } from "../../support/snapshots.js";
+import { cluster, settingsWith } from "../../support/snapshots.js";
 
 /** The forecast for n1. `finished` are further tasks of jobs, and `engine` is the leader's version. */
 async function forecast(services, { finished = [], engine = "28.5.2" } = {}) {
@@ -40,7 +40,11 @@ describe("the last open node", () => {
     ["runs most replicas already", [{}, {}], [1, 2, 2, 2]],
     ["is left after other drains", [{}, {}, { availability: "drain" }, { availability: "pause" }], [1, 1, 2, 2]],
   ])("takes every replica start-first when it %s", (_, nodes, on) => {
-    const { moves, remaining } = planEvacuation(cluster({ nodes, services: { site: { on } } }), "n1");
+    const { moves, remaining } = planEvacuation(
+      cluster({ nodes, services: { site: { on } } }),
+      "n1",
+      settingsWith().plan,
+    );
     expect(remaining).toEqual([]);
     expect(moves).toMatchObject(on.filter((n) => n === 1).map(() => ({ to: "n2", method: "overlap" })));
   });
@@ -103,7 +107,11 @@ describe("an image without a digest", () => {
 test("the preview says how long a service with data is down, and that a deploy would start it without its data", async () => {
   const { fates, ties, snapshot, node, ...rest } = await forecast({ db: { on: [1], mounts: [{ source: "data" }] } });
   const { text: fate, outcome } = fates.get("db");
-  const remaining = planEvacuation(snapshot, "n1").remaining.map((entry) => ({ ...entry, fate, outcome }));
+  const remaining = planEvacuation(snapshot, "n1", settingsWith().plan).remaining.map((entry) => ({
+    ...entry,
+    fate,
+    outcome,
+  }));
   const tied = ties.map(({ service }) => service.name);
   const text = drainPreview({ ...rest, moves: [], remaining, tied }, node, snapshot).join(" ");
   expect(text).toMatch(/db on n1 will be down for as long as that node is drained/);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { MINUTE } from "../../../src/base/units.js";
-import { qualityOf, tasksWithLoad } from "../../../src/control/observing/loads.js";
+import { qualityOf, tasksWithLoad } from "../../../src/control/load/planning.js";
 import { realMounts } from "../../../src/control/observing/mounts.js";
 import { networkStorageOf } from "../../../src/docker/network-volumes.js";
 import { seriesKey } from "../../../src/store/samples.js";

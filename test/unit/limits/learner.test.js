@@ -78,10 +78,10 @@ describe("the live loop", () => {
     });
     expect(limits.writer.writeBps / (400 * MIB)).toSatisfy((share) => share > 0.5 && share < 1);
 
-    const changes = store.limits.events(99).length;
+    const changes = store.events.latest(99).length;
     const held = { ...CROWDED, hog: { cpu: 3.9, waiting: 1 }, writer: { diskWrite: limits.writer.writeBps } };
     expect(run(40, held, 10)).toMatchObject({ hog: { cpuset: "4-7" }, writer: { writeBps: limits.writer.writeBps } });
-    expect(store.limits.events(99).length).toBeLessThanOrEqual(changes + 1);
+    expect(store.events.latest(99).length).toBeLessThanOrEqual(changes + 1);
   });
 
   test("lets a hog go when it calms down, and confines none on a node with room", () => {
@@ -111,7 +111,7 @@ describe("the live loop", () => {
     serveBefore(5, 20);
     expect(run(5, CROWDED, 20).hog).toBeDefined();
     expect(run(8, CROWDED, 60)).toEqual({});
-    expect(store.limits.events(1)).toMatchObject([
+    expect(store.events.latest(1)).toMatchObject([
       { kind: "undone", message: expect.stringMatching(/p95 of web rose from 20/) },
     ]);
   });

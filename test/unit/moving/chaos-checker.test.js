@@ -340,7 +340,7 @@ test.each(Object.keys(BREAKS))("the break '%s' applies to the Swarm client, and 
 
 test("the checker excuses only limits that the manual names, and imports nothing from outside its folder", () => {
   const read = (path) => readFileSync(new URL(`../../../${path}`, import.meta.url), "utf8");
-  for (const limit of Object.values(LIMITS)) expect(read("docs/moving.md")).toContain(`| ${limit} `);
+  for (const limit of Object.values(LIMITS)) expect(read("docs/guides/safe-moves.md")).toContain(`| ${limit} `);
   for (const file of readdirSync(new URL("../../../bench/lab-chaos/check", import.meta.url)))
     expect(read(`bench/lab-chaos/check/${file}`)).not.toMatch(/from "(?!node:|\.\/)/);
 });

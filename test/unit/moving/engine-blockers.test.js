@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { engineBlockers, whyUnsteady } from "../../../dist/control/moving/engine-blockers.js";
-import { evictionsByWrite } from "../../../dist/control/moving/evictions.js";
-import { ledgerOf } from "../../../dist/control/moving/ledger.js";
-import { outcomeOf } from "../../../dist/control/moving/outcome.js";
-import { mayBeStoredDifferently } from "../../../dist/control/moving/trial.js";
+import { engineBlockers, whyUnsteady } from "../../../dist/control/actions/move/engine-blockers.js";
+import { evictionsByWrite } from "../../../dist/control/actions/evictions.js";
+import { ledgerOf } from "../../../dist/control/actions/ledger.js";
+import { outcomeOf } from "../../../dist/control/actions/move/outcome.js";
+import { mayBeStoredDifferently } from "../../../dist/control/actions/move/trial.js";
 import { whyHalted } from "../../../dist/policy/safety.js";
 
 const manager = (id, more = {}) => ({

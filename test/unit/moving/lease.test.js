@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { SwarmError } from "../../../dist/cluster/swarm.js";
-import { LeaseHeldError, LeaseLostError, withLease } from "../../../dist/control/moving/lease.js";
-import { readLedger } from "../../../dist/control/moving/ledger.js";
-import { Writer } from "../../../dist/control/moving/writer.js";
+import { LeaseHeldError, LeaseLostError, withLease } from "../../../dist/control/actions/lease.js";
+import { readLedger } from "../../../dist/control/actions/ledger.js";
+import { Writer } from "../../../dist/control/actions/writer.js";
 
 /** One versioned record, since a real swarm cannot be made to stall a holder or skew its clock. */
 function recordStore() {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { ownerSpec } from "../../../dist/cluster/specs.js";
-import { atRollbackPace, delaysOf, isRollingBack } from "../../../dist/control/moving/rollback-pace.js";
+import { atRollbackPace, delaysOf, isRollingBack } from "../../../dist/control/actions/rollback/pace.js";
 
 const settings = { FailureAction: "pause", Monitor: 1e8, MaxFailureRatio: 0 };
 const earlier = {

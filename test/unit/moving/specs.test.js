@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { markOf, overridden, ownerSpec, revisionOf } from "../../../dist/cluster/specs.js";
-import { homecoming, steering, withdrawal } from "../../../dist/control/moving/overrides.js";
+import { homecoming, steering, withdrawal } from "../../../dist/control/actions/move/overrides.js";
 
 const steer = steering({ id: "m1", from: "a", method: "overlap" }, ["c"], true);
 const overrides = [steer, withdrawal("m1", ["b"]), homecoming("m1", ["b"])];

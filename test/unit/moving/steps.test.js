@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
 import { digest, overridden } from "../../../dist/cluster/specs.js";
-import { steering } from "../../../dist/control/moving/overrides.js";
-import { carryOut } from "../../../dist/control/moving/steps.js";
-import { awaitReplacement } from "../../../dist/control/moving/watch.js";
-import { Writer } from "../../../dist/control/moving/writer.js";
+import { steering } from "../../../dist/control/actions/move/overrides.js";
+import { move } from "../../../dist/control/actions/move/action.js";
+import { steerStep } from "../../../dist/control/actions/move/steps.js";
+import { carryOut } from "../../../dist/control/actions/runner.js";
+import { awaitReplacement } from "../../../dist/control/actions/move/watch.js";
+import { Writer } from "../../../dist/control/actions/writer.js";
 
 /** A real election takes 20 s, and cannot be made to end between two given calls. */
 async function steerUnder(leader) {
@@ -25,7 +27,7 @@ async function steerUnder(leader) {
   const route = { service: "web", serviceId: "s", from: "a", to: "b", method: "overlap" };
   const journal = { id: "m", ...route, leaving: [], leader: "a", revision: digest(spec), startedAt: 0 };
   const run = { swarm, lease, writer: new Writer(swarm, lease), journal, timeoutMs: 0 };
-  return { written, outcome: await carryOut(run, [{ kind: "steer", override: steering(journal, [], false) }]) };
+  return { written, outcome: await carryOut(move, run, [steerStep(steering(journal, [], false))]) };
 }
 
 test("a move is steered only under the leader that it was cleared under", async () => {

@@ -5,7 +5,7 @@ import { planEvacuation, withNodeLeaving } from "../../../src/planners/explain/e
 import { explainService } from "../../../src/planners/explain/service.js";
 import { exposures } from "../../../src/planners/explain/survival.js";
 import { anyCluster } from "../../support/clusters.js";
-import { cluster } from "../../support/snapshots.js";
+import { cluster, settingsWith } from "../../support/snapshots.js";
 
 const mounts = [{ source: "data" }];
 
@@ -18,7 +18,7 @@ describe("emptying a node", () => {
       huge: { on: [1], cpu: 3.5 },
       logs: { on: [1, 2, 3], mode: "global" },
     };
-    const { moves, remaining } = planEvacuation(cluster({ services }), "n1");
+    const { moves, remaining } = planEvacuation(cluster({ services }), "n1", settingsWith().plan);
     expect(moves).toMatchObject([{ service: "web", from: "n1" }]);
     expect(remaining.map(({ service, reason }) => `${service}: ${reason}`).sort()).toEqual([
       expect.stringMatching(/^db: opted out/),
@@ -32,7 +32,7 @@ describe("emptying a node", () => {
     fc.assert(
       fc.property(anyCluster, (snapshot) => {
         const { id } = snapshot.nodes[0];
-        const { moves, remaining } = planEvacuation(snapshot, id);
+        const { moves, remaining } = planEvacuation(snapshot, id, settingsWith().plan);
         expect(judge(withNodeLeaving(snapshot, id), moves)).toEqual([]);
         const accounted = remaining.reduce((total, { replicas }) => total + replicas, moves.length);
         expect(accounted).toBe(snapshot.tasks.filter((task) => task.node === id).length);

@@ -6,8 +6,11 @@ import { GOALS, objective, scoresOf } from "../../../src/cluster/scores.js";
 import { proposeNow } from "../../../src/planners/propose.js";
 import { PLANNERS } from "../../../src/planners/registry.js";
 import { anyCluster, anyClusterWith, anyGoal, anySeed } from "../../support/clusters.js";
+import { cluster } from "../../support/snapshots.js";
 
-const RUNS = { seed: 1, numRuns: 12 };
+/** Each test generates clusters of its own. SEED=N gives others again. */
+let seed = 1000 * Number(process.env.SEED ?? 1);
+const nextRuns = () => ({ seed: ++seed, numRuns: 12 });
 
 const anyOptions = fc.record({
   maxMoves: fc.constantFrom(0, 1, 3, 10, 10, 10, 100, 100),
@@ -15,6 +18,12 @@ const anyOptions = fc.record({
   polish: fc.boolean(),
   seed: anySeed,
 });
+
+/** Few generated clusters can lose a node. */
+const IMPROVABLE = [
+  cluster({ services: { a: { on: [1], cpu: 0.2 }, b: { on: [2], cpu: 0.2 }, c: { on: [3], cpu: 0.2 } } }),
+  { maxMoves: 10, minGain: 0, polish: false, seed: 1 },
+];
 
 /** Returns the plan's gain. */
 function expectContract(snapshot, choices) {
@@ -40,7 +49,7 @@ describe.each([...Object.keys(PLANNERS), "auto"])("%s is legal, worth its moves 
     const property = fc.property(anyCluster, anyOptions, (snapshot, options) => {
       gains.push(expectContract(snapshot, { ...options, planner, goal: { [goal]: 1 } }));
     });
-    fc.assert(property, RUNS);
+    fc.assert(property, { ...nextRuns(), examples: [IMPROVABLE] });
     expect(gains.filter((gain) => gain > 0).length).toBeGreaterThan(0);
   });
 
@@ -48,6 +57,6 @@ describe.each([...Object.keys(PLANNERS), "auto"])("%s is legal, worth its moves 
     const property = fc.property(anyClusterWith({ together: true }), anyGoal, anyOptions, (snapshot, goal, options) => {
       expectContract(snapshot, { ...options, planner, goal });
     });
-    fc.assert(property, RUNS);
+    fc.assert(property, nextRuns());
   });
 });

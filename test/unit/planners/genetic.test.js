@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Random } from "../../../src/base/random.js";
-import { assignJobs, fitnessOf, PAPER_EVOLUTION, satisfactions } from "../../../src/planners/genetic/assignment.js";
+import { assignJobs, fitnessOf, PAPER_EVOLUTION, satisfactions } from "../../../bench/paper-genetic/assignment.js";
 import { roulette } from "../../../src/planners/genetic/evolution.js";
 import { geneticPlanner } from "../../../src/planners/genetic/planner.js";
 import { meanRawCost, rawPlan } from "../../support/raw-plans.js";

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { Random } from "../../../src/base/random.js";
 import { judge } from "../../../src/cluster/gate.js";
 import { Draft } from "../../../src/planners/model/draft.js";
+import { loadHeatModel, weightsOf } from "../../../src/planners/model/heat-network.js";
 import { Heat } from "../../../src/planners/model/heat.js";
 import { Problem } from "../../../src/planners/model/problem.js";
 import { profilesOf } from "../../../src/planners/model/profiles.js";
@@ -15,7 +16,12 @@ import { cluster } from "../../support/snapshots.js";
 const PRICE = 0.03;
 
 function briefFor(snapshot, historyOf, threshold = 0.85) {
-  const heat = { profiles: profilesOf(snapshot, historyOf), threshold, price: PRICE };
+  const heat = {
+    profiles: profilesOf(snapshot, historyOf),
+    threshold,
+    price: PRICE,
+    weights: weightsOf(loadHeatModel()),
+  };
   return { goal: {}, heat, maxMoves: 10, minGain: 0, timeLimit: 600, iterations: 2, seed: 1, polish: true };
 }
 
@@ -76,13 +82,24 @@ test("smaller replicas make way for a large one that fits nowhere, in threads as
   expect(proposeNow(snapshot, brief).moves).toEqual(moves);
 });
 
-test("a peak counts for more when its hour of the day is about to come again", () => {
+test("a recent peak counts for more than an old one, and more load never looks cooler", () => {
   const snapshot = cluster({ services: { batch: { on: [1], cpu: 0.1 } } });
-  const heatWithPeakAt = (age) => {
-    const cpu = Array.from({ length: 288 }, (_, step) => (288 - step === age ? 4 : 0.1));
+  const heatWith = (peak, age) => {
+    const cpu = Array.from({ length: 288 }, (_, step) => (288 - step === age ? peak : 0.1));
     return new Heat(snapshot, briefFor(snapshot, () => ({ earlier: { cpu, memory: cpu.map(() => 1) } })).heat).of(0);
   };
-  expect(heatWithPeakAt(285)).toBeGreaterThan(2 * heatWithPeakAt(270));
-  expect(heatWithPeakAt(23)).toBeGreaterThan(heatWithPeakAt(20));
-  expect(heatWithPeakAt(20)).toBeGreaterThan(heatWithPeakAt(270));
+  expect(heatWith(4, 1)).toBeGreaterThan(2 * heatWith(4, 200));
+  for (const age of [1, 5, 23, 100, 285]) {
+    const heats = [1, 2.5, 3, 3.4, 3.6, 4].map((peak) => heatWith(peak, age));
+    expect(heats).toEqual(heats.toSorted((a, b) => a - b));
+  }
+});
+
+test("a node is past curing when one of its replicas would make any node hot", () => {
+  const isCurable = (services) => {
+    const snapshot = cluster({ services });
+    return new Heat(snapshot, briefFor(snapshot, () => ({})).heat).hasCurableNode;
+  };
+  expect(isCurable({ giant: { on: [1], cpu: 3.8 } })).toBe(false);
+  expect(isCurable({ a: { on: [1], cpu: 1.9 }, b: { on: [1], cpu: 1.9 } })).toBe(true);
 });

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { HOUR, MINUTE } from "../../../src/base/units.js";
 import { withMoves } from "../../../src/cluster/placement.js";
 import { isWithin, parseTimeWindow } from "../../../src/config/time-windows.js";
-import { ledgerOf } from "../../../src/control/moving/ledger.js";
+import { ledgerOf } from "../../../src/control/actions/ledger.js";
 import { safetyChecksOf } from "../../../src/control/observing/safety-checks.js";
 import { measuredGain } from "../../../src/control/outcomes.js";
 import { crashLoopBlocker } from "../../../src/policy/safety.js";

@@ -9,8 +9,8 @@ import { readPlanFile } from "../../../src/cluster/plan-file.js";
 import { readSnapshot } from "../../../src/cluster/snapshot-file.js";
 import { markOf, ownerSpec } from "../../../src/cluster/specs.js";
 import { loadSettings } from "../../../src/config/load.js";
-import { readLedger } from "../../../src/control/moving/ledger.js";
-import { previousDeploy } from "../../../src/control/moving/previous-spec.js";
+import { readLedger } from "../../../src/control/actions/ledger.js";
+import { previousDeploy } from "../../../src/control/actions/previous-spec.js";
 import { readTimeline } from "../../../src/control/timeline.js";
 import { readApplications } from "../../../src/control/traces/applications.js";
 import { toModelFile } from "../../../src/learning/model-file.js";
@@ -56,7 +56,8 @@ describe.each(["read", "write"])("its database, opened to %s", (access) => {
     const rows = rowsIn(original);
     original.close();
     expect(Object.values(rows).filter((table) => table.length > 0)).toHaveLength(14);
-    expect(rowsIn(open().database)).toMatchObject(rows);
+    const { limit_events: events, ...others } = rows;
+    expect(rowsIn(open().database)).toMatchObject({ ...others, events });
   });
 
   test("gives the load and the traffic that were measured", () => {

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { sum } from "../../../src/base/collections.js";
 import { Random } from "../../../src/base/random.js";
-import { assignJobs, PAPER_EVOLUTION } from "../../../src/planners/genetic/assignment.js";
-import { runJobs } from "../../../src/simulation/jobs/experiment.js";
-import { jobStream, PAPER_JOBS, PAPER_SPEEDS } from "../../../src/simulation/jobs/workload.js";
+import { assignJobs, PAPER_EVOLUTION } from "../../../bench/paper-genetic/assignment.js";
+import { runJobs } from "../../../bench/paper-genetic/jobs/experiment.js";
+import { jobStream, PAPER_JOBS, PAPER_SPEEDS } from "../../../bench/paper-genetic/jobs/workload.js";
 
 const job = (work, release = 0) => ({ kind: "any", release, work, weight: 0.8 });
 const resource = (speed, more) => ({ speed, price: 1, ...more });

@@ -69,7 +69,7 @@ describe("a fault of the database", () => {
   test("a full disk stops reports and rounds, and with room again the same daemon moves", async () => {
     const { store, agents, round, start } = measuredStage();
     store.database.pragma(NO_MORE_ROOM);
-    const fill = store.database.prepare("INSERT INTO limit_events (at, kind, message) VALUES (0, 'reset', ?)");
+    const fill = store.database.prepare("INSERT INTO events (at, kind, message) VALUES (0, 'reset', ?)");
     expect(() => Array.from({ length: 1000 }, () => fill.run("x".repeat(1000)))).toThrow(/full/);
     const [report] = agents.reports(start + 1, 1);
     const long = { ...report, containers: Array.from({ length: 100 }, () => report.containers[0]) };

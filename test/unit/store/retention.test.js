@@ -10,7 +10,7 @@ import { reportOf } from "../../support/reports.js";
 import { stageDaemon } from "../../support/staged-daemon.js";
 
 const RETENTION = { samples: HOUR, rollups: DAY, history: DAY };
-const TABLES = "samples flows rollups series nodes plans moves outcomes limit_events node_states span_tallies";
+const TABLES = "samples flows rollups series nodes plans moves outcomes events node_states span_tallies";
 
 function open(dataDir) {
   const store = Store.open(dataDir, "write");
@@ -36,7 +36,7 @@ function fillWithOldRows({ database, ...store }, addReport) {
     message: "",
     milliseconds: 1,
   });
-  store.limits.record({ at, kind: "reset", message: "" });
+  store.events.add({ at, topic: "limits", kind: "reset", message: "" });
   noteNodeStates(database, [{ id: "gone", state: "ready" }], at);
   new TraceStore(database).addSeconds(new Map([[at, new Tally()]]));
   const firstRow = (table) => JSON.stringify(database.prepare(`SELECT * FROM ${table} WHERE rowid = 1`).get());

@@ -1,0 +1,39 @@
+import { groupBy, indexBy } from "../../base/collections.js";
+import type { Resource } from "../../cluster/snapshot.js";
+import { readNodeLoad } from "../../store/node-load.js";
+import { ROLLUP_PERIOD } from "../../store/samples.js";
+import type { Controller } from "../controller.js";
+
+const POINTS = 240;
+
+/** Mean utilisation in steps of `step` milliseconds. It is null where a node did not report. */
+export type LoadOverTime = {
+  step: number;
+  times: number[];
+  nodes: ({ hostname: string } & Record<Resource, (number | null)[]>)[];
+};
+
+/** `hostnames` is by node id, in the order to show them. */
+export function loadOverTime(
+  { store, settings }: Pick<Controller, "store" | "settings">,
+  hostnames: ReadonlyMap<string, string>,
+  range: number,
+): LoadOverTime {
+  const from = Date.now() - range;
+  const raw = range <= settings.retention.samples;
+  const step = Math.ceil(Math.max(range / POINTS, raw ? 1.5 * settings.agent.interval : ROLLUP_PERIOD));
+  const rows = readNodeLoad(store.database, raw ? "samples" : "rollups", from, step);
+  const times = [...new Set(rows.map((row) => row.at))];
+  const [rowsOf, facts] = [groupBy(rows, (row) => row.nodeId), store.nodeFacts()];
+  const nodes = [...new Set([...hostnames.keys(), ...rowsOf.keys()])].flatMap((id) => {
+    const size = facts.get(id)?.host;
+    if (!size || !rowsOf.has(id)) return [];
+    const byTime = indexBy(rowsOf.get(id)!, (row) => row.at);
+    const shares = (resource: Resource): (number | null)[] =>
+      times.map((at) =>
+        byTime.has(at) ? Math.round((1000 * byTime.get(at)![resource]) / size[resource]) / 1000 : null,
+      );
+    return { hostname: hostnames.get(id) ?? id, cpu: shares("cpu"), memory: shares("memory") };
+  });
+  return { step, times, nodes };
+}
