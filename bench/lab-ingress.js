@@ -1,5 +1,5 @@
 // Moves behind the ingress network on Docker 28 and cgroup v2, in test/lab/modern-vm. Needs root. `--moves` sets how many.
-// It takes about three minutes, and one more for each move.
+// It takes about three minutes, and half a minute more for each move.
 import { runInModernVm } from "../test/support/modern-vm.js";
 
 /** The ports of lab-ingress/servers.js. Each way of stopping that swarmopt advises has a control without it. */

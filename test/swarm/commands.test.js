@@ -6,6 +6,7 @@ import { expectOneLineFailure, scratch } from "../support/cli.js";
 import { Fleet } from "../support/fleet.js";
 import { CLI, finished, startLab, waitFor } from "../support/lab.js";
 import { startProxy } from "../support/proxy.js";
+import { IS_SHORT } from "../support/short.js";
 import { deploy, runningTasks, steadyLoad } from "../support/workloads.js";
 
 const SECRET = "hunter2-in-the-environment";
@@ -40,7 +41,8 @@ afterAll(() => lab?.down());
 
 describe("with no daemon or agents", () => {
   test("a dry run says what it measured, writes nothing to Docker, and changes nothing stored", async () => {
-    expect((await swarmopt("plan")).stdout).toMatch(/node1 .* measured briefly\nnode2 .* estimated \(no agent\)/);
+    const onManager = await finished(lab.spawnOn(1, process.execPath, [CLI, "plan", "--data-dir", lab.dataDir]));
+    expect(onManager.stdout).toMatch(/node1 .* measured briefly\nnode2 .* estimated \(no agent\)/);
     const proxy = await startProxy(lab.socket(1), join(scratch().folder, "proxy.sock"));
     onTestFinished(proxy.close);
     const stored = () =>
@@ -49,7 +51,7 @@ describe("with no daemon or agents", () => {
     const { code, stdout } = await lab.swarmopt(["plan", "--dry-run"], { env: proxy.env });
 
     expect(code).toBe(0);
-    // Through a proxy it sees node1's tasks, and nothing of what else runs there.
+    // From another machine it sees node1's tasks, and nothing of what else runs there.
     expect(stdout).toMatch(/node1 .* estimated/);
     expect(stdout).toMatch(/web\.\d +node1 +node[23] +node1 CPU/);
     expect(new Set(proxy.seen.map(({ method }) => method))).toEqual(new Set(["GET"]));
@@ -89,7 +91,7 @@ describe("with no daemon or agents", () => {
     expectOneLineFailure(await swarmopt("apply", file(), "--yes"), /cannot move/);
   });
 
-  test("move needs leave to restart a lone replica", async () => {
+  test.skipIf(IS_SHORT)("move needs leave to restart a lone replica", async () => {
     const move = ["move", "admin", "--from", "node1", "--to", "node3"];
     expectOneLineFailure(await swarmopt(...move), /swarmopt set admin move=restart/);
     expectOneLineFailure(await swarmopt(...move.with(5, "nod3")), /Did you mean node3\?/);

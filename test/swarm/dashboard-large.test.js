@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { launchBrowser, openPage } from "../support/browser.js";
 import { startDemo } from "../support/daemons.js";
+import { IS_SHORT } from "../support/short.js";
 
 let demo;
 let browser;
@@ -30,13 +31,13 @@ test("a long table starts short, and is searched whole", async () => {
   const { page } = await open("traffic");
   await page.getByRole("button", { name: /Show all/ }).waitFor();
   expect(await page.locator("tbody tr").count()).toBe(20);
-  const quietest = (await (await fetch(`${demo.url}api/overview`)).json()).traffic.at(-1);
+  const quietest = (await (await page.request.get(`${demo.url}api/overview`)).json()).traffic.at(-1);
   await page.getByRole("searchbox").fill(`${quietest.from} ${quietest.to}`);
   await expect.poll(() => page.locator("tbody td:first-child").allTextContents()).toEqual([quietest.from]);
   await page.close();
 });
 
-test("a chart gives its latest figures, and a hidden line stays hidden after a refresh", async () => {
+test.skipIf(IS_SHORT)("a chart gives its latest figures, and a hidden line stays hidden after a refresh", async () => {
   const { page } = await open("load");
   const mean = page.locator(".u-series", { hasText: "mean" }).first();
   await mean.waitFor();

@@ -6,6 +6,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { Fleet } from "../support/fleet.js";
 import { CLI, finished, IMAGE, startLab, waitFor } from "../support/lab.js";
 import { startProxy } from "../support/proxy.js";
+import { IS_SHORT } from "../support/short.js";
 import { deploy } from "../support/workloads.js";
 
 let lab;
@@ -135,28 +136,31 @@ test("a stack service waits for its node, keeps its way back, and returns on its
   expect(await runningIds("shop_db")).toEqual(tasks);
 });
 
-test("replicas with data on several nodes neither start empty nor join another's volume, over two drains", async () => {
-  await deploy(lab, "store", { replicas: 2, on: [2, 3], flags: VOLUME("store") });
-  const stays = (await lab.runningTasks("store")).find(({ NodeID }) => NodeID === lab.nodeId(3)).ID;
-  await drain("node2");
-  await awaitPending("store");
-  expect(await runningIds("store")).toEqual([stays]);
-  expect((await swarmopt("explain", "store")).stdout).toMatch(/node1 +0 +no +constraint: a drain tied it/);
+test.skipIf(IS_SHORT)(
+  "replicas with data on several nodes neither start empty nor join another's volume, over two drains",
+  async () => {
+    await deploy(lab, "store", { replicas: 2, on: [2, 3], flags: VOLUME("store") });
+    const stays = (await lab.runningTasks("store")).find(({ NodeID }) => NodeID === lab.nodeId(3)).ID;
+    await drain("node2");
+    await awaitPending("store");
+    expect(await runningIds("store")).toEqual([stays]);
+    expect((await swarmopt("explain", "store")).stdout).toMatch(/node1 +0 +no +constraint: a drain tied it/);
 
-  await drain("node3");
-  await docker("service", "update", "-d", "--no-resolve-image", "--label-add", "edited=meanwhile", "store");
-  expect((await swarmopt("recover")).stdout).toMatch(/Renewed the waiting task of store/);
-  await set("active", 2);
-  await awaitOn("store", [2]);
-  expect((await swarmopt("recover")).stdout).toMatch(/store stays tied to node/);
-  await set("active", 3);
-  await awaitOn("store", [2, 3]);
-  const tasks = await runningIds("store");
-  // The tie stays for as long as Swarm watches the last update.
-  await waitFor("the tie to go", async () => (await swarmopt("recover")).stdout.includes("Took out the tie"));
-  await expectNothingLeft();
-  expect([await everOn("store"), await runningIds("store")]).toEqual([[2, 3], tasks]);
-});
+    await drain("node3");
+    await docker("service", "update", "-d", "--no-resolve-image", "--label-add", "edited=meanwhile", "store");
+    expect((await swarmopt("recover")).stdout).toMatch(/Renewed the waiting task of store/);
+    await set("active", 2);
+    await awaitOn("store", [2]);
+    expect((await swarmopt("recover")).stdout).toMatch(/store stays tied to node/);
+    await set("active", 3);
+    await awaitOn("store", [2, 3]);
+    const tasks = await runningIds("store");
+    // The tie stays for as long as Swarm watches the last update.
+    await waitFor("the tie to go", async () => (await swarmopt("recover")).stdout.includes("Took out the tie"));
+    await expectNothingLeft();
+    expect([await everOn("store"), await runningIds("store")]).toEqual([[2, 3], tasks]);
+  },
+);
 
 test("a drain that would lose data or restart other replicas is refused, and leaves all as it was", async () => {
   await deploy(lab, "cache", { on: [2], flags: ["--mount", "type=volume,target=/scratch"] });

@@ -102,7 +102,7 @@ test.skipIf(IS_SHORT)("rebalance finds two chatty services unaided, and takes th
   expect(await nodesOf("store")).toEqual([host]);
 });
 
-test("rl spreads a memory-heavy service that starts on one node", async () => {
+test.skipIf(IS_SHORT)("rl spreads a memory-heavy service that starts on one node", async () => {
   await deploy(lab, "hoard", { replicas: 4, on: [2], workload: steadyLoad(0.02, 60) });
   await measuredSnapshot(({ tasks }) => tasks.every((task) => task.memory > 60 * 2 ** 20));
   const { stdout } = await fleet.run(1, "rebalance", "--planner", "rl", "--no-polish", "--format", "json");

@@ -58,7 +58,7 @@ test("top shows a worker's tasks from the manager, with totals", async () => {
   expect(web.usage.cpu).toBeGreaterThan(0.15);
   expect(web.usage.cpu).toBeLessThan(0.45);
   expect((await swarmopt("top", "tasks", "--filter", "NODE2", "--sort", "name", "--limit", "2")).stdout).toMatch(
-    /^TASK .*\ndb\.1 +node2 .*\nweb\.1 .*\n$/,
+    /^TASK .*\ndb\.1 +node2 .*\nweb\.1 .*\n\nThis is the latest sample/,
   );
   expect((await swarmopt("top")).stdout).toMatch(/node3 +0 +not measured/);
 });
@@ -117,11 +117,17 @@ test.skipIf(IS_SHORT)("history gives a plan's predicted and measured gain", asyn
 
 test("drain names what cannot move, moves the rest first, and returns when the node is empty", async () => {
   const before = await taskCounts(lab);
+  const moving = before[1] - 1;
   expect((await swarmopt("drain", "node2", "--dry-run")).stdout).toMatch(
-    /2 replicas can move first[^]*db +local volume data +waits for node2: DOWN until the node returns/,
+    new RegExp(
+      `${moving} replicas can move first[^]*db +local volume data +waits for node2: DOWN until the node returns`,
+    ),
   );
   expect(await taskCounts(lab)).toEqual(before);
-  expect(await json("drain", "node2", "--yes")).toMatchObject({ results: [{ ok: true }, { ok: true }], short: ["db"] });
+  expect(await json("drain", "node2", "--yes")).toMatchObject({
+    results: Array.from({ length: moving }, () => ({ ok: true })),
+    short: ["db"],
+  });
   const counts = await taskCounts(lab);
   expect([counts[1], counts[0] + counts[2]]).toEqual([0, 3]);
   expect((await lab.api(1, "GET", `/nodes/${lab.nodeId(2)}`)).Spec).toMatchObject({

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Fleet } from "../support/fleet.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
 import { kernelLimits, taskContainer } from "../support/lab-limits.js";
+import { IS_SHORT } from "../support/short.js";
 
 let lab;
 let fleet;
@@ -115,7 +116,7 @@ test("writers on two managers lose nothing, and a move obeys what they set", asy
   expect(settings.filter(({ source }) => source === "set").map(({ key }) => key)).toEqual(["move", "apart"]);
 });
 
-test("uninstall lists the record and removes it, and calls only real labels kept", async () => {
+test.skipIf(IS_SHORT)("uninstall lists the record and removes it, and calls only real labels kept", async () => {
   const survey = await json(2, "uninstall", "--dry-run");
   expect(survey.configs).toContain("swarmopt-settings");
   expect(survey.kept).toEqual([{ kind: "service", name: "shop_db", labels: ["swarmopt.cpuset"] }]);
