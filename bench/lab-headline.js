@@ -1,4 +1,5 @@
 // A lopsided swarm under load: left alone, after `swarmopt rebalance`, and after three ways of forcing updates.
+// It takes about a quarter of an hour for each repeat.
 import { mean, sum } from "../dist/base/collections.js";
 import { isHeavy, LAYOUTS, NODE, SERVICES, Shop } from "./lab-headline/shop.js";
 import { Stage } from "./lab-serving/stage.js";
