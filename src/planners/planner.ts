@@ -6,7 +6,7 @@ import type { Snapshot } from "../cluster/snapshot.js";
 import type { PlannerChoice } from "../config/sections/plan.js";
 import type { Draft, Solution } from "./model/draft.js";
 import type { HeatBrief } from "./model/heat.js";
-import type { Pheromones, Trails } from "./pheromones.js";
+import type { Pheromones, StandingPlan, Trails } from "./pheromones.js";
 
 export type PlanOptions = {
   planner: PlannerChoice;
@@ -26,6 +26,8 @@ export type PlanOptions = {
   modelDir?: string;
   /** What the ants laid in the round before. */
   pheromones?: Pheromones;
+  /** It is proposed again, unless the search finds a clearly better one. */
+  standing?: StandingPlan;
 };
 
 export type Proposal = {

@@ -9,7 +9,7 @@ import { packExactly } from "../exact/pack.js";
 import { Draft, type Solution } from "../model/draft.js";
 import { Problem } from "../model/problem.js";
 import { sequence } from "../model/sequence.js";
-import type { Scent } from "../pheromones.js";
+import { movesOf, type Scent } from "../pheromones.js";
 import type { PlanOptions } from "../planner.js";
 import { plannerNamed } from "../registry.js";
 import { Annealer, type Round } from "../search/annealer.js";
@@ -38,6 +38,8 @@ export type Jobs = {
     input: { start: Solution; budget: number; seed: number; round: Omit<Round, "deadline">; allowance: Allowance };
     output: Entry & { budget: number };
   };
+  /** An earlier plan under today's load, if all of its moves are still legal and worth making. */
+  restore: { input: Scent[]; output: Entry | undefined };
   order: { input: Solution; output: Relocation[] };
 };
 export type Job = { [Kind in keyof Jobs]: { kind: Kind; input: Jobs[Kind]["input"] } }[keyof Jobs];
@@ -99,6 +101,8 @@ export class JobRunner {
         return this.exact(input);
       case "anneal":
         return this.anneal(input);
+      case "restore":
+        return this.restore(input);
       case "order":
         return this.order(input);
     }
@@ -131,6 +135,14 @@ export class JobRunner {
     const narrowed = draft.budget;
     draft.budget = this.budget;
     return { ...this.entry(annealer.finish()), budget: narrowed };
+  }
+
+  private restore(moves: Scent[]): Entry | undefined {
+    const { draft } = this;
+    for (const { task, node } of movesOf(draft.problem, moves))
+      if (draft.problem.movable.includes(task) && draft.layout.admits(task, node)) draft.move(task, node);
+    if (draft.settle()) trim(draft);
+    return draft.moves === moves.length ? this.entry(draft.save()) : undefined;
   }
 
   private order(solution: Solution): Relocation[] {

@@ -18,6 +18,8 @@ const SEARCH = "search";
 const EXACT = "exact";
 /** A smaller lead than this is rounding. */
 const TIE = 1e-12;
+/** The share of the best plan's gain that the standing plan must keep, to stay. */
+const STILL_GOOD = 0.98;
 
 type Contender = { planner: string; raw: Entry; best: Entry };
 type Survey = Jobs["survey"]["output"];
@@ -67,6 +69,8 @@ class Portfolio {
       yield* this.polishBest();
       this.late ||= performance.now() >= this.timeBudget.deadline;
     }
+    contenders.sort(byMerit);
+    yield* this.keepStandingPlan();
     return yield* this.conclude();
   }
 
@@ -147,12 +151,24 @@ class Portfolio {
     }
   }
 
-  /** The best plan that the gate passes. */
+  /** Local search ends on any of many near-equal plans, so without this a recommendation would change in every round. */
+  private *keepStandingPlan(): Work<void> {
+    const { contenders, options, survey } = this;
+    const [leader, maker] = [contenders[0], contenders.find(({ planner }) => planner === options.standing?.planner)];
+    if (!leader || !maker || !options.standing?.moves.length) return;
+    const outcome = (yield* ask("restore", [options.standing.moves]))[0]!;
+    const gainOf = ({ total }: Entry): number => survey.empty.total - total;
+    if (!("output" in outcome) || !outcome.output || gainOf(outcome.output) < STILL_GOOD * gainOf(leader.best)) return;
+    maker.best = outcome.output;
+    contenders.unshift(...contenders.splice(contenders.indexOf(maker), 1));
+  }
+
+  /** The first contender's plan that the gate passes. */
   private *conclude(): Work<Proposal> {
     const { contenders, failures, warnings, leastNodes, pheromones } = this;
     const { empty } = this.survey;
     const cutShort = this.options.iterations !== undefined && this.late;
-    for (contenders.sort(byMerit); contenders.length > 0; contenders.shift()) {
+    for (; contenders.length > 0; contenders.shift()) {
       const { planner, best } = contenders[0]!;
       const outcome = (yield* ask("order", [best.solution]))[0]!;
       if (!("output" in outcome)) {

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { PheromoneMemory } from "../../../src/planners/pheromones.js";
 import { proposeNow } from "../../../src/planners/propose.js";
 import { cluster } from "../../support/snapshots.js";
@@ -36,4 +36,41 @@ test.each(["aco", "ceas"])("%s passes over pheromones for services and nodes tha
   ];
   const options = { planner, goal: { balance: 1 }, maxMoves: 3, minGain: 0, timeLimit: 600, iterations: 2, seed: 1 };
   expect(proposeNow(snapshot, { ...options, pheromones: { [planner]: gone } })).toEqual(proposeNow(snapshot, options));
+});
+
+describe("a standing plan", () => {
+  const options = { planner: "auto", goal: { balance: 1 }, maxMoves: 3, minGain: 0, timeLimit: 600, iterations: 1 };
+  const ask = (propose, swarm, seed) => propose(swarm, { ...options, polish: true, seed });
+  const routes = ({ moves }) => moves.map(({ task, to }) => `${task} ${to}`).toSorted();
+  const withTasks = (change) => ({ ...snapshot, tasks: snapshot.tasks.map((task) => ({ ...task, ...change(task) })) });
+
+  test("stays while load only wavers", async () => {
+    const plansOf = async (propose) => {
+      const plans = new Set();
+      for (let round = 0; round < 8; round++) {
+        const wavering = withTasks(({ service }) => (service === `s${round}` ? { cpu: 0.404 } : {}));
+        plans.add(routes(await ask(propose, wavering, round)).join());
+      }
+      return plans.size;
+    };
+    expect(await plansOf(proposeNow)).toBeGreaterThan(4);
+    expect(await plansOf(new PheromoneMemory().around(proposeNow))).toBe(1);
+  });
+
+  test("gives way to a clearly better one", async () => {
+    const propose = new PheromoneMemory().around(proposeNow);
+    const { moves } = await ask(propose, snapshot, 1);
+    const staying = snapshot.tasks.find(({ id }) => !moves.some(({ task }) => task === id));
+    const grown = withTasks(({ id }) => (id === staying.id ? { cpu: 1 } : {}));
+    expect((await ask(propose, grown, 1)).moves.map(({ task }) => task)).toContain(staying.id);
+  });
+
+  test("falls when one of its targets closes", async () => {
+    const propose = new PheromoneMemory().around(proposeNow);
+    const [{ to }] = (await ask(propose, snapshot, 1)).moves;
+    const nodes = snapshot.nodes.map((node) => (node.id === to ? { ...node, availability: "pause" } : node));
+    const { moves, warnings } = await ask(propose, { ...snapshot, nodes }, 1);
+    expect(moves.map((move) => move.to)).not.toContain(to);
+    expect([moves.length, warnings]).toEqual([3, []]);
+  });
 });
