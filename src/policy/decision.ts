@@ -49,7 +49,7 @@ const NEARLY_ALL = 0.85;
 /** A search against heat has few tasks in play, and has converged by then. */
 const COOLING_ITERATIONS = 10;
 /** A round recurs on a busy manager, so it takes only these parts of the time limit: for the goal, each shorter try, and heat. */
-const SHARE_OF_TIME = { whole: 0.16, shorter: 0.04, cooling: 0.16 };
+const SHARE_OF_TIME = { whole: 0.125, shorter: 0.04, cooling: 0.125 };
 const NO_CAUSE = "The plan relieves no hot node and fills no empty one (policy.trigger).";
 
 export function objectionTo(

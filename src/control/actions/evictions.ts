@@ -29,7 +29,8 @@ type Finding = Omit<CurableBlocker, "code"> & { guests: Guest[] };
 const NO_LOAD = { outside: { cpu: 0, memory: 0 }, data: "estimated", failureRate: 0, price: 0 } as const;
 
 function* failedConstraints({ node, guests }: Occupancy): Generator<Finding> {
-  for (const [service, own] of groupBy(guests, (guest) => guest.service)) {
+  const constrained = guests.filter(({ service }) => service.constraints.length > 0);
+  for (const [service, own] of groupBy(constrained, (guest) => guest.service)) {
     const unmet = constraintChecker(service.constraints)({ ...node, ...NO_LOAD });
     if (unmet !== undefined)
       yield {
@@ -126,7 +127,8 @@ function surveyOf(state: SwarmState): Survey {
   for (const node of state.nodes) {
     const guests = (tasksOn.get(node.id) ?? []).flatMap((task) => {
       const service = services.get(task.serviceId);
-      return service ? { ...task, service, finished: hasEnded(task) } : [];
+      const { id, reservations, genericResources: held } = task;
+      return service ? { id, reservations, genericResources: held, service, finished: hasEnded(task) } : [];
     });
     const occupancy = { node, guests, engine };
     const hasFinishedJobs = guests.some(({ finished, reservations }) => finished && reservations);
@@ -149,6 +151,13 @@ export function evictionsByWrite(state: SwarmState, nodeId: string, arriving?: L
   const { reservations, genericResources: wanted } = arriving;
   const guest = { service: arriving, reservations, genericResources: wanted, finished: false };
   return evictionsIn({ ...occupancy, guests: [...occupancy.guests, guest] });
+}
+
+/** Whether every node can bear a write, also with one more task that holds no generic resource. */
+export function bearsEveryWrite(state: SwarmState): boolean {
+  return [...surveyOf(state).values()].every(
+    ({ evictions, hasFinishedJobs }) => !hasFinishedJobs && evictions.length === 0,
+  );
 }
 
 /** What such a write would do, as a clause such as "would stop tasks of billing, because …". Undefined if nothing. */

@@ -2,7 +2,9 @@ import { indexBy } from "../../../base/collections.js";
 import type { Blocker } from "../../../cluster/blocker.js";
 import { moveMethod } from "../../../cluster/pins.js";
 import type { Service, Snapshot } from "../../../cluster/snapshot.js";
+import { PAUSED_LABEL, TARGET_LABEL } from "../../../cluster/specs.js";
 import type { LiveNode, SwarmState } from "../../../cluster/swarm.js";
+import { bearsEveryWrite } from "../evictions.js";
 import { NodeWrites } from "./node-writes.js";
 
 function refusalsAmong(
@@ -20,9 +22,12 @@ function refusalsAmong(
 export function withBarredNodes(snapshot: Snapshot, state: SwarmState): Snapshot {
   const live = indexBy(state.services, ({ id }) => id);
   const nodes = state.nodes.filter(({ availability }) => availability === "active");
+  // The usual case, which spares a look at every pair of a service and a node.
+  const isClear =
+    bearsEveryWrite(state) && !nodes.some(({ labels }) => PAUSED_LABEL in labels || TARGET_LABEL in labels);
   const services = snapshot.services.map((service): Service => {
     const own = live.get(service.id ?? "");
-    if (own?.replicas === undefined) return service;
+    if (own?.replicas === undefined || (isClear && !own.genericResources)) return service;
     const writes = new NodeWrites(state, own, moveMethod(service, own.replicas));
     const barredFrom = refusalsAmong(nodes, (node) => writes.whyNotFrom(node));
     const barredTo = refusalsAmong(nodes, (node) => writes.whyNotTo(node));
