@@ -90,7 +90,7 @@ export async function main(words: string[]): Promise<void> {
       if (codeOf(error) !== "EPIPE") process.exitCode = 1;
     });
 
-  const parser = yargs(words.length === 0 ? ["--help"] : words)
+  const parser = yargs(words.length === 0 || words[0] === "help" ? [...words.slice(1), "--help"] : words)
     .scriptName("swarmopt")
     .usage("Rebalances a Docker Swarm by measured load.\n\n$0 <command> [flags]")
     .parserConfiguration({ "camel-case-expansion": false, "parse-numbers": false, "dot-notation": false })

@@ -9,11 +9,14 @@ export const TRAIN_COMMANDS: Command[] = [
       model: {
         type: "string",
         choices: ["rl", "heat", "alphar", "all"],
-        describe: "The policy to train [default: all]",
+        describe: "rl plans moves, heat foresees hot nodes from stored history, and alphar sets limits [default: all]",
       },
       seed: { type: "string", describe: "The seed of the training [default: 1, which gives the shipped weights]" },
       "dry-run": { type: "boolean", describe: "Train and compare, but write nothing" },
-      out: { type: "string", describe: "Train on generated load alone, and write the weights to this folder" },
+      out: {
+        type: "string",
+        describe: "Train rl and alphar on generated load alone, and write the weights to this folder",
+      },
       ...FORMAT_FLAGS,
     },
     examples: [

@@ -72,9 +72,7 @@ export const run: Run = async ({ settings, format, text, has }) => {
   // Training takes minutes, so a database or folder that cannot be used is reported first.
   if (out === undefined) await Store.using(settings.dataDir, "read", () => {});
   if (folder !== undefined) prepareModelFolder(folder);
-  note(
-    `Training on ${out === undefined ? "generated load, then on stored history" : "generated load"}; Docker is not used.`,
-  );
+  note(`Training; Docker is not used.${out === undefined ? ` The stored history is in ${settings.dataDir}.` : ""}`);
 
   const outcomes: TrainingReport[] = [];
   for (const [model, trainer] of Object.entries(TRAINERS)) {

@@ -23,7 +23,7 @@ function methodLines({ methods, planner: asked }: Plan): string[] {
   });
   // Under auto each method gets only a moment, so the others' figures say little. The JSON has them.
   const shown = asked === "auto" ? results.slice(0, 1) : results;
-  return shown.length === 0 ? [] : wrap(`Best gain: ${shown.join("; then ")}.`);
+  return shown.length === 0 ? [] : wrap(`Best gain over today: ${shown.join("; then ")}.`);
 }
 
 function boundLines({ leastNodes, after: { nodesUsed } }: Plan): string[] {

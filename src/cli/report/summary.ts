@@ -41,16 +41,24 @@ export function headline({ hours, nodes, replicas }: Comparison, source: string)
 }
 
 export function legend({ hot }: Comparison): string {
-  return `Overload is the time that nodes spent above ${percent(hot)} CPU or memory. Returns are moves back to a node within the hour. The planners obey the gate's rules, and the evictor only its pins: a service with a replica on every node, for one, cannot move without bunching up.`;
+  return `Overload is the time that nodes spent above ${percent(hot)} CPU or memory. Returns are moves back to a node within the hour. The planners obey every rule and cool-down, and the evictor only the pins.`;
 }
 
 /** What the names of the two peers stand for, and how much any contender was free to move. */
-export function peerNotes({ results, replicas, pinnedReplicas }: Comparison): string[] {
+export function peerNotes({ results, replicas, pinnedReplicas, evenReplicas, polish }: Comparison): string[] {
   const { low, high } = results[1]!.thresholds!;
   return [
     pinnedReplicas > 0
       ? `The config pins ${pinnedReplicas} of ${plural(replicas, "replica")}, for the evictor too.`
-      : "Every replica is taken to be free to move. On a real swarm few are, so pin the others with the config's services rules.",
+      : "No replica is pinned. On a real swarm most are, so pin those with the config's services rules.",
+    ...(evenReplicas > 0
+      ? [
+          `${evenReplicas} of the replicas belong to services with as many on every node, which the planners may not bunch up. For a trace, try other --nodes.`,
+        ]
+      : []),
+    polish
+      ? "Local search polished each planner's plans; --no-polish leaves it out."
+      : "The planners ran without local search.",
     "spread: the first placement, left alone, as Swarm leaves it.",
     `evictor: moves replicas from nodes above ${level(high)} to nodes below ${level(low)}, which gave it the least overload in hindsight. The second table shows how much overload it leaves with fewer moves.`,
   ];

@@ -1,4 +1,4 @@
-import { groupBy } from "../../base/collections.js";
+import { groupBy, sum } from "../../base/collections.js";
 import { HOUR } from "../../base/units.js";
 import { pinsOf } from "../../cluster/pins.js";
 import { withSettings } from "../../config/overlay.js";
@@ -25,6 +25,10 @@ export type Comparison = {
   replicas: number;
   /** How many of the replicas no contender may move. */
   pinnedReplicas: number;
+  /** How many belong to a service that fills every node evenly, which a planner may not bunch up. */
+  evenReplicas: number;
+  /** Whether local search improved the planners' plans. */
+  polish: boolean;
   hours: number;
   stepSeconds: number;
   hot: number;
@@ -72,11 +76,14 @@ export async function compare(
     results.push(result(planner, await replay(scenario, unattended(scenario, { ...settings, plan }), hot, onStep)));
   }
   const { swarm, replicas, steps, step } = scenario;
+  const sizes = [...groupBy(replicas, ({ service }) => service).values()].map(({ length }) => length);
   const hours = (steps * step) / HOUR;
   return {
     nodes: swarm.nodes.length,
     replicas: replicas.length,
     pinnedReplicas: replicas.filter(({ service }) => pinned.has(service)).length,
+    evenReplicas: sum(sizes.filter((size) => size % swarm.nodes.length === 0)),
+    polish: settings.plan.polish,
     hours,
     stepSeconds: step / 1000,
     hot,

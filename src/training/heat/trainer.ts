@@ -89,7 +89,9 @@ async function challenge(settings: Settings, seed: number, say: (progress: strin
     const needed = `${formatDuration(NEEDED.time)} of load from ${NEEDED.replicas} replicas`;
     return {
       trials: [],
-      notes: [`It was not trained: it needs ${needed}, and ${dataDir} holds less. Let swarmopt daemon run for longer.`],
+      notes: [
+        `It was not trained: it needs ${needed}, and found less in ${dataDir}. Check --data-dir, or let swarmopt daemon run for longer.`,
+      ],
     };
   }
   const result = await improveHeat(trace, settings, { seed, say });

@@ -41,3 +41,21 @@ test("compare takes the step from the samples' times, and says what it passed ov
   expect(stdout).toBe(run("--step", "1m").stdout);
   expect(stdout).not.toBe(run("--step", "5m").stdout);
 });
+
+test("compare says which replicas cannot move, and whether local search ran", () => {
+  const rows = [1, 2, 3].map((replica) => `web,${replica},cpu,1,2,3`);
+  const trace = scratch().write(
+    "load.csv",
+    ["service,replica,resource,s0,s1,s2", ...rows, "db,1,cpu,1,1,1"].join("\n"),
+  );
+  const run = (...flags) =>
+    swarmopt(["compare", trace, "--planner", "aco", "--report", "none", ...flags]).stdout.replace(/\s+/g, " ");
+  expect(run("--nodes", "3")).toMatch(/3 of the replicas belong.*Local search polished/);
+  const raw = run("--nodes", "4", "--no-polish");
+  expect(raw).toContain("without local search");
+  expect(raw).not.toContain("bunch up");
+});
+
+test("help before a command is that command's help", () => {
+  expect(swarmopt(["help", "compare"])).toMatchObject({ code: 0, stdout: swarmopt(["compare", "--help"]).stdout });
+});
