@@ -75,3 +75,20 @@ export function readWeights(kind: ModelKind, parameters: Parameters, path: strin
   const file = readDocument(path, { name: "model", schema: modelFileSchema, limits: LIMITS, cure: CURE });
   return loadWeights(kind, parameters, file, `The model ${path}`);
 }
+
+/** The user's model if there is a valid one, or else the shipped one. `onFault` is told why theirs was passed over. */
+export function readOwnOrShipped<Model>(
+  kind: ModelKind,
+  read: (path: string) => Model,
+  modelDir?: string,
+  onFault?: (message: string) => void,
+): Model {
+  const [chosen, shipped] = [modelPath(kind, modelDir), modelPath(kind)];
+  try {
+    return read(chosen);
+  } catch (error) {
+    if (chosen === shipped || !(error instanceof UserError)) throw error;
+    onFault?.(error.message);
+    return read(shipped);
+  }
+}

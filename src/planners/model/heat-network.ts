@@ -1,7 +1,6 @@
-import { UserError } from "../../base/errors.js";
 import { Random } from "../../base/random.js";
 import { Parameters } from "../../learning/layers.js";
-import { type ModelKind, modelPath, readWeights } from "../../learning/model-file.js";
+import { type ModelKind, readOwnOrShipped, readWeights } from "../../learning/model-file.js";
 import type { Tensor } from "../../learning/tensor.js";
 
 /**
@@ -59,16 +58,8 @@ function readHeatModel(path: string): HeatModel {
   return model;
 }
 
-/** The user's model if there is a valid one, or else the shipped one. `onFault` is told why theirs was passed over. */
 export function loadHeatModel(modelDir?: string, onFault?: (message: string) => void): HeatModel {
-  const [chosen, shipped] = [modelPath(HEAT_MODEL, modelDir), modelPath(HEAT_MODEL)];
-  try {
-    return readHeatModel(chosen);
-  } catch (error) {
-    if (chosen === shipped || !(error instanceof UserError)) throw error;
-    onFault?.(error.message);
-    return readHeatModel(shipped);
-  }
+  return readOwnOrShipped(HEAT_MODEL, readHeatModel, modelDir, onFault);
 }
 
 function spanOf(age: number): number {

@@ -84,7 +84,6 @@ export class JobRunner {
 
   private outputOf({ kind, input }: Job): Jobs[keyof Jobs]["output"] {
     const { draft, budget, setUpTime } = this;
-    const isCalm = draft.objective.heat?.heat.hasCurableNode === false;
     switch (kind) {
       case "survey":
         return {
@@ -92,7 +91,7 @@ export class JobRunner {
           budget,
           scale: scaleOf(draft),
           setUpTime,
-          isCalm,
+          isCalm: draft.objective.heat?.heat.hasCurableNode === false,
           nodes: draft.problem.nodeCount,
         };
       case "method":
@@ -140,7 +139,7 @@ export class JobRunner {
   private restore(moves: Scent[]): Entry | undefined {
     const { draft } = this;
     for (const { task, node } of movesOf(draft.problem, moves))
-      if (draft.problem.movable.includes(task) && draft.layout.admits(task, node)) draft.move(task, node);
+      if (draft.problem.isMovable[task] && draft.layout.admits(task, node)) draft.move(task, node);
     if (draft.settle()) trim(draft);
     return draft.moves === moves.length ? this.entry(draft.save()) : undefined;
   }

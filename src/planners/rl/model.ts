@@ -1,7 +1,6 @@
-import { UserError } from "../../base/errors.js";
 import { Random } from "../../base/random.js";
 import { Parameters } from "../../learning/layers.js";
-import { type ModelFile, type ModelKind, modelPath, readWeights } from "../../learning/model-file.js";
+import { type ModelFile, type ModelKind, readOwnOrShipped, readWeights } from "../../learning/model-file.js";
 import { MoveNetwork } from "./move-network.js";
 import { SKILL_NAMES, type SkillName, SKILLS } from "./skills.js";
 
@@ -28,14 +27,6 @@ export function readRlModel(path: string): RlModel {
   return { ...model, training: readWeights(RL_MODEL, model.parameters, path).training };
 }
 
-/** The user's model if there is a valid one, or else the shipped one. `onFault` is told why theirs was passed over. */
 export function loadRlModel(modelDir?: string, onFault?: (message: string) => void): RlModel {
-  const [chosen, shipped] = [modelPath(RL_MODEL, modelDir), modelPath(RL_MODEL)];
-  try {
-    return readRlModel(chosen);
-  } catch (error) {
-    if (chosen === shipped || !(error instanceof UserError)) throw error;
-    onFault?.(error.message);
-    return readRlModel(shipped);
-  }
+  return readOwnOrShipped(RL_MODEL, readRlModel, modelDir, onFault);
 }
