@@ -36,6 +36,7 @@ export const settingsSchema = z.strictObject({
   dataDir: text.optional(),
   secretsDir: text.optional(),
   logLevel: word(["debug", "info", "warn", "error"]).default("info"),
+  nodeImage: text.default("node:22-slim"),
   optIn: flag.default(false),
   sharedPaths: list
     .refine((paths) => paths.every((path) => path.startsWith("/")), "expected absolute paths")
