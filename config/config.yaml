@@ -11,6 +11,9 @@
 # One of debug, info, warn and error.
 # logLevel: info
 
+# The stock Node image on which one-off jobs run, such as copying a volume. Every node must be able to pull it.
+# nodeImage: node:22-slim
+
 daemon:
   # "recommend" stores and logs each plan. "apply" also carries it out.
   # mode: recommend
@@ -84,6 +87,16 @@ move:
   # The wait after moving a service that has no health check, before the next move.
   # settle: 15s
 
+# Services whose data is on a node's own disk.
+data:
+  # Whether the daemon ties each new service to the node that holds its data: auto, always or never.
+  # "auto" does so when daemon.mode is apply.
+  # keep: auto
+  # The most that a copy may send, such as 25MB/s or 200Mbit/s. By default there is no limit.
+  # rate: 25MB/s
+  # The only times at which an unattended run may move data, written as safety.windows is. With none, it never does.
+  # windows: []
+
 load:
   # A task's load is this percentile of its samples over this window.
   # percentile: 90
@@ -153,6 +166,9 @@ retention:
 # services:
 #   - name: "shop_admin"
 #     move: overlap
+#   - name: "wiki"
+#     move: with-data
+#     moveBinds: [/srv/wiki]
 #   - stack: "monitoring"
 #     enable: false
 #   - name: "shop_*"

@@ -42,8 +42,7 @@ export function readConfigFile(file: string): ConfigFile {
     if (entry && Array.isArray(value))
       return value.map((item, index) => tidy(item, entry, [...written, index], [...path, index]));
     // YAML parts [Sat,Sun 02:00-05:00] at the comma, which would open all of Saturday.
-    if (pathText(path) === "safety.windows" && Array.isArray(value) && placeOf(written)?.isBareList)
-      return value.join();
+    if (path.at(-1) === "windows" && Array.isArray(value) && placeOf(written)?.isBareList) return value.join();
     const shape = sectionOf(schema);
     if (!shape) return value;
     if (!isTree(value))

@@ -3,12 +3,13 @@ import { z } from "zod";
 import { DAY, HOUR, MINUTE, SECOND } from "../base/units.js";
 import { spelled, word } from "../base/validate.js";
 import { READERS } from "../cluster/label-values.js";
+import { dataSection } from "./sections/data.js";
 import { limitsSection, serviceLimitKeys } from "./sections/limits.js";
 import { planSection } from "./sections/plan.js";
 import { policySection } from "./sections/policy.js";
 import { safetySection } from "./sections/safety.js";
 import { spansSection } from "./sections/spans.js";
-import { duration, flag, integer, list, number, text } from "./values.js";
+import { absolutePaths, duration, flag, integer, list, number, text } from "./values.js";
 
 /** Every setting, with its default. Durations become milliseconds. config/config.yaml explains each. */
 
@@ -17,7 +18,8 @@ const serviceRule = z
     name: text.optional(),
     stack: text.optional(),
     enable: flag.optional(),
-    move: word(["overlap", "restart", "never"]).optional(),
+    move: word(["overlap", "restart", "with-data", "never"]).optional(),
+    moveBinds: absolutePaths.optional(),
     ignoreMounts: list.optional(),
     together: list.optional(),
     apart: list.optional(),
@@ -38,9 +40,7 @@ export const settingsSchema = z.strictObject({
   logLevel: word(["debug", "info", "warn", "error"]).default("info"),
   nodeImage: text.default("node:22-slim"),
   optIn: flag.default(false),
-  sharedPaths: list
-    .refine((paths) => paths.every((path) => path.startsWith("/")), "expected absolute paths")
-    .default([]),
+  sharedPaths: absolutePaths.default([]),
   services: z.array(serviceRule, "expected a list of rules, such as [{ name: shop_web, move: never }]").default([]),
   nodes: z.array(nodeRule, "expected a list of rules, such as [{ name: node1, enable: false }]").default([]),
   plan: planSection,
@@ -84,6 +84,7 @@ export const settingsSchema = z.strictObject({
     })
     .prefault({}),
   safety: safetySection,
+  data: dataSection,
   limits: limitsSection,
   spans: spansSection,
   retention: z

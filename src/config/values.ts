@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { formatDuration, parseDuration, parseSwitch, SECOND } from "../base/units.js";
 import { expecting, parseNumber, spelled } from "../base/validate.js";
+import { parseTimeWindows, WINDOW_FORM } from "./time-windows.js";
 
 /** The kinds of value that a setting takes. Each may come as text, from a flag or a variable. */
 
@@ -47,3 +48,19 @@ export const list = spelled(
   z.array(text, "expected a list"),
 );
 export const seconds = spelled(parseSeconds, number(0.01, 3600));
+export const windows = z
+  .preprocess(
+    (value) => (typeof value === "string" ? [value].filter((text) => text.trim() !== "") : value),
+    z.array(z.string(WINDOW_FORM), WINDOW_FORM),
+  )
+  .transform((texts, context) =>
+    texts.flatMap((text) => {
+      const read = parseTimeWindows(text);
+      if ("fault" in read) context.addIssue({ code: "custom", message: read.fault });
+      return "fault" in read ? [] : read;
+    }),
+  );
+export const absolutePaths = list.refine(
+  (paths) => paths.every((path) => path.startsWith("/")),
+  "expected absolute paths",
+);

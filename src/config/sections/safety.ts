@@ -1,20 +1,6 @@
 import { z } from "zod";
 import { DAY, MINUTE } from "../../base/units.js";
-import { parseTimeWindows, WINDOW_FORM } from "../time-windows.js";
-import { duration, integer } from "../values.js";
-
-const windows = z
-  .preprocess(
-    (value) => (typeof value === "string" ? [value].filter((text) => text.trim() !== "") : value),
-    z.array(z.string(WINDOW_FORM), WINDOW_FORM),
-  )
-  .transform((texts, context) =>
-    texts.flatMap((text) => {
-      const read = parseTimeWindows(text);
-      if ("fault" in read) context.addIssue({ code: "custom", message: read.fault });
-      return "fault" in read ? [] : read;
-    }),
-  );
+import { duration, integer, windows } from "../values.js";
 
 export const safetySection = z
   .strictObject({

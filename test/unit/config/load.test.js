@@ -52,6 +52,16 @@ test.each([
   ["#".repeat(2 ** 20 + 1), /over the limit/],
 ])("refuses bad config %#", (text, message) => expect(() => load(text)).toThrow(message));
 
+test("the settings of data", () => {
+  expect(load("").data).toEqual({ keep: "auto", windows: [] });
+  expect(load("data: { rate: 200Mbit/s, keep: Never }").data).toMatchObject({ rate: 25e6, keep: "never" });
+  expect(load("data: { rate: unlimited }").data.rate).toBeUndefined();
+  expect(() => load("data: { rate: 200Mbps }")).toThrow(/bits or bytes/);
+  expect(() => load("data: { rate: 25 }")).toThrow(/expected a rate/);
+  const { data, safety } = load("data: { windows: [Sat,Sun 02:00-05:00] }\nsafety: { windows: [Sat,Sun 02:00-05:00] }");
+  expect(data.windows).toEqual(safety.windows);
+});
+
 test("a bad variable is named", () => {
   expect(() => load("", { environment: { SWARMOPT_AGENT_PORT: "http" } })).toThrow(
     /^SWARMOPT_AGENT_PORT cannot be "http"/,
@@ -73,7 +83,7 @@ describe("the default config", () => {
 
   test("shows the real defaults", () => {
     const uncommented = text.replace(
-      /^( *)# (?!iterations|minGain|maxMovesPerHour|services|nodes)([a-z]\w*:( |$))/gm,
+      /^( *)# (?!iterations|minGain|maxMovesPerHour|rate|services|nodes)([a-z]\w*:( |$))/gm,
       "$1$2",
     );
     expect(uncommented).toMatch(/^ {2}maxMoves/m);
