@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { statfs } from "node:fs/promises";
 import { hostname, release, uptime } from "node:os";
 import { join, resolve } from "node:path";
 import type { LocalContainer } from "../docker/local-containers.js";
@@ -77,6 +78,14 @@ export class Machine {
   /** A container that was given the node's cgroups may still have only its own files. */
   showsFilesOf(engine: EngineFacts): boolean {
     return existsSync(join(this.root, engine.dataRoot));
+  }
+
+  /** The file system of Docker's root, counted as `df` does. Undefined where that folder is out of sight. */
+  async readDisk(engine: EngineFacts): Promise<Report["disk"]> {
+    const found = await statfs(join(this.root, engine.dataRoot)).catch(() => undefined);
+    if (!found?.blocks) return undefined;
+    const used = (found.blocks - found.bfree) * found.bsize;
+    return { used, total: used + found.bavail * found.bsize };
   }
 
   readContainer({ group, network }: Whereabouts): Counters | undefined {

@@ -96,9 +96,10 @@ export class NodeSampler {
   /** Wraps samples in what else is known of the node as of the last one. `paths` are host paths to check. */
   async report(samples: Sample[], paths: string[]): Promise<Report> {
     const { engine, onNode } = this;
-    const [host, pathFacts] = await Promise.all([
+    const [host, pathFacts, disk] = await Promise.all([
       onNode ? this.machine.size(engine) : { cpu: engine.cpu, memory: engine.memory },
       onNode && this.machine.showsFilesOf(engine) ? this.paths.check(paths) : [],
+      onNode ? this.machine.readDisk(engine) : undefined,
     ]);
     return {
       version: 1,
@@ -111,6 +112,7 @@ export class NodeSampler {
       containers: this.tasks.facts(),
       paths: pathFacts,
       ...this.inventory.facts,
+      disk,
       flowFault: this.flows?.fault,
     };
   }

@@ -13,6 +13,7 @@ export const REPORT_LIMITS = {
   flows: 2000,
   images: 2000,
   volumes: 2000,
+  oomKills: 1000,
 };
 
 const id = z.string().min(1).max(256);
@@ -89,6 +90,24 @@ const localImage = z.object({
 /** Equal `storage` on two nodes is one NFS or CIFS export. Without it, the volume's data is on the node. */
 const localVolume = z.object({ name: path, storage: id.optional() });
 
+const oomKill = z.object({
+  /** Names the kill, so that one that is sent again counts once. */
+  key: id,
+  /** By the agent's clock. */
+  at: amount,
+  taskId: id,
+  service: id,
+  slot: z.int().min(0),
+  /** Whether the task met its own limit, or the node ran out. */
+  cause: z.enum(["limit", "node", "unknown"]).catch("unknown"),
+  /** Absent for a task without one. */
+  limit: amount.optional(),
+  /** False if the task lived on. */
+  ended: z.boolean(),
+  /** The seconds for which the task had run. */
+  age: amount.optional(),
+});
+
 export const reportSchema = z.object({
   version: z.literal(1),
   nodeId: id,
@@ -114,6 +133,10 @@ export const reportSchema = z.object({
   /** Why traffic cannot be counted on this node, and the cure. */
   flowFault: z.string().max(1024).optional(),
   limits: enforcementSchema.optional(),
+  /** The bytes of the file system that holds Docker's root. `total` leaves out what is kept back for root. */
+  disk: z.object({ used: amount, total: amount }).optional(),
+  /** Those that this manager has yet to confirm. */
+  oomKills: z.array(oomKill).max(REPORT_LIMITS.oomKills).optional(),
 });
 
 export const replySchema = z.object({
@@ -130,5 +153,6 @@ export type Sample = z.output<typeof sample>;
 export type TaskSample = z.output<typeof taskSample>;
 export type ContainerFacts = z.output<typeof container>;
 export type LocalImage = z.output<typeof localImage>;
+export type OomKillReport = z.output<typeof oomKill>;
 export type Flow = z.output<typeof flow>;
 export type PathFact = z.output<typeof pathFact>;

@@ -3,13 +3,16 @@ import { MINUTE } from "../base/units.js";
 import type { Report, Sample } from "../protocol/report.js";
 import { CLOCK_SLACK, restartSamples } from "./clock.js";
 import { BUSY_MS, type Database, storeError } from "./database.js";
+import { OomKills } from "./oom-kills.js";
 import { accumulate, pack, type Usage } from "./packing.js";
 import { noteRefused, noteStored } from "./refusals.js";
 
 export const ROLLUP_PERIOD = 5 * MINUTE;
 
+export const periodEnd = (at: number): number => Math.ceil(at / ROLLUP_PERIOD) * ROLLUP_PERIOD;
+
 /** What a node last said of itself. */
-export type NodeFacts = Omit<Report, "samples" | "sentAt"> & { reportedAt: number; clockAhead?: number };
+export type NodeFacts = Omit<Report, "samples" | "sentAt" | "oomKills"> & { reportedAt: number; clockAhead?: number };
 
 /** Names the history of a replica: its service and slot or, where there is no slot, its service and node. */
 export function seriesKey(service: string, slot: number | undefined, nodeId: string): string {
@@ -33,6 +36,7 @@ export class SampleWriter {
       addSample: database.prepare("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?, ?, ?)"),
       addFlows: database.prepare("INSERT OR IGNORE INTO flows VALUES (?, ?, ?)"),
       markPending: database.prepare("INSERT OR IGNORE INTO pending_rollups VALUES (?)"),
+      saveDisk: database.prepare("INSERT OR REPLACE INTO disk_use VALUES (?, ?, ?, ?)"),
       saveNode: database.prepare("INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?)"),
     };
     this.transaction = database.transaction((report: Report, now: number) => this.write(report, now));
@@ -60,10 +64,10 @@ export class SampleWriter {
         nodeId,
         JSON.stringify(flows.map(({ service, peer, bytes }) => [service, peer, bytes])),
       );
-    this.statements.markPending.run(Math.ceil(at / ROLLUP_PERIOD) * ROLLUP_PERIOD);
+    this.statements.markPending.run(periodEnd(at));
   }
 
-  private write({ samples, sentAt, ...facts }: Report, now: number): void {
+  private write({ samples, sentAt, oomKills = [], ...facts }: Report, now: number): void {
     const [reportedAt, known] = this.statements.lastWord.get(facts.nodeId) ?? [0, 0];
     if (reportedAt > now + CLOCK_SLACK) restartSamples(this.database, now);
     // A mark ahead of the agent's clock means that the clock was set back.
@@ -73,6 +77,10 @@ export class SampleWriter {
       this.addSample(facts.nodeId, sample, Math.round(now - (sentAt - sample.at)));
       latest = sample.at;
     }
+    const { nodeId, disk } = facts;
+    for (const kill of oomKills)
+      new OomKills(this.database).add({ ...kill, nodeId, at: Math.round(now - Math.max(0, sentAt - kill.at)) });
+    if (disk) this.statements.saveDisk.run(periodEnd(now), nodeId, disk.used, disk.total);
     this.statements.saveNode.run(facts.nodeId, now, latest, JSON.stringify({ ...facts, clockAhead: sentAt - now }));
   }
 

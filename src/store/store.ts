@@ -5,6 +5,8 @@ import { type Database, databasePath, openForReading, openForWriting, openInMemo
 import { Events } from "./events.js";
 import { LimitDecisions } from "./limits.js";
 import { type LoadWindow, readLoadWindow, type WindowQuery } from "./load-window.js";
+import { type NodeUse, type NodeUseQuery, readNodeUse } from "./node-use.js";
+import { OomKills } from "./oom-kills.js";
 import { PlanHistory } from "./plans.js";
 import { noteRefused } from "./refusals.js";
 import { insistOnRoom } from "./room.js";
@@ -16,6 +18,7 @@ export class Store {
   readonly plans: PlanHistory;
   readonly limits: LimitDecisions;
   readonly events: Events;
+  readonly oomKills: OomKills;
   private readonly writer: SampleWriter;
   private readonly capacity: Capacity;
   private dataVersion: unknown;
@@ -24,6 +27,7 @@ export class Store {
     this.plans = new PlanHistory(database);
     this.limits = new LimitDecisions(database);
     this.events = new Events(database);
+    this.oomKills = new OomKills(database);
     this.writer = new SampleWriter(database);
     this.capacity = new Capacity(database);
   }
@@ -69,6 +73,10 @@ export class Store {
 
   loadWindow(query: WindowQuery): LoadWindow {
     return this.database.transaction(() => readLoadWindow(this.database, query))();
+  }
+
+  nodeUse(query: NodeUseQuery): Map<string, NodeUse[]> {
+    return readNodeUse(this.database, query);
   }
 
   /** Rolls samples up, and deletes what is past its retention. */

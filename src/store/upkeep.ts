@@ -3,6 +3,7 @@ import { DAY, HOUR } from "../base/units.js";
 import { clockWentBack, restartSamples } from "./clock.js";
 import type { Database } from "./database.js";
 import { expireNodeStates } from "./node-states.js";
+import { OomKills } from "./oom-kills.js";
 import { accumulate, pack, RECORD_BYTES, type SampleRow, unpack, type Usage } from "./packing.js";
 import { ROLLUP_PERIOD } from "./samples.js";
 import { TraceStore } from "./traces.js";
@@ -87,6 +88,8 @@ function expire(database: Database, retention: Retention, now: number): void {
   remove("DELETE FROM flows WHERE at <= ?", now - retention.samples);
   const trusted = trustedNow(database, now);
   remove("DELETE FROM rollups WHERE at <= ?", trusted - retention.rollups);
+  remove("DELETE FROM disk_use WHERE at <= ?", trusted - retention.rollups);
+  new OomKills(database).expire(trusted - Math.max(retention.history, retention.rollups));
   remove("DELETE FROM nodes WHERE reported_at <= ?", trusted - retention.rollups);
   remove("DELETE FROM moves WHERE at <= ?", trusted - retention.history);
   remove("DELETE FROM plans WHERE created_at <= ?", trusted - retention.history);
