@@ -65,6 +65,18 @@ async function drain(lab) {
   return { next, end, steps: ["journal", "pause", "tie", "drain", "record"] };
 }
 
+async function activate(lab) {
+  const next = async () => {
+    await setWorker(lab, "drain");
+    return {
+      request: { nodeId: lab.nodeId(WORKER) },
+      expectUndone: async () => expect(await availability(lab)).toBe("drain"),
+      expectDone: () => expectNoTrace(lab),
+    };
+  };
+  return { next, steps: ["journal", "activate", "record"] };
+}
+
 async function release(lab) {
   let [db, runs] = [undefined, 0];
   const next = async () => {
@@ -102,4 +114,4 @@ async function rollback(lab) {
   return { next, end: app.remove, steps: ["journal", "start", "await", "restore", "record"] };
 }
 
-export const EXAMPLES = { move, drain, release, rollback };
+export const EXAMPLES = { move, drain, activate, release, rollback };

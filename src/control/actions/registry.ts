@@ -1,8 +1,9 @@
 import type { AnyActionKind } from "./action.js";
+import { activate } from "./activate/action.js";
 import { drain } from "./drain/action.js";
 import { move } from "./move/action.js";
 import { release } from "./release/action.js";
 import { rollback } from "./rollback/action.js";
 
 /** Every kind of action. Recovery tidies in this order, and the contract test crashes each entry after each step. */
-export const ACTION_KINDS: readonly AnyActionKind[] = [move, drain, release, rollback];
+export const ACTION_KINDS: readonly AnyActionKind[] = [move, drain, activate, release, rollback];
