@@ -1,8 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { BlockDevices, type Transfer } from "./block-devices.js";
-import { type Counters, workingSet } from "./counters.js";
+import type { Counters } from "./counters.js";
 import { countCpus, field, leadingNumber, readKernelFile } from "./kernel-files.js";
+import { type MemoryReading, memoryOfVersion1, memoryOfVersion2 } from "./memory-reading.js";
 
 export type GroupCounters = Omit<Counters, "at" | "networkIn" | "networkOut">;
 
@@ -16,8 +17,10 @@ export type Cgroups = {
   tree: string;
   /** Whether the root is itself a group of some larger machine, as in an LXC container. */
   nested: boolean;
-  /** Undefined if the group is gone or lacks CPU or memory accounting. */
-  read(group: string): GroupCounters | undefined;
+  /** Undefined if the group is gone or lacks memory accounting. */
+  memory(group: string): MemoryReading | undefined;
+  /** Undefined if the group is gone or lacks CPU or memory accounting. `memory` is a reading that was just taken. */
+  read(group: string, memory?: MemoryReading): GroupCounters | undefined;
   limits(group: string): Limits;
   /** Where one of a group's files is. Version 2 has one tree for every controller. */
   path(controller: string, group: string, name: string): string;
@@ -36,25 +39,36 @@ function cores(quota: number | undefined, period: number | undefined, cpuList: s
   return Math.min(quota && period ? quota / period : Infinity, countCpus(cpuList) ?? Infinity);
 }
 
+/** Some ARM machines have pages of 16 or 64 KiB. */
+function readPageBytes(): number {
+  return 1024 * (field(readKernelFile("/proc/self/smaps", 1), "KernelPageSize:") ?? 4);
+}
+
 function version2(root: string, devices: BlockDevices): Cgroups {
   const file = (group: string, name: string): string | undefined => readKernelFile(`${root}/${group}/${name}`);
+  const pageBytes = readPageBytes();
+  const readMemory: Cgroups["memory"] = (group) => {
+    // The mark is read first, so that all the cache in it is also in the statistics.
+    const [mark, stat] = [leadingNumber(file(group, "memory.peak")), file(group, "memory.stat")];
+    const swap = leadingNumber(file(group, "memory.swap.current")) ?? 0;
+    return memoryOfVersion2({ mark, stat, usage: leadingNumber(file(group, "memory.current")), pageBytes }, swap);
+  };
   return {
     source: "cgroup-v2",
     tree: root,
     // The machine's true root is the one group without this file.
     nested: existsSync(`${root}/cgroup.type`),
     path: (_controller, group, name) => `${root}/${group}/${name}`,
-    read(group) {
+    memory: readMemory,
+    read(group, reading = readMemory(group)) {
       const cpuStat = file(group, "cpu.stat");
       const microseconds = field(cpuStat, "usage_usec");
-      const usage = leadingNumber(file(group, "memory.current"));
-      const inactive = field(file(group, "memory.stat"), "inactive_file");
-      if (microseconds === undefined || usage === undefined || inactive === undefined) return undefined;
+      if (microseconds === undefined || !reading) return undefined;
       const io = file(group, "io.stat");
       return {
         cpuSeconds: microseconds / 1e6,
         ...throttling(cpuStat),
-        memory: workingSet(usage, inactive),
+        memory: reading.workingSet,
         diskRead: devices.total(transfers(io, /(\d+:\d+) rbytes=(\d+)/g)),
         diskWrite: devices.total(transfers(io, /(\d+:\d+) rbytes=\d+ wbytes=(\d+)/g)),
       };
@@ -80,24 +94,31 @@ function version1(root: string, devices: BlockDevices): Cgroups | undefined {
   if (cpuacct === undefined || memory === undefined) return undefined;
   const file = (controller: string | undefined, group: string, name: string): string | undefined =>
     controller === undefined ? undefined : readKernelFile(`${controller}/${group}/${name}`);
+  const pageBytes = readPageBytes();
+  const allHuge = readKernelFile("/sys/kernel/mm/transparent_hugepage/enabled")?.includes("[always]") ?? false;
+  const readMemory: Cgroups["memory"] = (group) => {
+    const mark = leadingNumber(file(memory, group, "memory.max_usage_in_bytes"));
+    const stat = file(memory, group, "memory.stat");
+    const usage = leadingNumber(file(memory, group, "memory.usage_in_bytes"));
+    return memoryOfVersion1({ mark, stat, usage, pageBytes }, allHuge);
+  };
   return {
     source: "cgroup-v1",
     tree: memory,
     // Only the machine's true root has this file.
     nested: !existsSync(`${cpuacct}/release_agent`),
     path: (controller, group, name) => `${{ cpu, cpuacct }[controller] ?? `${root}/${controller}`}/${group}/${name}`,
-    read(group) {
+    memory: readMemory,
+    read(group, reading = readMemory(group)) {
       const nanoseconds = leadingNumber(file(cpuacct, group, "cpuacct.usage"));
-      const usage = leadingNumber(file(memory, group, "memory.usage_in_bytes"));
-      const inactive = field(file(memory, group, "memory.stat"), "total_inactive_file");
-      if (nanoseconds === undefined || usage === undefined || inactive === undefined) return undefined;
+      if (nanoseconds === undefined || !reading) return undefined;
       const io =
         file(blkio, group, "blkio.throttle.io_service_bytes_recursive") ??
         file(blkio, group, "blkio.throttle.io_service_bytes");
       return {
         cpuSeconds: nanoseconds / 1e9,
         ...throttling(file(cpu, group, "cpu.stat")),
-        memory: workingSet(usage, inactive),
+        memory: reading.workingSet,
         diskRead: devices.total(transfers(io, /(\d+:\d+) Read (\d+)/g)),
         diskWrite: devices.total(transfers(io, /(\d+:\d+) Write (\d+)/g)),
       };
@@ -123,6 +144,8 @@ export function openCgroups(root: string, devices = new BlockDevices(join(root, 
   return existsSync(`${root}/cgroup.controllers`) ? version2(root, devices) : version1(root, devices);
 }
 
+export const USUAL_PARENTS = ["system.slice", "docker"];
+
 /** Where the cgroupfs and the systemd driver put a container unless told otherwise. */
 export function usualGroup(cgroups: Cgroups, containerId: string): string | undefined {
   const groups = [`system.slice/docker-${containerId}.scope`, `docker/${containerId}`];
@@ -138,9 +161,14 @@ export function subgroups(tree: string, group: string): string[] {
   }
 }
 
+/** The id of the container whose group this is, if it is one's. */
+export function containerOfGroup(group: string): string | undefined {
+  return /([\da-f]{64})(?:\.scope)?$/.exec(group)?.[1];
+}
+
 /** The ids of the containers whose groups are directly under `parent`. */
 export function containersUnder({ tree }: Cgroups, parent: string): string[] {
-  return subgroups(tree, parent).flatMap((group) => /([\da-f]{64})(?:\.scope)?$/.exec(group)?.[1] ?? []);
+  return subgroups(tree, parent).flatMap((group) => containerOfGroup(group) ?? []);
 }
 
 const SEARCH_DEPTH = 6;

@@ -32,11 +32,6 @@ export function steadyNow(): number {
   return performance.timeOrigin + performance.now();
 }
 
-/** Memory in use without the file cache that the kernel would drop first, as `docker stats` counts it. */
-export function workingSet(usage: number, inactiveFile: number): number {
-  return inactiveFile < usage ? usage - inactiveFile : usage;
-}
-
 /** Four decimals are finer than the measurement, and keep a report short. */
 export function rounded(value: number): number {
   return Math.round(value * 1e4) / 1e4;

@@ -55,8 +55,9 @@ export class FlowMeter {
     const watchOf = (source: FlowSource): Watch => this.watches.get(source.taskId)!;
     for (const source of sources) {
       const watch = watchOf(source);
-      if (source.process === undefined || watch.accounting) continue;
-      watch.accounting = await this.switchOn(source.process);
+      const process = watch.accounting ? undefined : source.process;
+      if (process === undefined) continue;
+      watch.accounting = await this.switchOn(process);
       // Every count starts now, so no turn is spent on a baseline: on a full node, the next is minutes away.
       if (watch.accounting === "switched on") watch.counted = new Map();
     }

@@ -5,14 +5,19 @@ import { sum } from "../base/collections.js";
 
 const buffer = Buffer.allocUnsafe(1 << 16);
 
+/** The kernel fills a page before it stops short, so a smaller read has met the end. Another would walk its tables again. */
+const SURELY_ALL = 2048;
+
 /** Undefined if it cannot be read: a container's files vanish whenever it stops. */
 export function readKernelFile(path: string, mostBytes = Infinity): string | undefined {
   let descriptor: number | undefined;
   try {
     descriptor = openSync(path, "r");
     let text = "";
-    for (let length; text.length < mostBytes && (length = readSync(descriptor, buffer)) > 0;)
+    for (let length = SURELY_ALL; length >= SURELY_ALL && text.length < mostBytes;) {
+      length = readSync(descriptor, buffer, 0, buffer.length, null);
       text += buffer.toString("latin1", 0, length);
+    }
     return text;
   } catch {
     return undefined;
@@ -23,14 +28,18 @@ export function readKernelFile(path: string, mostBytes = Infinity): string | und
 
 /** The number that a file starts with; undefined for "max" and "-1", which mean no limit. */
 export function leadingNumber(text: string | undefined): number | undefined {
-  const digits = /^\s*(\d+)/.exec(text ?? "")?.[1];
-  return digits === undefined ? undefined : Number(digits);
+  const value = Number.parseInt(text ?? "", 10);
+  return value >= 0 ? value : undefined;
 }
+
+const fieldPatterns = new Map<string, RegExp>();
 
 /** The value on the line "NAME 123". Older kernels put a tab in some files. */
 export function field(text: string | undefined, name: string): number | undefined {
-  const start = `\n${text ?? ""}`.replaceAll("\t", " ").indexOf(`\n${name} `);
-  return start < 0 ? undefined : leadingNumber(text?.slice(start + name.length));
+  let pattern = fieldPatterns.get(name);
+  if (!pattern) fieldPatterns.set(name, (pattern = new RegExp(`^${name}[ \\t]+(\\d+)`, "m")));
+  const digits = pattern.exec(text ?? "")?.[1];
+  return digits === undefined ? undefined : Number(digits);
 }
 
 /** How many CPUs a list such as "0-3,8" names. */

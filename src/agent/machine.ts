@@ -9,6 +9,7 @@ import { BlockDevices } from "./block-devices.js";
 import { type Cgroups, openCgroups, searchGroup, usualGroup } from "./cgroups.js";
 import { type Counters, steadyNow } from "./counters.js";
 import { parseNetworkDevices, readKernelFile, readMachineLoad } from "./kernel-files.js";
+import type { MemoryReading } from "./memory-reading.js";
 
 export type NodeCounters = Pick<Counters, "at" | "cpuSeconds" | "memory">;
 
@@ -29,7 +30,7 @@ export class Machine {
   readonly root: string;
   readonly devices: BlockDevices;
   readonly cgroups: Cgroups | undefined;
-  private readonly proc: string;
+  readonly proc: string;
   private facts: Promise<Report["host"]> | undefined;
   private holdsContainers = false;
 
@@ -88,8 +89,8 @@ export class Machine {
     return { used, total: used + found.bavail * found.bsize };
   }
 
-  readContainer({ group, network }: Whereabouts): Counters | undefined {
-    const counters = this.cgroups?.read(group);
+  readContainer({ group, network }: Whereabouts, memory?: MemoryReading): Counters | undefined {
+    const counters = this.cgroups?.read(group, memory);
     const at = steadyNow();
     const devices = network === undefined ? "" : readKernelFile(network);
     return counters && devices !== undefined ? { at, ...counters, ...parseNetworkDevices(devices) } : undefined;

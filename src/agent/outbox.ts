@@ -1,5 +1,5 @@
 import { sum } from "../base/collections.js";
-import { type Reply, type Report, REPORT_LIMITS, type Sample } from "../protocol/report.js";
+import { type OomKillReport, type Reply, type Report, REPORT_LIMITS, type Sample } from "../protocol/report.js";
 import { ReportRefused } from "./channel.js";
 import type { NodeSampler } from "./sampler.js";
 import type { FailureLog } from "./failure-log.js";
@@ -13,9 +13,10 @@ export const OUTBOX_LIMITS = { samples: REPORT_LIMITS.samples, rows: 40_000, row
 const rowsOf = (sample: Sample): number => sample.tasks.length + (sample.flows?.length ?? 0);
 const rowsIn = (samples: Sample[]): number => sum(samples.map(rowsOf));
 
-/** The samples that one recipient has yet to get. The oldest are dropped when it is away for long. */
+/** The samples and OOM kills that one recipient has yet to get. The oldest are dropped when it is away for long. */
 export class Outbox {
   private backlog: Sample[] = [];
+  private kills: OomKillReport[] = [];
   private paths: string[] = [];
   private sending = false;
   private hasNews = false;
@@ -32,6 +33,12 @@ export class Outbox {
     this.backlog.push(sample);
     while (this.backlog.length > OUTBOX_LIMITS.samples || rowsIn(this.backlog) > OUTBOX_LIMITS.rows)
       this.backlog.shift();
+    await this.flush();
+  }
+
+  /** Queues OOM kills, and sends them at once. Never rejects. */
+  async postKills(kills: OomKillReport[]): Promise<void> {
+    this.kills = [...this.kills, ...kills].slice(-REPORT_LIMITS.oomKills);
     await this.flush();
   }
 
@@ -60,9 +67,17 @@ export class Outbox {
     const batch = this.backlog.filter(
       (sample, index) => (rows += rowsOf(sample)) <= OUTBOX_LIMITS.rowsPerReport || index === 0,
     );
-    const forget = (): void => void (this.backlog = this.backlog.filter((sample) => !batch.includes(sample)));
+    const oomKills = this.kills;
+    const forget = (): void => {
+      this.backlog = this.backlog.filter((sample) => !batch.includes(sample));
+      this.kills = this.kills.filter((kill) => !oomKills.includes(kill));
+    };
+    const build = async (): Promise<Report> => {
+      const report = await this.sampler.report(batch, this.paths);
+      return oomKills.length > 0 ? { ...report, oomKills } : report;
+    };
     try {
-      this.paths = (await this.deliver(() => this.sampler.report(batch, this.paths))).paths;
+      this.paths = (await this.deliver(build)).paths;
       forget();
     } catch (error) {
       if (error instanceof ReportRefused) forget();

@@ -5,7 +5,7 @@ import { type Log, silentLog } from "../base/log.js";
 import type { Settings } from "../config/settings.js";
 import type { DockerClient } from "../docker/client.js";
 import type { Orders } from "../protocol/limits.js";
-import type { Reply, Report, Sample } from "../protocol/report.js";
+import { type OomKillReport, REPORT_LIMITS, type Reply, type Report, type Sample } from "../protocol/report.js";
 import type { Token } from "../protocol/token.js";
 import { type Address, Channel, parseAddress } from "./channel.js";
 import { steadyNow } from "./counters.js";
@@ -46,6 +46,8 @@ type NodeSettings = Pick<Settings, "agent" | "dataDir">;
 class NodeWork {
   readonly enforcer: Enforcer;
   readonly outboxes = new Set<Outbox>();
+  /** For a manager that is found later, as all are when the agent starts. */
+  private recentKills: OomKillReport[] = [];
 
   constructor(
     readonly sampler: NodeSampler,
@@ -58,6 +60,11 @@ class NodeWork {
       if (sampler.hasLooked) for (const outbox of this.outboxes) void outbox.flush();
     };
     this.enforcer = new Enforcer({ client, engine: sampler.engine, settings, log, onChange });
+    sampler.follow((kills) => {
+      for (const { service, taskId, cause, ended } of kills) log.info({ service, taskId, cause, ended }, "An OOM kill");
+      this.recentKills = [...this.recentKills, ...kills].slice(-REPORT_LIMITS.oomKills);
+      for (const outbox of this.outboxes) void outbox.postKills(kills);
+    });
   }
 
   open(deliver: Deliver, failureLog: FailureLog): Outbox {
@@ -72,6 +79,7 @@ class NodeWork {
     };
     const outbox = new Outbox({ report }, exchange, failureLog);
     this.outboxes.add(outbox);
+    if (this.recentKills.length > 0) void outbox.postKills(this.recentKills);
     return outbox;
   }
 

@@ -5,12 +5,15 @@ import { VERSION } from "../base/version.js";
 import type { Settings } from "../config/settings.js";
 import type { DockerClient } from "../docker/client.js";
 import { type EngineFacts, readEngineFacts } from "../docker/local-engine.js";
-import type { Report, Sample } from "../protocol/report.js";
+import type { OomKillReport, Report, Sample } from "../protocol/report.js";
 import { rounded, steadyNow } from "./counters.js";
 import { FlowMeter } from "./flow-meter.js";
+import { GroupWatcher } from "./group-watcher.js";
 import { Inventory } from "./inventory.js";
 import { Machine, type NodeCounters } from "./machine.js";
+import { OomWatcher } from "./oom/watcher.js";
 import { PathChecker } from "./path-checker.js";
+import { StartWatcher } from "./peaks.js";
 import { TaskMeter } from "./task-meter.js";
 
 export type AgentSettings = Settings["agent"];
@@ -35,6 +38,9 @@ export class NodeSampler {
   private previous: { at: number; node: NodeCounters | undefined } | undefined;
   private onNode = false;
   private announced = "";
+  private readonly groups: GroupWatcher | undefined;
+  private onKills: ((kills: OomKillReport[]) => void) | undefined;
+  private kills: { watcher: OomWatcher; source: Report["source"] } | undefined;
 
   private constructor(
     private readonly client: DockerClient,
@@ -47,6 +53,12 @@ export class NodeSampler {
     this.paths = new PathChecker(this.machine.root, log);
     this.inventory = new Inventory(client);
     this.flows = settings.flows ? new FlowMeter(log) : undefined;
+    const { cgroups } = this.machine;
+    if (!cgroups || settings.source === "docker-stats") return;
+    this.groups = new GroupWatcher(cgroups, {
+      created: (id, group) => this.tasks.starts?.add(id, group),
+      removed: () => void this.kills?.watcher.check(),
+    });
   }
 
   static async create(client: DockerClient, settings: AgentSettings, log: Log): Promise<NodeSampler> {
@@ -67,6 +79,13 @@ export class NodeSampler {
     this.tasks.watchedClosely = services;
   }
 
+  /** From now on it also watches between samples, for start-up peaks and for OOM kills. */
+  follow(onKills: (kills: OomKillReport[]) => void): void {
+    this.onKills = onKills;
+    if (this.groups) this.tasks.starts = new StartWatcher(this.machine.cgroups!);
+    this.groups?.cover([]);
+  }
+
   get source(): Report["source"] {
     return (this.onNode && this.tasks.readsCgroups && this.machine.cgroups?.source) || "docker-stats";
   }
@@ -81,15 +100,18 @@ export class NodeSampler {
     const node = this.onNode ? this.machine.readNode() : undefined;
     const at = steadyNow();
     this.previous = { at, node };
+    this.keepFollowing();
     const flows = await this.flows?.measure(this.tasks.flowSources());
     await this.inventory.refresh(this.tasks.facts());
     if (!before) return undefined;
+    const starts = this.tasks.takeStarts();
     return {
       at: Math.round(at),
       seconds: Math.ceil(at - before.at) / SECOND,
       ...nodeUsage(before.node, node),
       tasks,
       ...(flows?.length ? { flows } : {}),
+      ...(starts.length > 0 ? { starts } : {}),
     };
   }
 
@@ -118,7 +140,23 @@ export class NodeSampler {
   }
 
   close(): void {
-    this.paths.close();
+    this.onKills = undefined;
+    for (const part of [this.paths, this.groups, this.tasks.starts, this.kills?.watcher]) part?.close();
+  }
+
+  private keepFollowing(): void {
+    const { client, log, onKills, source, machine, tasks } = this;
+    if (!onKills) return;
+    this.groups?.cover(tasks.running().flatMap(({ group }) => group ?? []));
+    if (this.kills?.source !== source) {
+      this.kills?.watcher.close();
+      const kernel = source === "docker-stats" ? undefined : { cgroups: machine.cgroups!, proc: machine.proc };
+      this.kills = {
+        source,
+        watcher: new OomWatcher({ client, kernel, running: () => tasks.running(), onKills, log }),
+      };
+    }
+    void this.kills.watcher.check();
   }
 
   private async askEngine(): Promise<Sample["tasks"]> {

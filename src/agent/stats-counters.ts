@@ -1,7 +1,8 @@
 import { sum } from "../base/collections.js";
 import type { ContainerStats } from "../docker/local-stats.js";
 import type { BlockDevices } from "./block-devices.js";
-import { type Counters, workingSet } from "./counters.js";
+import type { Counters } from "./counters.js";
+import { workingSet } from "./memory-reading.js";
 
 /**
  * A `docker stats` answer as counters, or undefined for a stopped container, which answers with empty figures.

@@ -1,19 +1,32 @@
 import type { Log } from "../base/log.js";
-import { SECOND } from "../base/units.js";
+import { HOUR, SECOND } from "../base/units.js";
 import type { DockerClient } from "../docker/client.js";
 import { inspectContainer, type LocalContainer } from "../docker/local-containers.js";
 import { readStats } from "../docker/local-stats.js";
-import { type ContainerFacts, REPORT_LIMITS, type TaskSample } from "../protocol/report.js";
+import { type ContainerFacts, REPORT_LIMITS, type TaskSample, type TaskStart } from "../protocol/report.js";
 import { ContainerList } from "./container-list.js";
-import { type Counters, rounded, usageBetween } from "./counters.js";
+import { type Counters, rounded, steadyNow, usageBetween } from "./counters.js";
 import type { FlowSource } from "./flow-meter.js";
 import type { Machine, Whereabouts } from "./machine.js";
+import type { Running } from "./oom/watcher.js";
+import { peakOfProcess, Peaks, type StartWatcher } from "./peaks.js";
 import { countersFromStats } from "./stats-counters.js";
 import { FailureLog } from "./failure-log.js";
 import { groupWaits, threadWaits, waitingShare, type Waits } from "./waiting.js";
 
-/** `whereabouts` is absent for a container that is read through `docker stats`. */
-type Watched = LocalContainer & { whereabouts?: Whereabouts; last?: Counters; waits?: Waits };
+/** `whereabouts`, `peaks` and `held` are absent for a container that is read through `docker stats`. */
+type Watched = LocalContainer & {
+  whereabouts?: Whereabouts;
+  peaks?: Peaks;
+  held?: number;
+  last?: Counters;
+  waits?: Waits;
+  /** Its start-up peak as last reported. */
+  told?: { peak: number; at: number };
+};
+
+/** A manager with a new database learns the start-up peaks of running tasks this late at most. */
+const RETELL_START = HOUR;
 
 /** Engines before 24.0.7 take a second over each container's stats, so many must wait together. */
 const CALLS_AT_ONCE = 50;
@@ -24,6 +37,8 @@ export class TaskMeter {
   containerCount = 0;
   /** The services whose waiting time is worth a read for each thread, where the cgroup does not count it. */
   watchedClosely: ReadonlySet<string> = new Set();
+  /** Set while the agent watches containers start. */
+  starts: StartWatcher | undefined;
   private readonly watched = new Map<string, Watched>();
   private readonly list: ContainerList;
   private readonly failureLog: FailureLog;
@@ -54,11 +69,48 @@ export class TaskMeter {
       .map(({ slot: _slot, ...facts }) => facts);
   }
 
+  /** Every container that is known to run, one that has started since the last sample too. */
+  running(): Running[] {
+    const known = Array.from(this.watched.values(), ({ id, whereabouts, limit, startedAt }) => ({
+      id,
+      group: whereabouts?.group,
+      limit,
+      startedAt,
+    }));
+    const fresh = [...(this.starts?.starting ?? [])].filter(([id]) => !this.watched.has(id));
+    const offset = Date.now() - steadyNow();
+    return [...known, ...fresh.map(([id, { group, peaks }]) => ({ id, group, startedAt: peaks.startedAt + offset }))];
+  }
+
+  /** The start-up peaks that are new or have risen since the last call, or are due to be told again. */
+  takeStarts(): TaskStart[] {
+    const [now, starts]: [number, TaskStart[]] = [steadyNow(), []];
+    for (const container of this.watched.values()) {
+      const { task, peaks, told } = container;
+      if (!task || !peaks || (told?.peak === peaks.startPeak && now - told.at < RETELL_START)) continue;
+      if (starts.length === REPORT_LIMITS.tasks) break;
+      container.told = { peak: peaks.startPeak, at: now };
+      starts.push({ taskId: task.taskId, service: task.service, peak: peaks.startPeak, watched: peaks.watched });
+    }
+    return starts;
+  }
+
   /** The tasks that can call other services. Each process is looked up afresh, since its number may have been reused. */
   flowSources(): FlowSource[] {
     return [...this.watched.values()].flatMap((container) => {
       const { taskId = "", service = "", addresses = [] } = container.task ?? {};
-      return addresses.length === 0 ? [] : { taskId, service, addresses, process: this.machine.processOf(container) };
+      const processOf = (): string | undefined => this.machine.processOf(container);
+      // Only those whose turn it is are looked up.
+      return addresses.length === 0
+        ? []
+        : {
+            taskId,
+            service,
+            addresses,
+            get process() {
+              return processOf();
+            },
+          };
     });
   }
 
@@ -94,11 +146,18 @@ export class TaskMeter {
     if (!container.last) this.watched.delete(id);
     const usage = before && container.last && usageBetween(before, container.last);
     const { taskId, service, slot } = container.task;
-    const waits = container.waits;
+    const { waits, held, peaks, startedAt } = container;
     container.waits = this.readWaits(container, service);
-    if (!usage || !waits || !container.waits) return usage && { taskId, service, slot, ...usage };
-    const waiting = waitingShare(waits, container.waits, (container.last!.at - before!.at) / SECOND);
-    return { taskId, service, slot, ...usage, waiting: rounded(waiting) };
+    if (!usage) return undefined;
+    const sample: TaskSample = { taskId, service, slot, ...usage };
+    if (waits && container.waits)
+      sample.waiting = rounded(waitingShare(waits, container.waits, (container.last!.at - before.at) / SECOND));
+    if (startedAt > 0) sample.age = Math.max(0, Math.round((Date.now() - startedAt) / 100) / 10);
+    if (held === undefined || !peaks) return sample;
+    const peak = peaks.take();
+    sample.held = held;
+    if (peak > held) sample.peak = peak;
+    return sample;
   }
 
   private readWaits(container: Watched, service: string): Waits | undefined {
@@ -114,12 +173,29 @@ export class TaskMeter {
     if (!container) return undefined;
     const whereabouts = this.machine.locate(container);
     if (this.useCgroups && whereabouts && this.machine.readContainer(whereabouts)) container.whereabouts = whereabouts;
+    if (container.whereabouts && container.task) container.peaks = this.peaksOf(container, container.whereabouts.group);
     this.watched.set(id, container);
     return container;
   }
 
-  private async read({ id, whereabouts }: Watched): Promise<Counters | undefined> {
-    if (whereabouts) return this.machine.readContainer(whereabouts);
+  private peaksOf(container: LocalContainer, group: string): Peaks {
+    const watched = this.starts?.starting.get(container.id)?.peaks;
+    if (watched) return watched;
+    const age = Math.max(0, Date.now() - container.startedAt);
+    const peaks = new Peaks(steadyNow() - age, peakOfProcess(this.machine.processOf(container)));
+    this.starts?.add(container.id, group, peaks);
+    return peaks;
+  }
+
+  private async read(container: Watched): Promise<Counters | undefined> {
+    const { id, whereabouts, peaks } = container;
+    if (whereabouts) {
+      const memory = this.machine.cgroups?.memory(whereabouts.group);
+      if (!memory) return undefined;
+      peaks?.observe(memory);
+      container.held = memory.held;
+      return this.machine.readContainer(whereabouts, memory);
+    }
     const stats = await readStats(this.client, id);
     return stats && countersFromStats(stats, this.machine.devices);
   }

@@ -7,7 +7,12 @@ import { networkStorageOf } from "./network-volumes.js";
 
 export type LocalTask = ContainerFacts & { slot: number };
 
-export type LocalContainer = {
+export type TaskIdentity = { taskId: string; service: string; slot: number };
+
+/** Times are by the node's wall clock. `limit` is that of its memory, in bytes. */
+export type ContainerLife = { startedAt: number; endedAt?: number; limit?: number; task?: TaskIdentity };
+
+export type LocalContainer = Pick<ContainerLife, "startedAt" | "limit"> & {
   id: string;
   pid: number;
   hostNetwork: boolean;
@@ -35,9 +40,16 @@ const endpointSchema = z
   .nullish();
 const containerSchema = z.object({
   Image: z.string().optional(),
-  State: z.object({ Running: z.boolean(), Pid: z.number(), Health: z.object({}).nullish() }),
+  State: z.object({
+    Running: z.boolean(),
+    Pid: z.number(),
+    Health: z.object({}).nullish(),
+    StartedAt: z.string().optional(),
+    FinishedAt: z.string().optional(),
+  }),
   Config: z.object({ Labels: strings }),
   HostConfig: z.object({
+    Memory: z.number().optional(),
     NetworkMode: z.string().optional(),
     Mounts: z.array(z.object({ Source: z.string().optional() })).nullish(),
   }),
@@ -80,17 +92,48 @@ function slotOf(taskName = ""): number {
   return Number(/\.(\d{1,15})\.[^.]+$/.exec(taskName)?.[1] ?? 0);
 }
 
+/** From a container's labels. Undefined for one that Swarm did not start. */
+export function taskOf(labels: Record<string, string> | null | undefined): TaskIdentity | undefined {
+  const label = (name: string): string | undefined => labels?.[`com.docker.swarm.${name}`];
+  const [taskId, service] = [label("task.id"), label("service.name")];
+  return taskId && service ? { taskId, service, slot: slotOf(label("task.name")) } : undefined;
+}
+
+type Description = z.output<typeof containerSchema>;
+
+async function describe(client: DockerClient, id: string): Promise<Description | undefined> {
+  const answer = await client.find(`/containers/${id}/json`);
+  return answer === undefined
+    ? undefined
+    : validate(containerSchema, answer, "Docker's description of a container", CURE);
+}
+
+/** Docker writes the year 1 for a time that has not come. */
+const timeOf = (text = ""): number => Math.max(0, Date.parse(text) || 0);
+
+function lifeOf({ State, HostConfig, Config }: Description): ContainerLife {
+  return {
+    startedAt: timeOf(State.StartedAt),
+    endedAt: State.Running ? undefined : timeOf(State.FinishedAt),
+    limit: HostConfig.Memory || undefined,
+    task: taskOf(Config.Labels),
+  };
+}
+
+/** Undefined if it has been removed. */
+export async function inspectLife(client: DockerClient, id: string): Promise<ContainerLife | undefined> {
+  const found = await describe(client, id);
+  return found && lifeOf(found);
+}
+
 /** Undefined if it no longer runs. */
 export async function inspectContainer(client: DockerClient, id: string): Promise<LocalContainer | undefined> {
-  const answer = await client.find(`/containers/${id}/json`);
-  if (answer === undefined) return undefined;
-  const found = validate(containerSchema, answer, "Docker's description of a container", CURE);
-  if (!found.State.Running) return undefined;
+  const found = await describe(client, id);
+  if (!found?.State.Running) return undefined;
   const hostNetwork = found.HostConfig.NetworkMode === "host" || "host" in (found.NetworkSettings?.Networks ?? {});
-  const container = { id, pid: found.State.Pid, hostNetwork };
-  const label = (name: string): string | undefined => found.Config.Labels?.[`com.docker.swarm.${name}`];
-  const [taskId, service] = [label("task.id"), label("service.name")];
-  if (!taskId || !service) return container;
+  const { startedAt, limit, task } = lifeOf(found);
+  const container = { id, pid: found.State.Pid, hostNetwork, startedAt, limit };
+  if (!task) return container;
   const requested = new Set(found.HostConfig.Mounts?.map((mount) => mount.Source));
   const mounts = await Promise.all((found.Mounts ?? []).map((mount) => describeMount(client, mount, requested)));
   mounts.sort((a, b) => (a.target < b.target ? -1 : 1));
@@ -102,6 +145,6 @@ export async function inspectContainer(client: DockerClient, id: string): Promis
       [end?.IPAddress, end?.GlobalIPv6Address].flatMap((ip) => (ip ? `${end?.NetworkID}/${ip}` : [])),
     )
     .slice(0, REPORT_LIMITS.mounts);
-  const [slot, imageId] = [slotOf(label("task.name")), found.Image ? shortDigest(found.Image) : undefined];
-  return { ...container, task: { taskId, service, slot, mounts, healthCheck, imageId, addresses } };
+  const imageId = found.Image ? shortDigest(found.Image) : undefined;
+  return { ...container, task: { ...task, mounts, healthCheck, imageId, addresses } };
 }

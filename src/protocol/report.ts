@@ -41,6 +41,21 @@ const taskSample = z.object({
   ...usage,
   /** The share of the interval in which it had work waiting for a CPU. */
   waiting: z.number().min(0).max(1).optional(),
+  /** The memory that the kernel could not drop, at the interval's end. Absent where cgroups cannot be read. */
+  held: amount.optional(),
+  /** The most that it held in the interval, if that is more. */
+  peak: amount.optional(),
+  /** The seconds for which it has run. */
+  age: amount.optional(),
+});
+
+/** The most memory that a running task held as it started. It is sent when it changes, and again every hour. */
+const taskStart = z.object({
+  taskId: id,
+  service: id,
+  peak: amount,
+  /** False if the agent came later. `peak` is then what the kernel's high-water marks tell of its life until then. */
+  watched: z.boolean(),
 });
 
 /** Bytes in both directions between a service's tasks on this node and a peer that they call, "NETWORK/ADDRESS". */
@@ -54,6 +69,7 @@ const sample = z.object({
   node: z.object({ cpu: amount, memory: amount }).optional(),
   tasks: z.array(taskSample).max(REPORT_LIMITS.tasks),
   flows: z.array(flow).max(REPORT_LIMITS.flows).optional(),
+  starts: z.array(taskStart).max(REPORT_LIMITS.tasks).optional(),
 });
 
 const mount = z.object({
@@ -154,5 +170,6 @@ export type TaskSample = z.output<typeof taskSample>;
 export type ContainerFacts = z.output<typeof container>;
 export type LocalImage = z.output<typeof localImage>;
 export type OomKillReport = z.output<typeof oomKill>;
+export type TaskStart = z.output<typeof taskStart>;
 export type Flow = z.output<typeof flow>;
 export type PathFact = z.output<typeof pathFact>;
