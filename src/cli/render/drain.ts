@@ -1,28 +1,11 @@
 import { nameList, plural, shellWord } from "../../base/text.js";
 import { dockerName } from "../../cluster/node-names.js";
 import { Placement } from "../../cluster/placement.js";
-import type { Move } from "../../cluster/plan.js";
 import type { Node, Snapshot } from "../../cluster/snapshot.js";
-import type { Fate } from "../../control/actions/drain/fate.js";
-import type { Forecast } from "../../control/actions/drain/forecast.js";
-import type { Remainder } from "../../planners/explain/evacuation.js";
+import { type DrainPlan, type Ending, namesWith } from "../../control/actions/drain/evacuate.js";
 import { warningsFor } from "../../planners/explain/warnings.js";
 import { moveTable } from "./plan.js";
 import { paragraphs, table, wrap } from "./table.js";
-
-/** `tied` names the services that get a constraint to the nodes with their data. */
-type Preview = Pick<Forecast, "refusals" | "doubts"> & {
-  moves: Move[];
-  remaining: (Remainder & { fate: string; outcome: Fate["outcome"] })[];
-  tied: string[];
-};
-
-/** What became of the services that were left on the node. `short` names those that lack replicas. */
-export type Ending = Pick<Forecast, "fates"> & { short: string[]; tied: string[] };
-
-export function namesWith(fates: Forecast["fates"], outcome: Fate["outcome"]): string[] {
-  return [...fates].filter(([, fate]) => fate.outcome === outcome).map(([name]) => name);
-}
 
 function tieWarning(tied: string[], { hostname }: Node): string {
   return [
@@ -34,7 +17,7 @@ function tieWarning(tied: string[], { hostname }: Node): string {
 }
 
 export function drainPreview(
-  { moves, remaining, tied, doubts, refusals }: Preview,
+  { moves, remaining, tied, doubts, refusals }: Omit<DrainPlan, "node" | "hostname">,
   node: Node,
   snapshot: Snapshot,
 ): string[] {
@@ -65,7 +48,8 @@ export function drainPreview(
   );
 }
 
-export function drainReport({ fates, short, tied }: Ending, node: Node): string[] {
+/** What a drained node's services now wait for. */
+export function endingLines({ fates, short, tied }: Ending, node: Pick<Node, "hostname">): string[] {
   const [waiting, jobs] = [namesWith(fates, "waits"), namesWith(fates, "runs-on")];
   const lacking = short.filter((name) => !waiting.includes(name));
   const line = (names: string[], text: string): string[] => (names.length > 0 ? [text] : []);
@@ -80,6 +64,12 @@ export function drainReport({ fates, short, tied }: Ending, node: Node): string[
       jobs,
       `Still running on ${node.hostname}, since a drain stops no job: ${nameList(jobs)}. Let that end before you restart the node.`,
     ),
+  ];
+}
+
+export function drainReport(ending: Ending, node: Node): string[] {
+  return [
+    ...endingLines(ending, node),
     `${node.hostname} is drained. To bring it back: docker node update --availability active ${shellWord(dockerName(node))}`,
   ];
 }

@@ -15,7 +15,7 @@ import { type Entry, entryOf, type Maintenance, readVersioned, type Runner, writ
  * able to keep services with their data.
  */
 
-export const CLAIM_TIMING: LeaseTiming = { renewMs: 2 * SECOND, expiryMs: 20 * SECOND };
+const CLAIM_TIMING: LeaseTiming = { renewMs: 2 * SECOND, expiryMs: 20 * SECOND };
 const LONGEST_REASON = 500;
 
 export class ClaimHeldError extends UserError {
@@ -74,10 +74,17 @@ export class Claim {
   update(nodeId: string, fields: Partial<Entry>): Promise<void> {
     return this.take({ ...this.entry(nodeId)!, ...fields });
   }
+
+  forget(nodeId: string): Promise<void> {
+    return this.change((state) => ({ ...state, nodes: state.nodes.filter((entry) => entry.nodeId !== nodeId) }));
+  }
 }
 
 /** Watches the record, so the managers' clocks need not agree. An old timestamp only shortens the watch. */
-async function awaitVacancy(swarm: Swarm, { renewMs, expiryMs }: LeaseTiming): Promise<Versioned<Maintenance>> {
+export async function awaitVacancy(
+  swarm: Swarm,
+  { renewMs, expiryMs } = CLAIM_TIMING,
+): Promise<Versioned<Maintenance>> {
   const first = await readVersioned(swarm);
   const silence = Math.max(0, Date.now() - (first.value.runner?.aliveAt ?? 0));
   const expired = countdown(Math.max(3 * renewMs, expiryMs - silence));
@@ -106,12 +113,7 @@ export async function withClaim<T>(
 ): Promise<T> {
   const self = { token: randomUUID(), hostname: hostname(), pid: process.pid, aliveAt: Date.now() };
   const found = await persist(async () => {
-    const seen = await awaitVacancy(swarm, timing).catch(async (error: unknown) => {
-      // A write that timed out may have been made.
-      const again = await readVersioned(swarm);
-      if (again.value.runner?.token === self.token) return again;
-      throw error;
-    });
+    const seen = await awaitVacancy(swarm, timing);
     await writeMaintenance(swarm, seen, { ...seen.value, runner: { ...self, aliveAt: Date.now() } });
     return seen.value;
   });

@@ -95,3 +95,13 @@ export async function writeMaintenance(swarm: Swarm, seen: Versioned<Maintenance
 export function entryOf({ nodes }: Maintenance, nodeId: string): Entry | undefined {
   return nodes.find((entry) => entry.nodeId === nodeId);
 }
+
+/** The command has succeeded on the node, so no resumed run repeats it there. */
+export function withCommandDone(state: Maintenance, nodeId: string, phase: "reboot" | "refill"): Maintenance {
+  const { run, nodes } = state;
+  return {
+    ...state,
+    run: run && { ...run, done: [...new Set([...run.done, nodeId])] },
+    nodes: nodes.map((entry) => (entry.nodeId === nodeId ? { ...entry, phase } : entry)),
+  };
+}

@@ -11,7 +11,7 @@ import { actionContext, type Controller } from "../controller.js";
 import { recorderOf } from "../timeline.js";
 import { ClaimHeldError, withClaim } from "./claim.js";
 import { RebootWatch } from "./reboot.js";
-import { type Maintenance, readMaintenance } from "./record.js";
+import { type Maintenance, readMaintenance, withCommandDone } from "./record.js";
 import { describeDrained, doneCommand, type Drained, drainedNodes, isAbandoned, whyAbandoned } from "./status.js";
 
 /** The daemon's part: it reports nodes that stay drained, and brings back one whose reboot ended `maintain` itself. */
@@ -64,7 +64,7 @@ export class MaintenanceWatch {
       const { ok, message } = await withLease(controller.swarm, controller.actor, (lease) =>
         runAction(actionContext(controller, lease), activate, { node }),
       );
-      if (ok) await claim.update(node.id, { phase: "refill" });
+      if (ok) await claim.change((state) => withCommandDone(state, node.id, "refill"));
       this.log[ok ? "info" : "debug"]({ node: node.hostname, outcome: message }, "bringing a rebooted node back");
     });
   }
