@@ -7,6 +7,15 @@ const { status } = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc
 if (status !== 0) process.exit(status ?? 1);
 chmodSync("dist/cli.js", 0o755);
 
+// What a one-off job runs. It travels as a Docker config, which holds 500 kB.
+await build({
+  entryPoints: ["src/job/main.ts"],
+  outfile: "dist/job.cjs",
+  bundle: true,
+  minify: true,
+  platform: "node",
+});
+
 const page = "src/dashboard/page";
 await build({
   entryPoints: [

@@ -3,6 +3,7 @@ import { plural } from "../base/text.js";
 import type { Instructions } from "../cluster/plan-file.js";
 import type { Controller } from "../control/controller.js";
 import { execute, type Execution, type ExecutionHooks } from "../control/execute.js";
+import { dataMoveProgress } from "./render/data-move.js";
 import { stopSignal } from "./signals.js";
 import { note, print, printJson, progress } from "./terminal.js";
 
@@ -27,6 +28,7 @@ export async function applyAndTell(controller: Controller, plan: Instructions, t
       if (index === 0) telling.warnings?.forEach(note);
       progress(`[${index + 1}/${total}] Moving a replica of ${move.service}...`);
     },
+    onProgress: process.stderr.isTTY ? dataMoveProgress() : undefined,
     onResult: ({ ok, message }) => ok && telling.format === "table" && print([message]),
   });
   if (telling.format === "json" && (!telling.more || execution.stopped !== undefined))

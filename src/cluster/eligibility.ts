@@ -2,7 +2,7 @@ import { sum } from "../base/collections.js";
 import { shellWord } from "../base/text.js";
 import type { Blocker } from "./blocker.js";
 import { constraintChecker } from "./constraints.js";
-import { bindingMounts } from "./pins.js";
+import { bindingMounts, constraintsToMeet } from "./pins.js";
 import { isOpen } from "./placement.js";
 import type { GenericResource, Mount, Node, Platform, Plugin, Service } from "./snapshot.js";
 
@@ -22,7 +22,7 @@ export function whyClosed(node: Node): string | undefined {
 
 /** Open nodes that meet the service's constraints. */
 export function eligibleNodes(nodes: readonly Node[], service: Service): Node[] {
-  const unmet = constraintChecker(service.constraints);
+  const unmet = constraintChecker(constraintsToMeet(service));
   return nodes.filter((node) => isOpen(node) && !node.leaving && unmet(node) === undefined);
 }
 

@@ -14,7 +14,7 @@ import {
 } from "./eligibility.js";
 import { groupsOf } from "./labels.js";
 import { likenessChecker } from "./likeness.js";
-import { pinsOf } from "./pins.js";
+import { constraintsToMeet, pinsOf } from "./pins.js";
 import { Placement, type Relocation } from "./placement.js";
 import { type Node, RESOURCES, type Service, type Snapshot, type Task } from "./snapshot.js";
 
@@ -33,7 +33,7 @@ const targetIsOpen: TargetRule = ({ target }) => {
 };
 
 const meetsConstraints: TargetRule = ({ service, target }) => {
-  const unmet = constraintChecker(service.constraints)(target);
+  const unmet = constraintChecker(constraintsToMeet(service))(target);
   return unmet === undefined ? undefined : { code: "constraint", reason: `${target.hostname} fails ${unmet}` };
 };
 

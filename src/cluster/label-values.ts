@@ -56,10 +56,11 @@ function parseWeight(text: string): number | undefined {
   return within(parseNumber(text.replace(/(?<=^[1-9]\d?),(?=\d{3}$)/, "")), CPU_WEIGHT.least, CPU_WEIGHT.most);
 }
 
-const MOVES = ["overlap", "restart", "never"] as const;
+const MOVES = ["overlap", "restart", "with-data", "never"] as const;
 const PREFERENCES = ["performance", "balanced", "cost"] as const;
 
 const groups = list("names of groups with commas between them, or none");
+const paths = list("absolute paths on the node with commas between them, or none");
 const rate = limit(`a rate such as 5MB/s, of at least ${formatBytes(LEAST_RATE)}/s`, (text) =>
   within(parseByteRate(text), LEAST_RATE, MOST_BYTES),
 );
@@ -67,6 +68,7 @@ const rate = limit(`a rate such as 5MB/s, of at least ${formatBytes(LEAST_RATE)}
 type Values = {
   enable: boolean;
   move: (typeof MOVES)[number];
+  "move-binds": string[];
   "ignore-mounts": string[];
   together: string[];
   apart: string[];
@@ -89,9 +91,16 @@ export const READERS: { [Name in LabelName]: Reader<Values[Name]> } = {
   enable: { expected: "true or false", parse: parseSwitch, otherwise: "counts as false" },
   // These words grant a permission, so no abbreviation of them is guessed at.
   move: {
-    expected: "overlap, restart or never",
+    expected: "overlap, restart, with-data or never",
     parse: (text) => MOVES.find((word) => word === text.toLowerCase()),
     otherwise: "counts as never",
+  },
+  "move-binds": {
+    ...paths,
+    parse(text) {
+      const entries = paths.parse(text);
+      return entries?.some((entry) => !entry.startsWith("/")) ? undefined : entries;
+    },
   },
   "ignore-mounts": list("mounts' targets or sources with commas between them, or none"),
   together: groups,

@@ -15,7 +15,7 @@ export const LIMIT_LABELS = [
   "limits",
   "slo",
 ] as const;
-const PLACEMENT_LABELS = ["enable", "move", "ignore-mounts", "together", "apart", "prefer"] as const;
+const PLACEMENT_LABELS = ["enable", "move", "move-binds", "ignore-mounts", "together", "apart", "prefer"] as const;
 export const SERVICE_LABELS = [...PLACEMENT_LABELS, ...LIMIT_LABELS] as const satisfies LabelName[];
 export const NODE_LABELS = ["enable", "price"] as const satisfies LabelName[];
 export type ServiceKey = (typeof SERVICE_LABELS)[number];
@@ -39,7 +39,7 @@ export function labelValue<Name extends LabelName>(item: Labelled, name: Name): 
   return text === undefined ? undefined : (READERS[name].parse(text) ?? undefined);
 }
 
-export function labelList(item: Labelled, name: "ignore-mounts" | "together" | "apart"): string[] {
+export function labelList(item: Labelled, name: "move-binds" | "ignore-mounts" | "together" | "apart"): string[] {
   return labelValue(item, name) ?? [];
 }
 

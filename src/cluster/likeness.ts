@@ -2,7 +2,7 @@ import { own } from "../base/collections.js";
 import { shellWord } from "../base/text.js";
 import type { Blocker } from "./blocker.js";
 import { platformName } from "./eligibility.js";
-import { usesDockerSocket } from "./pins.js";
+import { movesWithData, usesDockerSocket } from "./pins.js";
 import type { ImageVerdict, Node, Service } from "./snapshot.js";
 
 /** Whether a service would be the same thing on another node. Swarm checks none of this. */
@@ -38,8 +38,14 @@ function otherImage(service: Service, { id, hostname }: Node): Blocker | undefin
 /** A spec that lists no platforms runs anywhere as far as Swarm knows, so only its present ones are proven. */
 function otherPlatform(service: Service, hosts: readonly Node[], { hostname, platform }: Node): Blocker | undefined {
   const proven = new Set(hosts.flatMap((host) => (host.platform ? platformName(host.platform) : [])));
-  if (service.platforms.length > 0 || !platform || proven.size === 0 || proven.has(platformName(platform)))
-    return undefined;
+  if (!platform || proven.size === 0 || proven.has(platformName(platform))) return undefined;
+  if (movesWithData(service))
+    return {
+      code: "platform",
+      reason: `its data was written on ${[...proven].join(" and ")}, and ${hostname} is ${platformName(platform)}, another CPU architecture`,
+      remedy: "choose a node of the same architecture, or dump and restore the data",
+    };
+  if (service.platforms.length > 0) return undefined;
   return {
     code: "platform",
     reason: `it runs on ${[...proven].join(" and ")}, and nothing shows that it would on ${hostname}, which is ${platformName(platform)}`,

@@ -1,8 +1,11 @@
+import { posix } from "node:path";
 import { nameList, shellWord } from "../base/text.js";
 import type { Blocker } from "./blocker.js";
+import { isReadable, READERS } from "./label-values.js";
 import { isOptedOut, label, labelList } from "./labels.js";
 import type { Mount, Service } from "./snapshot.js";
 import { whyStateful } from "./stateful-images.js";
+import { keptConstraint } from "./tie.js";
 
 /** Why a service stays where it is. */
 export type Pin = Blocker & {
@@ -10,7 +13,9 @@ export type Pin = Blocker & {
   pluginVolume?: { driver: string; source: string };
 };
 
-export type MoveMethod = "overlap" | "restart";
+/** How one replica takes the place of another. */
+export type Replacement = "overlap" | "restart";
+export type MoveMethod = Replacement | "with-data";
 
 const NOT_DATA = new Set(["/var/run/docker.sock", "/run/docker.sock", "/etc/localtime", "/etc/timezone"]);
 
@@ -44,13 +49,49 @@ export function usesDockerSocket(service: Service): boolean {
   );
 }
 
-function dataPin({ type, source, target, driver = "local", shared, readOnly }: Mount): Pin | undefined {
+/** The folder that a move with data would take along for this mount: a local volume, or a bind that is declared. */
+export function carriedSource(service: Pick<Service, "labels">, mount: Mount): string | undefined {
+  const { type, source, driver = "local", shared } = mount;
+  if (shared || !source || source.includes("{{")) return undefined;
+  if (type === "volume") return driver === "local" ? source : undefined;
+  const path = withoutTrailingSlash(posix.normalize(source));
+  const declared = labelList(service, "move-binds").map((each) => withoutTrailingSlash(posix.normalize(each)));
+  return type === "bind" && declared.includes(path) ? path : undefined;
+}
+
+export function movesWithData(service: Service): boolean {
+  return (
+    label(service, "move")?.toLowerCase() === "with-data" &&
+    bindingMounts(service).some((mount) => carriedSource(service, mount) !== undefined)
+  );
+}
+
+export function ownConstraints({ constraints, keptOn }: Pick<Service, "constraints" | "keptOn">): string[] {
+  const tie = keptOn === undefined ? -1 : constraints.lastIndexOf(keptConstraint(keptOn));
+  return constraints.filter((_, index) => index !== tie);
+}
+
+/** Those that bind a plan: a service that moves with its data takes its tie along. */
+export function constraintsToMeet(service: Service): string[] {
+  return service.keptOn !== undefined && movesWithData(service) ? ownConstraints(service) : service.constraints;
+}
+
+export const START_FIRST: Pin = {
+  code: "data",
+  reason: "it updates start-first, which on one node would put two writers on its data",
+  remedy: "deploy it with update_config.order: stop-first",
+};
+
+export function dataPin(service: Service, mount: Mount, replicas = 1): Pin | undefined {
+  const { type, source, target, driver = "local", shared, readOnly } = mount;
+  const consent = `swarmopt set ${shellWord(service.name)} move=with-data`;
+  const mayConsent = replicas <= 1;
   if (shared || (type === "bind" && readOnly)) return undefined;
   if (type === "bind")
     return {
       code: "data",
       reason: `writable bind mount ${source ?? target ?? ""}`.trim(),
-      remedy: "mount it :ro, or put it on shared storage and under sharedPaths",
+      remedy: `mount it :ro, or put it on shared storage and under sharedPaths${mayConsent ? `; if the folder is this service's alone: ${consent} ${shellWord(`move-binds=${source}`)}` : ""}`,
     };
   // Its plugin may let only one node attach it, and then the new task would wait for the old one for ever.
   if (type === "cluster")
@@ -66,13 +107,18 @@ function dataPin({ type, source, target, driver = "local", shared, readOnly }: M
       remedy: "mount shared storage there",
     };
   const reason = `${driver} volume ${source}`;
-  if (driver === "local") return { code: "data", reason, remedy: `put ${source} on shared storage` };
+  if (driver === "local")
+    return {
+      code: "data",
+      reason,
+      remedy: mayConsent && carriedSource(service, mount) ? consent : `put ${source} on shared storage`,
+    };
   // Only the owner knows whether a plugin's volumes follow their task.
   return { code: "data", reason, pluginVolume: { driver, source } };
 }
 
 export function keepsData(service: Service): boolean {
-  return bindingMounts(service).some((mount) => dataPin(mount) !== undefined);
+  return bindingMounts(service).some((mount) => dataPin(service, mount) !== undefined);
 }
 
 function portsText({ hostPorts }: Service): string {
@@ -136,27 +182,39 @@ export function pinsOf(service: Service, replicas: number): Pin[] {
   if (isOptedOut(service)) return [{ code: "opted-out", reason: "opted out by swarmopt.enable" }];
   const move = label(service, "move")?.toLowerCase();
   if (move === "never") return [{ code: "opted-out", reason: "swarmopt.move=never" }];
-  if (move !== undefined && move !== "overlap" && move !== "restart")
+  if (move !== undefined && !isReadable("move", move))
     return [
-      { code: "opted-out", reason: `unknown swarmopt.move=${move}`, remedy: "set it to overlap, restart or never" },
+      { code: "opted-out", reason: `unknown swarmopt.move=${move}`, remedy: `set it to ${READERS.move.expected}` },
     ];
   const slowStop = moveMethod(service, replicas) === "restart" ? whyNoRestart(service) : undefined;
   const holds: Blocker[] =
     slowStop === undefined
       ? service.holds
       : [...service.holds, { code: "slow-stop", reason: slowStop, remedy: "shorten stop_grace_period" }];
-  const data = bindingMounts(service).flatMap((mount) => dataPin(mount) ?? []);
+  const isCarried = movesWithData(service);
+  const data = bindingMounts(service)
+    .filter((mount) => !isCarried || carriedSource(service, mount) === undefined)
+    .flatMap((mount) => dataPin(service, mount, replicas) ?? []);
+  if (isCarried && service.updateOrder === "start-first") data.push(START_FIRST);
+  if (isCarried && replicas > 1) data.push({ code: "data", reason: "plans move data only for a single replica" });
+  // Without data to take along, `with-data` allows no more than the downtime.
+  const isUnanswered = move === undefined || (move === "with-data" && !isCarried);
   // On shared storage, the members of a cluster would write to the same files.
   const isCluster = data.length > 0 && replicas > 1 && whyStateful(service) !== undefined;
+  const restartAllowed = service.restartAllowed || move === "with-data";
   return [
     ...(isCluster ? data.map(({ code, reason }) => ({ code, reason })) : data),
-    ...(move === undefined ? doubts(service, replicas) : []),
+    ...(isUnanswered ? doubts({ ...service, restartAllowed }, replicas) : []),
     ...holds.map((hold) => ({ ...hold, remedy: hold.remedy ?? "wait for it to settle" })),
   ];
 }
 
 /** How a service that is not pinned moves. Two copies of a lone stop-first replica never run without the label. */
 export function moveMethod(service: Service, replicas: number): MoveMethod {
+  return movesWithData(service) ? "with-data" : replacementOf(service, replicas);
+}
+
+export function replacementOf(service: Service, replicas: number): Replacement {
   const move = label(service, "move")?.toLowerCase();
   if (move === "overlap" || move === "restart") return move;
   return replicas === 1 && service.updateOrder === "stop-first" ? "restart" : "overlap";

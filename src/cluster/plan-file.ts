@@ -34,7 +34,7 @@ const move = z.object({
   to: identifier,
   reason: z.string().default(""),
   slot: spelled(parseNumber, z.int()).optional(),
-  method: word(["overlap", "restart"]).optional(),
+  method: word(["overlap", "restart", "with-data"]).optional(),
 });
 
 const explanation = z.unknown().optional();

@@ -106,6 +106,8 @@ const service = z.object({
   genericResources,
   labels,
   mounts: z.array(mount).default([]),
+  keptOn: name.optional(),
+  dataBytes: bytes(0).optional(),
   platforms: z.array(platform).default([]),
   plugins: z.array(plugin).default([]),
   hostPorts: z.array(z.object({ port: whole, protocol: word(["tcp", "udp", "sctp"]).default("tcp") })).default([]),

@@ -91,6 +91,10 @@ export type Service = {
   genericResources?: GenericResource[];
   labels: Labels;
   mounts: Mount[];
+  /** The id of the node to which `data keep` has tied it. That tie is among its `constraints`. */
+  keptOn?: string;
+  /** What a move with its data would copy, as last measured. */
+  dataBytes?: number;
   /** Empty means any. */
   platforms: Platform[];
   plugins: Plugin[];

@@ -38,7 +38,7 @@ export type LiveMount = Mount & { storage?: string };
  */
 export type LiveService = Omit<
   Service,
-  "id" | "mounts" | "imageCheck" | "inspected" | "holds" | "restartAllowed" | "requestRate"
+  "id" | "mounts" | "dataBytes" | "imageCheck" | "inspected" | "holds" | "restartAllowed" | "requestRate"
 > & {
   id: string;
   mounts: LiveMount[];
@@ -117,12 +117,31 @@ export type StoredService = {
   spec: ServiceSpec;
   previousSpec?: ServiceSpec;
   updateState?: string;
+  updatedAt?: number;
+  /** When the update or rollback in `updateState` began. */
+  updateStartedAt?: number;
 };
 
 export type StoredNode = { id: string; version: number; spec: NodeSpec; leader: boolean };
 
 /** A small object in Swarm's own replicated store: a Config. Only its labels can change. */
 export type StoredRecord = { id: string; version: number; name: string; labels: Labels; data: string };
+
+/** What a one-off job is made of. `owner` is the action or survey that it serves. */
+export type JobPart = "services" | "secrets" | "networks" | "configs";
+export type JobObject = { id: string; owner: string };
+
+export interface JobApi {
+  create(part: JobPart, spec: object): Promise<string>;
+  list(part: JobPart): Promise<JobObject[]>;
+  remove(part: JobPart, id: string): Promise<void>;
+  /** The last lines of a task's log. */
+  output(taskId: string, tail: number | "all"): Promise<string>;
+  /** The image with its digest, if a registry says what that is. */
+  resolve(image: string): Promise<string>;
+}
+
+export type SwarmChange = { of: "service" | "node"; id: string };
 
 /** What the mover needs. An update names the version that it read, and fails with a conflict if that is stale. */
 export interface Swarm extends SwarmReader {
@@ -140,6 +159,10 @@ export interface Swarm extends SwarmReader {
   createRecord(name: string, labels: Labels, data: string): Promise<void>;
   updateRecord(record: StoredRecord, labels: Labels): Promise<void>;
   removeRecord(record: StoredRecord): Promise<void>;
+  /** A simulated swarm runs no jobs, and tells of no changes. */
+  readonly jobs?: JobApi;
+  /** Each write to a service or node as it is made, until the signal aborts or the connection ends. */
+  changes?(signal: AbortSignal): AsyncIterable<SwarmChange>;
 }
 
 export function isServing(task: LiveTask): boolean {

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import type { ServiceSpec } from "./specs.js";
 
-/** A tie is the constraint that keeps a service on the nodes with its data while one of them is drained. */
+/** A tie is the constraint that keeps a service on the nodes with its data: during a drain, or after `data keep`. */
 
 export const TIE_LABEL = "swarmopt.tied";
+/** On a deploy that waits for its tie, with the owner's `failure_action`, which would take a guard's refusal for a failure. */
+export const HELD_LABEL = "swarmopt.held";
 
 export const tieSchema = z.object({
   /** The ids of the nodes that have its data. */
@@ -12,6 +14,12 @@ export const tieSchema = z.object({
   constraint: z.string(),
   /** The most replicas on a node, so that a displaced replica cannot join another's volume. */
   perNode: z.number().optional(),
+  /** It is `data keep`'s, and stays. */
+  kept: z.boolean().optional(),
+  /** The replicas of a service that a move has scaled to 0. */
+  stopped: z.number().optional(),
+  /** On a spec that is written only to become the previous one: the digest of the deploy that must follow it. */
+  interim: z.string().optional(),
 });
 export type Tie = z.infer<typeof tieSchema>;
 
@@ -46,11 +54,35 @@ export function isTied(spec: ServiceSpec): boolean {
 /** A spec is JSON, so this only drops the fields that are undefined. */
 const compact = (spec: ServiceSpec): ServiceSpec => JSON.parse(JSON.stringify(spec)) as ServiceSpec;
 
+export const keptConstraint = (nodeId: string): string => `node.id == ${nodeId}`;
+
+export const replicasOf = ({ Mode }: ServiceSpec): number | undefined =>
+  (Mode?.Replicated as { Replicas?: number } | undefined)?.Replicas;
+
+export const isHeld = (spec: ServiceSpec): boolean => spec.Labels?.[HELD_LABEL] !== undefined;
+
+/** Its tasks are as they were, so Swarm replaces none. */
+export function held(spec: ServiceSpec): ServiceSpec {
+  const isRollback = spec.UpdateConfig?.FailureAction === "rollback";
+  return {
+    ...spec,
+    Labels: { ...spec.Labels, [HELD_LABEL]: isRollback ? "rollback" : "" },
+    ...(isRollback && { UpdateConfig: { ...spec.UpdateConfig, FailureAction: "continue" } }),
+  };
+}
+
+function unheld(spec: ServiceSpec): ServiceSpec {
+  const { [HELD_LABEL]: action, ...Labels } = spec.Labels ?? {};
+  if (action === undefined) return spec;
+  const isOurs = action === "rollback" && spec.UpdateConfig?.FailureAction === "continue";
+  return { ...spec, Labels, ...(isOurs && { UpdateConfig: { ...spec.UpdateConfig, FailureAction: action } }) };
+}
+
 /** The spec without the tie, and with every change that a user has made on top of it. */
 export function untied(spec: ServiceSpec): ServiceSpec {
   const mark = tieOf(spec);
-  if (!mark) return spec;
-  const { written, perNode, trial, owner } = mark;
+  if (!mark) return unheld(spec);
+  const { written, perNode, trial, stopped, owner } = mark;
   const now = spec.TaskTemplate.Placement ?? {};
   const rest = now.Constraints?.filter((constraint) => constraint !== written) ?? [];
   const placement = {
@@ -67,7 +99,8 @@ export function untied(spec: ServiceSpec): ServiceSpec {
   }
   const { [TIE_LABEL]: _mark, ...Labels } = spec.Labels ?? {};
   const TaskTemplate = { ...spec.TaskTemplate, Placement: isPlaced ? placement : undefined };
-  return compact({ ...spec, Labels, UpdateConfig: update, TaskTemplate });
+  const Mode = stopped !== undefined && replicasOf(spec) === 0 ? { Replicated: { Replicas: stopped } } : spec.Mode;
+  return unheld(compact({ ...spec, Labels, Mode, UpdateConfig: update, TaskTemplate }));
 }
 
 /**
@@ -77,7 +110,7 @@ export function untied(spec: ServiceSpec): ServiceSpec {
  */
 export function tied(
   spec: ServiceSpec,
-  { nodes, constraint, perNode }: Tie,
+  { nodes, constraint, perNode, kept, stopped, interim }: Tie,
   { current = spec, trial }: { current?: ServiceSpec; trial?: boolean } = {},
 ): ServiceSpec {
   const base = untied(spec);
@@ -91,10 +124,11 @@ export function tied(
     platforms: trial ? Placement?.Platforms : undefined,
     order: base.UpdateConfig?.Order,
   };
-  const mark: TieMark = { nodes, constraint, perNode, written, trial, owner };
+  const mark: TieMark = { nodes, constraint, perNode, kept, stopped, interim, written, trial, owner };
   const Order = trial ? "start-first" : "stop-first";
   return compact({
     ...base,
+    Mode: stopped === undefined ? base.Mode : { Replicated: { Replicas: 0 } },
     Labels: { ...base.Labels, [TIE_LABEL]: JSON.stringify(mark) },
     UpdateConfig: trial || base.UpdateConfig ? { ...base.UpdateConfig, Order } : undefined,
     TaskTemplate: {
@@ -112,5 +146,5 @@ export function tied(
 /** `spec` with whatever tie `current` has, for a write that replaces the whole spec. */
 export function withTieOf(current: ServiceSpec, spec: ServiceSpec): ServiceSpec {
   const tie = tieOf(current);
-  return tie ? tied(spec, tie, { current }) : spec;
+  return tie ? tied(spec, { ...tie, interim: undefined }, { current }) : spec;
 }

@@ -6,6 +6,7 @@ import type { Snapshot } from "../cluster/snapshot.js";
 import { actionContext, type Controller } from "./controller.js";
 import { type Lease, withLease } from "./actions/lease.js";
 import { move as moveAction } from "./actions/move/action.js";
+import { type FullRequest, moveWithData } from "./actions/move-with-data/action.js";
 import { recover } from "./actions/recover.js";
 import { runAction } from "./actions/runner.js";
 import type { Observation } from "./observing/observer.js";
@@ -24,6 +25,8 @@ export type ExecutionHooks = {
   /** A further reason not to make the next move, of which `done` have been made. */
   guard?: (observation: Observation, done: number, next: Move) => string | undefined;
   onStart?: (move: Move, index: number) => void;
+  /** Only a move with data tells of its progress. */
+  onProgress?: FullRequest["onProgress"];
   onResult?: (result: MoveResult) => void;
 };
 
@@ -63,6 +66,17 @@ async function checkNextMove(
   }
 }
 
+/** A copy can outlast a maintenance window, so an unattended move asks again before it stops the service. */
+function dataRequest(
+  { observer, settings }: Controller,
+  move: Move,
+  index: number,
+  { guard, onProgress }: ExecutionHooks,
+): Omit<FullRequest, "from" | "to"> {
+  const objection = guard && (async () => guard(await observer.observe(settings), index + 1, move));
+  return { service: move.service, observer, settings, objection, onProgress, isUnattended: guard !== undefined };
+}
+
 async function makeMoves(
   controller: Controller,
   lease: Lease,
@@ -79,9 +93,13 @@ async function makeMoves(
     if ("fault" in checked) return { results, stopped: checked.fault };
     if (index === 0 && plan.id !== undefined) store.plans.setStatus(plan.id, "started");
     hooks.onStart?.(move, index);
-    const { settles, ...how } = checked;
+    const { settles, method, ...how } = checked;
     const at = Date.now();
-    const { status, message } = await runAction(context, moveAction, { ...how, from: move.from, to: move.to });
+    const route = { from: move.from, to: move.to };
+    const { status, message } =
+      method === "with-data"
+        ? await runAction(context, moveWithData, { ...route, ...dataRequest(controller, move, index, hooks) })
+        : await runAction(context, moveAction, { ...route, ...how, method });
     const aborted = status === "aborted" || undefined;
     const result = { ...move, ok: status === "landed", aborted, message, milliseconds: Date.now() - at };
     results.push(result);

@@ -62,7 +62,8 @@ export function policyGuard(controller: Controller, options: RoundOptions = {}):
     const objection = objectionTo(observation, controller.settings, options);
     if (objection && (done === 0 || stopsAPlan(objection))) return objection.reason;
     const service = observation.snapshot.services.find(({ name }) => name === next.service);
-    const hold = service && unknownImageBlocker(service, [next.to]);
+    const window = observation.safetyChecks.holds.get(next.service);
+    const hold = window?.code === "window" ? window : service && unknownImageBlocker(service, [next.to]);
     return hold && printable(`${next.service} stays where it is: ${blockerText(hold)}.`);
   };
 }

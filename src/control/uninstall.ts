@@ -1,6 +1,9 @@
 import { UserError } from "../base/errors.js";
+import { nameList } from "../base/text.js";
 import { NODE_LABELS, SERVICE_LABELS } from "../cluster/labels.js";
 import { isServing, type StoredRecord, type Swarm, type SwarmState } from "../cluster/swarm.js";
+import type { Context } from "./actions/action.js";
+import { dataRelease } from "./actions/data-release/action.js";
 import { WAIT_PREFIX } from "./actions/drain/waits.js";
 import type { NodeWord } from "./limits/overview.js";
 import type { Requests } from "./limits/requests.js";
@@ -8,6 +11,8 @@ import { withLease } from "./actions/lease.js";
 import { readLedger } from "./actions/ledger.js";
 import { needsRecovery } from "./actions/move/leftovers.js";
 import { recover } from "./actions/recover.js";
+import { runAction } from "./actions/runner.js";
+import { readDataRecord } from "./data/record.js";
 import { whyStillMarked } from "./actions/writer.js";
 
 const LEASE = "swarmopt-lease";
@@ -73,6 +78,18 @@ export async function hasOpenMove(swarm: Swarm, state: SwarmState): Promise<bool
   return needsRecovery(state, await readLedger(swarm));
 }
 
+/** Guards outlive everything else, so the record of them goes only when the last of them has. */
+async function releaseAllData(context: Context): Promise<string[]> {
+  const { kept, releasing, image } = await readDataRecord(context.swarm);
+  const sources = [...kept.map(({ source }) => source), ...releasing];
+  const copies =
+    image === undefined ? [] : ["Any old copies of data stay, in the folder swarmopt of Docker's root on their nodes."];
+  if (sources.length === 0) return copies;
+  const { ok, message, actions = [] } = await runAction(context, dataRelease, { service: nameList(sources), sources });
+  if (!ok) throw new UserError(`${message} Then run this again.`);
+  return [...actions, message, ...copies];
+}
+
 /**
  * Ends any interrupted move, and then removes every config of ours. A service that still waits for a drained node keeps
  * its tie and the record of it. Gives what was done, a sentence each.
@@ -83,7 +100,9 @@ export async function removeTraces(swarm: Swarm, timeoutMs: number): Promise<str
   if (found.size === 0 && !before.services.some(({ tiedTo }) => tiedTo) && !(await hasOpenMove(swarm, before)))
     return [];
   return withLease(swarm, "uninstall", async (lease) => {
-    const { actions } = await recover({ swarm, lease, timeoutMs });
+    const context = { swarm, lease, timeoutMs, isAsked: true };
+    const { actions } = await recover(context);
+    actions.push(...(await releaseAllData(context)));
     const state = await swarm.read();
     const [marked] = whyStillMarked(state);
     if (marked !== undefined) throw new UserError(marked);

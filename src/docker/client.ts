@@ -1,5 +1,7 @@
 import type { Agent } from "node:http";
 import { Agent as SecureAgent } from "node:https";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import type Docker from "dockerode";
 import { z } from "zod";
 import { messageOf, UserError } from "../base/errors.js";
@@ -22,6 +24,8 @@ export interface DockerClient {
   find(path: string, query?: Query): Promise<unknown>;
   post(path: string, query: Query, body: object): Promise<unknown>;
   delete(path: string): Promise<unknown>;
+  /** An answer that goes on, such as `/events`, until the signal aborts or the engine ends it. It has no deadline. */
+  lines(path: string, query: Query, signal: AbortSignal): AsyncIterable<string>;
 }
 
 type Call = { method: string; path: string; query?: Query; body?: object };
@@ -31,11 +35,37 @@ type Connection = { docker: Docker; address: string; root: string; timeoutMs: nu
 const DEADLINE = 25 * SECOND;
 const versionSchema = z.object({ ApiVersion: z.string().regex(/^\d+\.\d+$/), Version: z.string() });
 
+function encoded(query: Query): Record<string, string> {
+  const textOf = (value: Query[string]): string => (typeof value === "object" ? JSON.stringify(value) : String(value));
+  return Object.fromEntries(Object.entries(query).map(([key, value]) => [key, textOf(value)]));
+}
+
+async function* readLines(
+  { docker, address, root }: Connection,
+  prefix: string,
+  { method, path, query = {} }: Call,
+  abortSignal: AbortSignal,
+): AsyncGenerator<string> {
+  const options = { _query: encoded(query) };
+  const request = { method, path: `${root}${prefix}${path}?`, options, statusCodes: { 200: true }, isStream: true };
+  const input = await new Promise<Readable>((resolve, reject) =>
+    docker.modem.dial({ ...request, abortSignal }, (error, answer) =>
+      error ? reject(explainFailure(error, { address, method, path })) : resolve(answer as Readable),
+    ),
+  );
+  const lines = createInterface({ input });
+  // A connection that is cut ends the lines, as one that is closed does.
+  lines.on("error", () => {});
+  input.on("close", () => lines.close());
+  try {
+    yield* lines;
+  } finally {
+    input.destroy();
+  }
+}
+
 function send({ docker, address, root, timeoutMs }: Connection, prefix: string, call: Call): Promise<unknown> {
   const { method, path, query = {}, body } = call;
-  const search = new URLSearchParams();
-  for (const [key, value] of Object.entries(query))
-    search.set(key, typeof value === "object" ? JSON.stringify(value) : String(value));
   return new Promise((resolve, reject) => {
     const abort = new AbortController();
     // docker-modem never settles a response that is cut off, so the deadline cannot be left to it.
@@ -47,7 +77,7 @@ function send({ docker, address, root, timeoutMs }: Connection, prefix: string, 
     const request = {
       method,
       path: `${root}${prefix}${path}?`,
-      options: { _query: Object.fromEntries(search), _body: body },
+      options: { _query: encoded(query), _body: body },
       statusCodes: { 200: true, 201: true, 204: true },
       abortSignal: abort.signal,
     };
@@ -130,5 +160,7 @@ export async function connectDocker({ timeoutMs = DEADLINE } = {}): Promise<Dock
       }),
     post: (path, query, body) => call({ method: "POST", path, query, body }),
     delete: (path) => call({ method: "DELETE", path }),
+    lines: (path, query, signal) =>
+      readLines(connection, `/v${version.ApiVersion}`, { method: "GET", path, query }, signal),
   };
 }

@@ -5,7 +5,7 @@ import { pollingProxyOf } from "../cluster/polling-proxy.js";
 import type { GenericResource, Labels, Load, Mount, Platform, Plugin } from "../cluster/snapshot.js";
 import { digest, MARK_LABEL, ownerSpec, PAUSED_LABEL, revisionOf, tagOf, whereMarked } from "../cluster/specs.js";
 import type { LiveMount, LiveNode, LiveService, LiveTask } from "../cluster/swarm.js";
-import { tieOf } from "../cluster/tie.js";
+import { isTied, keptConstraint, tieOf } from "../cluster/tie.js";
 import { networkStorageOf } from "./network-volumes.js";
 import {
   type genericResources,
@@ -158,6 +158,8 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
   const { ContainerSpec: container, Placement: placement, Resources: resources } = spec.TaskTemplate;
   const { Condition, MaxAttempts } = spec.TaskTemplate.RestartPolicy;
   const mounts = container.Mounts.map(mountOf);
+  const tie = tieOf(service.Spec);
+  const keptOn = tie?.kept && isTied(service.Spec) ? tie.nodes[0] : undefined;
   return {
     id: service.ID,
     name: spec.Name,
@@ -167,7 +169,8 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
     restartCondition: Condition === "none" || Condition === "on-failure" ? Condition : undefined,
     restartMaxAttempts: MaxAttempts || undefined,
     updateOrder: spec.UpdateConfig.Order === "start-first" ? "start-first" : "stop-first",
-    constraints: placement.Constraints,
+    constraints: keptOn === undefined ? placement.Constraints : [...placement.Constraints, keptConstraint(keptOn)],
+    keptOn,
     preferences: placement.Preferences.map(({ Spread }) => Spread.SpreadDescriptor),
     maxReplicasPerNode: placement.MaxReplicas,
     platforms: placement.Platforms.map(platformOf),
@@ -193,7 +196,7 @@ export function liveService(service: z.infer<typeof serviceSchema>, networkDrive
     healthCheck: hasHealthCheck(container.Healthcheck),
     updateState: service.UpdateStatus.State,
     marked: whereMarked(service.Spec, previous, service.UpdateStatus.State),
-    tiedTo: tieOf(service.Spec)?.nodes,
+    tiedTo: tie?.kept ? undefined : tie?.nodes,
     revision: revisionOf(service.Spec, previous),
     portsDigest: digest(owned.EndpointSpec),
     createdAt: service.CreatedAt,

@@ -4,7 +4,7 @@ import { isPlainReference, type RegistryAnswer, shortDigest } from "../cluster/i
 import { SwarmError } from "../cluster/swarm.js";
 import type { DockerClient } from "./client.js";
 
-const distributionSchema = z.object({ Descriptor: z.object({ digest: z.string() }) });
+export const distributionSchema = z.object({ Descriptor: z.object({ digest: z.string() }) });
 
 /** What a tag stands for now. The engine asks, so its mirrors, proxies and certificates count as they do for a pull. */
 export async function askRegistry(client: DockerClient, image: string): Promise<RegistryAnswer> {

@@ -65,7 +65,7 @@ export const serviceSchema = z.object({
   ...stored,
   Spec: rawServiceSpec,
   PreviousSpec: rawServiceSpec.nullish(),
-  UpdateStatus: part({ State: z.string().optional() }),
+  UpdateStatus: part({ State: z.string().optional(), StartedAt: time }),
   Endpoint: part({ VirtualIPs: list(z.object({ NetworkID: text, Addr: text })) }),
 });
 

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { UserError } from "../base/errors.js";
 import { isPlainReference, type RegistryAnswer } from "../cluster/images.js";
 import type { Labels } from "../cluster/snapshot.js";
@@ -6,17 +6,21 @@ import type { NodeSpec, ServiceSpec } from "../cluster/specs.js";
 import { visibleSettings, withStoredSettings } from "../cluster/stored-settings.js";
 import {
   type Inspection,
+  type JobApi,
   type LiveNode,
   type LiveTask,
   type StoredNode,
   type StoredRecord,
   type StoredService,
   type Swarm,
+  type SwarmChange,
   SwarmError,
   type SwarmState,
 } from "../cluster/swarm.js";
+import { JOB_LABEL } from "../protocol/job.js";
 import { connectDocker, type DockerClient } from "./client.js";
 import { NOT_A_MANAGER, NOT_A_SWARM } from "./failures.js";
+import { DockerJobs } from "./jobs.js";
 import { hasHealthCheck, liveNodes, liveService, liveTask } from "./live.js";
 import { askRegistry } from "./registry.js";
 import * as schemas from "./schemas.js";
@@ -32,6 +36,9 @@ function unless(...kinds: SwarmError["kind"][]): (error: unknown) => undefined {
 }
 
 type ServiceObject = z.infer<typeof schemas.serviceSchema>;
+
+const isUsers = ({ Spec }: ServiceObject): boolean => Spec.Labels?.[JOB_LABEL] === undefined;
+const changeSchema = z.object({ Type: z.enum(["service", "node"]), Actor: z.object({ ID: z.string() }) });
 
 const BATCH = { tasks: 1000, services: 200 };
 
@@ -52,7 +59,11 @@ function inBatches(services: readonly ServiceObject[], nodeCount: number): strin
 
 /** A swarm, through one of its managers. */
 export class DockerSwarm implements Swarm {
-  constructor(private readonly docker: DockerClient) {}
+  readonly jobs: JobApi;
+
+  constructor(private readonly docker: DockerClient) {
+    this.jobs = new DockerJobs(docker);
+  }
 
   /** Real tasks take 2 kB each and Swarm keeps ended ones too, so a large swarm's are read a few services at a time. */
   private async *taskLists(services: readonly ServiceObject[], nodeCount: number): AsyncGenerator {
@@ -71,7 +82,7 @@ export class DockerSwarm implements Swarm {
     const [info, nodes, services, stored] = await Promise.all([
       this.docker.get("/info"),
       this.nodes(),
-      this.docker.get("/services").then((found) => parseList(schemas.serviceSchema, found, "services")),
+      this.docker.get("/services").then((found) => parseList(schemas.serviceSchema, found, "services").filter(isUsers)),
       visibleSettings(this),
     ]);
     const { Cluster, NodeID } = parse(schemas.infoSchema, info, "info").Swarm;
@@ -79,8 +90,8 @@ export class DockerSwarm implements Swarm {
     const drivers = new Map(services.map(({ ID }) => [ID, new Set<string>()]));
     for await (const found of this.taskLists(services, nodes.length))
       for (const task of parseList(schemas.taskSchema, found, "tasks")) {
-        // A task without a service is a plain container's attachment to an overlay network.
-        if (task.ServiceID !== "") tasks.push(liveTask(task));
+        // The others are our own jobs, and plain containers' attachments to overlay networks.
+        if (drivers.has(task.ServiceID)) tasks.push(liveTask(task));
         if (task.DesiredState === "running")
           for (const { Network } of task.NetworksAttachments)
             drivers.get(task.ServiceID)?.add(Network.DriverState.Name);
@@ -120,9 +131,10 @@ export class DockerSwarm implements Swarm {
   async service(id: string): Promise<StoredService | undefined> {
     const found = await this.docker.find(path("services", id));
     if (found === undefined) return undefined;
-    const { ID, Version, Spec, PreviousSpec, UpdateStatus } = parse(schemas.serviceSchema, found, "service");
+    const { ID, Version, Spec, PreviousSpec, UpdateStatus, UpdatedAt } = parse(schemas.serviceSchema, found, "service");
     const previousSpec = PreviousSpec ?? undefined;
-    return { id: ID, version: Version.Index, spec: Spec, previousSpec, updateState: UpdateStatus.State };
+    const update = { updateState: UpdateStatus.State, updateStartedAt: UpdateStatus.StartedAt || undefined };
+    return { id: ID, version: Version.Index, spec: Spec, previousSpec, updatedAt: UpdatedAt, ...update };
   }
 
   /** Sends no credentials, so the engine keeps those that it has for the registry. */
@@ -148,6 +160,13 @@ export class DockerSwarm implements Swarm {
   async tasks(of: "service" | "node", id: string): Promise<LiveTask[]> {
     const found = await this.docker.find("/tasks", { filters: { [of]: [id] } });
     return parseList(schemas.taskSchema, found, "tasks").map(liveTask);
+  }
+
+  async *changes(signal: AbortSignal): AsyncGenerator<SwarmChange> {
+    for await (const line of this.docker.lines("/events", { filters: { type: ["service", "node"] } }, signal)) {
+      const { Type, Actor } = parse(changeSchema, JSON.parse(line), "event");
+      yield { of: Type, id: Actor.ID };
+    }
   }
 
   async records(prefix: string): Promise<StoredRecord[]> {

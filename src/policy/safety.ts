@@ -33,6 +33,18 @@ export function whyOutsideWindow({ windows }: Safety, now: number): string | und
   return `It is outside the maintenance window, ${windows.map((window) => window.text).join(" or ")} (safety.windows).`;
 }
 
+/** Moving data means downtime, so unattended it needs a window, where other moves need none. */
+export function dataWindowBlocker(
+  { data, safety }: Pick<Settings, "data" | "safety">,
+  now: number,
+): Blocker | undefined {
+  const windows = data.windows.length > 0 ? data.windows : safety.windows;
+  if (windows.some((window) => isWithin(window, new Date(now)))) return undefined;
+  const reason = "unattended, it moves with its data only inside a maintenance window";
+  const remedy = windows.length > 0 ? `wait for ${windows.map(({ text }) => text).join(" or ")}` : "set data.windows";
+  return { code: "window", reason, remedy };
+}
+
 /** `changes` holds a node's hostname for each time that it went down or came up within the trouble window. */
 export function whyFlapping(changes: readonly string[], { troubleWindow }: Safety): string | undefined {
   const names = [...groupBy(changes, (name) => name)].flatMap(([name, own]) =>

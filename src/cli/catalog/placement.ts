@@ -52,23 +52,29 @@ export const PLACEMENT_COMMANDS: Command[] = [
   },
   {
     usage: "move <service>",
-    summary: "Move one replica from one node to another",
+    summary: "Move one replica, or a service with its data, from one node to another",
     positionals: { service: "The service's name" },
     flags: {
       from: { type: "string", required: true, describe: "The node to take it from: a hostname or id" },
       to: { type: "string", required: true, describe: "The node to put it on" },
       "dry-run": { type: "boolean", describe: "Only check that the move is allowed" },
-      yes: { type: "boolean", alias: "y", describe: "Has no effect: move never asks" },
+      "with-data": { type: "boolean", describe: "Take its local volumes along; it is down for some seconds" },
+      rate: { type: "string", setting: "data.rate", describe: "The most that the copy sends, such as 25MB/s" },
+      "max-downtime": { type: "string", describe: "Give up if it would be down for longer than this, such as 30s" },
+      yes: { type: "boolean", alias: "y", describe: "Do not ask first; only a move with data asks" },
       ...RESTART_FLAGS,
       ...TIMEOUT_FLAGS,
       ...FORMAT_FLAGS,
     },
-    examples: [["move shop_web --from node1 --to node3", "Replace one replica, and touch no other"]],
+    examples: [
+      ["move shop_web --from node1 --to node3", "Replace one replica, and touch no other"],
+      ["move shop_db --from node1 --to node3 --with-data", "Copy while it runs, stop, verify, start there"],
+    ],
     load: () => import("../commands/move.js"),
   },
   {
     usage: "recover",
-    summary: "Finish or undo an interrupted move or drain",
+    summary: "Finish or undo an interrupted action, and bring kept services back to their data",
     flags: {
       release: {
         type: "string",

@@ -1,5 +1,7 @@
 import { plural } from "../../base/text.js";
 import type { Settings } from "../../config/settings.js";
+import { readInventory } from "../../control/data/moving.js";
+import { checkData } from "../../control/doctor/data-checks.js";
 import { type Finding, ok } from "../../control/doctor/finding.js";
 import { checkSwarm } from "../../control/doctor/swarm-checks.js";
 import { connectDocker } from "../../docker/client.js";
@@ -15,9 +17,10 @@ const LEAD = 19;
 async function examine(settings: Settings): Promise<Finding[]> {
   const client = await connectDocker();
   const swarm = await attempt("swarm", () =>
-    withController(settings, { actor: "doctor", access: "read" }, async ({ observer, store }) => [
+    withController(settings, { actor: "doctor", access: "read" }, async ({ swarm, observer, store }) => [
       ...(await checkWrites(client)),
       ...checkSwarm({ observation: await observer.observe(settings), facts: store.nodeFacts(), settings }),
+      ...checkData(await readInventory({ swarm, settings })),
     ]),
   );
   const isWorker = NOT_A_MANAGER.startsWith(swarm[0]!.message);

@@ -1,5 +1,6 @@
 import { UserError } from "../../base/errors.js";
 import { hasDigest } from "../../cluster/images.js";
+import { bindingMounts, carriedSource } from "../../cluster/pins.js";
 import { Placement } from "../../cluster/placement.js";
 import type { Move } from "../../cluster/plan.js";
 import { alertsOf } from "../../control/observing/observer.js";
@@ -9,12 +10,17 @@ import { imageWarnings, warningsFor } from "../../planners/explain/warnings.js";
 import { applyAndTell } from "../applying.js";
 import { collectBacklog } from "../collect.js";
 import type { Run } from "../command.js";
+import { moveData } from "../data/move.js";
 import { findNode, findService } from "../lookup.js";
 import { withController } from "../session.js";
 import { note, printResult } from "../terminal.js";
 
-export const run: Run = ({ settings, format, text, has }) =>
-  withController(settings, { actor: "move", access: has("dry-run") ? "read" : "write" }, async (controller) => {
+export const run: Run = (invocation) => {
+  const { settings, format, text, has } = invocation;
+  const stray = ["rate", "max-downtime"].find((flag) => !has("with-data") && text(flag) !== undefined);
+  if (stray) throw new UserError(`--${stray} is for a move with data. Add --with-data, or leave it out.`);
+  return withController(settings, { actor: "move", access: has("dry-run") ? "read" : "write" }, async (controller) => {
+    if (has("with-data")) return moveData(controller, invocation);
     if (!has("dry-run")) (await repairIfNeeded(controller)).forEach(note);
     const {
       name: service,
@@ -31,8 +37,14 @@ export const run: Run = ({ settings, format, text, has }) =>
     if (!task)
       throw new UserError(`${service} has no replica on ${from.hostname}. See \`docker service ps ${service}\`.`);
 
+    const found = findService(snapshot.services, service);
     const wanted = { task: task.id, service, from: from.id, to: to.id, reason: "asked for by hand" };
     const verdict = recheck(snapshot, [], [wanted]);
+    const keepsData = bindingMounts(found).some((mount) => carriedSource(found, mount) !== undefined);
+    if (keepsData && ("fault" in verdict || verdict.method === "with-data")) {
+      const cause = "fault" in verdict ? verdict.fault : `${service} has data on ${from.hostname}`;
+      throw new UserError(`Refused: ${cause}. To take its data along, add --with-data.`);
+    }
     if ("fault" in verdict) throw new UserError(`Refused: ${verdict.fault}.`);
     const move: Move = { ...wanted, method: verdict.method };
     const placement = new Placement(snapshot);
@@ -48,3 +60,4 @@ export const run: Run = ({ settings, format, text, has }) =>
     const plan = { createdAt: new Date().toISOString(), moves: [move], allowRestart: settings.plan.allowRestart };
     await applyAndTell(controller, plan, { format, warnings: said });
   });
+};

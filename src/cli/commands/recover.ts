@@ -24,7 +24,7 @@ export const run: Run = async ({ settings, format, text }) => {
   const name = text("release");
   const recovery = await recordingAfterwards(settings, (record) =>
     withLease(swarm, "recover", (lease) => {
-      const context = { swarm, lease, timeoutMs: settings.move.timeout, record };
+      const context = { swarm, lease, timeoutMs: settings.move.timeout, record, isAsked: true };
       return name === undefined ? recover(context) : releaseAndRecover(context, name);
     }),
   );

@@ -5,6 +5,7 @@ import type { Swarm, SwarmState } from "../../cluster/swarm.js";
 import type { Settings } from "../../config/settings.js";
 import { describeWaits } from "../../control/actions/drain/upkeep.js";
 import { readWaits } from "../../control/actions/drain/waits.js";
+import { readDataRecord } from "../../control/data/record.js";
 import type { NodeWord } from "../../control/limits/overview.js";
 import { changeResets, readResets } from "../../control/limits/resets.js";
 import { type ServiceRequest, requestsOf } from "../../control/limits/requests.js";
@@ -37,6 +38,7 @@ type Survey = {
   daemons: string[];
   kept: UsersLabels[];
   tied: string[];
+  keptData: string[];
 };
 
 const STOP_DAEMON = "Stop it (`systemctl disable --now swarmopt`, or `docker stack rm swarmopt`)";
@@ -49,6 +51,7 @@ async function survey({ client, swarm, store, settings, state }: Context, reques
     configs: (await removableRecords(swarm)).map(({ name }) => name),
     daemons: await findDaemons(client, store, settings),
     kept: usersLabels(state),
+    keptData: (await readDataRecord(swarm)).kept.map(({ source }) => source),
     tied: state.services.filter(({ tiedTo }) => tiedTo).map(({ name }) => name),
   };
 }
@@ -62,12 +65,17 @@ function keptLabels(kept: UsersLabels[]): string[] {
   ];
 }
 
-function preview({ openMove, limited, configs, daemons, kept, tied }: Survey): string[] {
+function preview({ openMove, limited, configs, daemons, kept, tied, keptData }: Survey): string[] {
   const steps = [
     ...(limited.length > 0 ? [`Reset the limits of ${nameList(limited)}.`] : []),
     ...(openMove ? ["Finish or undo an open move, and take its labels and pause off."] : []),
     ...(tied.length > 0
       ? [`Take out a drain's constraint on ${nameList(tied)}, where the service is back on its data.`]
+      : []),
+    ...(keptData.length > 0
+      ? [
+          `Release ${nameList(keptData)}: the data stays where it is, but Swarm may again start its service on an empty volume.`,
+        ]
       : []),
     ...(configs.length > 0 ? [`Remove the configs ${nameList(configs)}.`] : []),
     ...(configs.some((name) => name.startsWith("swarmopt-previous-"))

@@ -16,6 +16,8 @@ export type Context = {
   timeoutMs: number;
   /** Ends the action at the next safe point. */
   signal?: AbortSignal;
+  /** A person has asked for this recovery, so what failed lately is tried again at once. */
+  isAsked?: boolean;
   /** Called after each step that had something to do: first `journal`, and last `record`. */
   onStep?: (name: string) => void | Promise<void>;
   /** Takes what happened, for `history`. It must not throw, since a recovery cannot depend on the database. */

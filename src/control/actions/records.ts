@@ -88,7 +88,7 @@ const STATE_LABEL = "swarmopt.state";
 /** A value as read, with the version that a write must name. `record` is absent until the first write. */
 export type Versioned<T> = { value: T; record?: StoredRecord };
 
-class Register<T> {
+export class Register<T> {
   constructor(
     private readonly name: string,
     private readonly schema: z.ZodType<T>,

@@ -20,6 +20,7 @@ import { needsRecovery } from "../actions/move/leftovers.js";
 import { describeAction } from "../actions/records.js";
 import { whyStillMarked } from "../actions/writer.js";
 import { assembleSnapshot, type Evidence, placedTasks, sightingsOf } from "./assemble.js";
+import { withDataFacts } from "./data.js";
 import { type SafetyChecks, safetyChecksOf } from "./safety-checks.js";
 import { RegistryAnswers, type RegistryQuery } from "./images.js";
 import { needsConfirming } from "./mounts.js";
@@ -145,9 +146,10 @@ export class Observer {
     const fault = whyUnsteady(state);
     const unsteady = fault && `No move can start: ${fault}.`;
     const paused = isInForce(ledger.pause, now) ? describePause(ledger.pause) : undefined;
-    const safetyChecks = safetyChecksOf(state, ledger, this.store, settings, now);
+    const ruled = await withDataFacts(this.swarm, withBarredNodes(withSettings(snapshot, settings), state));
+    const safetyChecks = safetyChecksOf({ state, snapshot: ruled, ledger, now }, this.store, settings);
     return {
-      snapshot: withBarredNodes(withSettings(snapshot, settings), state),
+      snapshot: ruled,
       state,
       ledger,
       past,

@@ -1,8 +1,17 @@
 import { groupBy } from "../../base/collections.js";
 import { type Blocker, blockedBy } from "../../cluster/blocker.js";
+import { movesWithData } from "../../cluster/pins.js";
+import type { Snapshot } from "../../cluster/snapshot.js";
 import type { SwarmState } from "../../cluster/swarm.js";
 import type { Settings } from "../../config/settings.js";
-import { backOffBlocker, type SafetyChecks, whyFlapping, whyHalted, whyOutsideWindow } from "../../policy/safety.js";
+import {
+  backOffBlocker,
+  dataWindowBlocker,
+  type SafetyChecks,
+  whyFlapping,
+  whyHalted,
+  whyOutsideWindow,
+} from "../../policy/safety.js";
 import { readNodeChanges } from "../../store/node-states.js";
 import { readUnpaidStreaks } from "../../store/outcomes.js";
 import { whyRefused } from "../../store/refusals.js";
@@ -12,11 +21,9 @@ import type { Ledger } from "../actions/ledger.js";
 export type { SafetyChecks };
 
 export function safetyChecksOf(
-  state: SwarmState,
-  ledger: Ledger,
+  { state, snapshot, ledger, now }: { state: SwarmState; snapshot: Snapshot; ledger: Ledger; now: number },
   store: Store,
   settings: Settings,
-  now: number,
 ): SafetyChecks {
   const { safety, policy } = settings;
   const hostnames = new Map(state.nodes.map(({ id, hostname }) => [id, hostname]));
@@ -30,6 +37,8 @@ export function safetyChecksOf(
     const hold = backOffBlocker(own, unpaid.get(service) ?? 0, policy.serviceCooldown, now);
     if (hold) holds.set(service, hold);
   }
+  const closed = dataWindowBlocker(settings, now);
+  if (closed) for (const { name } of snapshot.services.filter(movesWithData)) holds.set(name, closed);
   const refusal = whyRefused(store.database, now - settings.load.staleAfter);
   return {
     alarm:

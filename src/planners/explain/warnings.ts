@@ -1,5 +1,7 @@
 import { groupBy } from "../../base/collections.js";
 import { nameList } from "../../base/text.js";
+import { formatBytes, formatDuration } from "../../base/units.js";
+import { roughDowntime } from "../../cluster/downtime.js";
 import { labelFaults } from "../../cluster/label-faults.js";
 import { groupsOf } from "../../cluster/labels.js";
 import { BY_DIGEST, imageVerdict, whyImageIsUnknown } from "../../cluster/likeness.js";
@@ -53,6 +55,12 @@ export function warningsFor(placement: Placement, moves: readonly Move[]): strin
   const polled = names((move) => outrunsItsProxy(placement.services.get(move.service)!));
   const warnings = [...labelFaults(placement.snapshot), ...apartWarnings(placement)];
   if (down.length > 0) warnings.push(`Down briefly while it restarts on its new node: ${nameList(down)}.`);
+  for (const name of names((move) => move.method === "with-data")) {
+    const { dataBytes } = placement.services.get(name)!;
+    const size =
+      dataBytes === undefined ? "its data, of a size not yet measured," : `${formatBytes(dataBytes)} of data`;
+    warnings.push(`${name} takes ${size} along, and is down for about ${formatDuration(roughDowntime(dataBytes))}.`);
+  }
   if (unchecked.length > 0)
     warnings.push(
       `No health check, so the old task may stop before the new one can serve: ${nameList(unchecked)}. Give it a \`healthcheck\`.`,

@@ -4,7 +4,7 @@ import { eligibleNodes, equipmentChecker, fairShare } from "../../cluster/eligib
 import { genericRoom } from "../../cluster/gate.js";
 import { groupsOf } from "../../cluster/labels.js";
 import { likenessChecker } from "../../cluster/likeness.js";
-import { bindingMounts, usesDockerSocket } from "../../cluster/pins.js";
+import { bindingMounts, constraintsToMeet, movesWithData, usesDockerSocket } from "../../cluster/pins.js";
 import { Placement } from "../../cluster/placement.js";
 import type { Node, Service, Snapshot } from "../../cluster/snapshot.js";
 
@@ -56,7 +56,8 @@ export function allowedNodesFinder(snapshot: Snapshot): (service: Service, hosts
   const limits = new Map<string, Omit<AllowedNodes, "zonings">>();
   const zonings = new Map<string, Zoning>();
   return (service, hosts) => {
-    const { constraints, platforms, plugins, preferences, imageCheck, genericResources } = service;
+    const constraints = constraintsToMeet(service);
+    const { platforms, plugins, preferences, imageCheck, genericResources } = service;
     // The set is the same for all replicas, so one that must stay keeps the others too.
     if (service.barredFrom) return NOWHERE;
     const barred = Object.keys(service.barredTo ?? {});
@@ -71,7 +72,7 @@ export function allowedNodesFinder(snapshot: Snapshot): (service: Service, hosts
     const kinds = new Set(
       hosts.map(({ platform, role }) => JSON.stringify([platform, usesDockerSocket(service) && role])),
     );
-    const likeness = [[...kinds].sort(), imageCheck, genericResources && service.name];
+    const likeness = [[...kinds].sort(), imageCheck, movesWithData(service), genericResources && service.name];
     const room = remembered(limits, [constraints, platforms, plugins, paths, likeness, barred, replicas, most], () => {
       const share = fairShare([...eligible], replicas);
       const lacks = equipmentChecker(service);

@@ -48,10 +48,10 @@ export class Draft {
   ) {
     this.layout = new Layout(problem);
     this.orderCheck = new OrderCheck(this.layout);
-    this.objective = objectiveOf(this.layout, brief.goal, brief.heat);
+    this.price = Math.max(LEAST_PRICE, brief.heat?.price ?? brief.minGain * PRICE_OF_MIN_GAIN);
+    this.objective = objectiveOf(this.layout, brief.goal, this.price, brief.heat);
     this.remeasure();
     this.startCost = this.cost;
-    this.price = Math.max(LEAST_PRICE, brief.heat?.price ?? brief.minGain * PRICE_OF_MIN_GAIN);
     this.candidates = this.objective.heat?.worthMoving(problem.movable) ?? problem.movable;
     const affordable = brief.minGain > 0 ? Math.floor(this.cost / brief.minGain + 1e-9) : Infinity;
     this.budget = this.candidates.length === 0 ? 0 : Math.min(brief.maxMoves, problem.movable.length, affordable);

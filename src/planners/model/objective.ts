@@ -1,8 +1,10 @@
 import { sum } from "../../base/collections.js";
+import { movesWithData } from "../../cluster/pins.js";
 import { type Goal, type GoalMix, goalScale, goalsIn, SCORE_OF_GOAL, type Scores } from "../../cluster/scores.js";
 import type { HeatBrief } from "./heat.js";
 import type { Layout } from "./layout.js";
 import { CrossTraffic } from "./terms/cross-traffic.js";
+import { DataCarried } from "./terms/data-carried.js";
 import { Dissatisfaction } from "./terms/dissatisfaction.js";
 import { FailureRisk } from "./terms/failure-risk.js";
 import { ForeseenHeat } from "./terms/foreseen-heat.js";
@@ -45,11 +47,11 @@ export class WeightedSum implements Term {
   }
 }
 
-/** What a search minimises. `cost` is `goals`, the `together` preference and a drain's stranded tasks; `guide` only shows the way. */
+/** What a search minimises. `cost` is `goals`, the `together` preference, a drain's stranded tasks and the data that moves; `guide` only shows the way. */
 export type Objective = { goals: WeightedSum; cost: WeightedSum; guide: WeightedSum | undefined; heat?: ForeseenHeat };
 
 /** The layout must be at the start, since each score is taken relative to what it is now. */
-export function objectiveOf(layout: Layout, mix: GoalMix, heatBrief?: HeatBrief): Objective {
+export function objectiveOf(layout: Layout, mix: GoalMix, price: number, heatBrief?: HeatBrief): Objective {
   const heat = heatBrief && new ForeseenHeat(layout, heatBrief);
   const parts: Part[] = goalsIn(mix).map((goal) => {
     const term = new TERMS[goal](layout);
@@ -66,10 +68,12 @@ export function objectiveOf(layout: Layout, mix: GoalMix, heatBrief?: HeatBrief)
       term: new Stranded(layout),
       weight: togetherWeight * (2 + (grouped ? layout.problem.serviceCount : 0)),
     });
+  const carriesData = layout.problem.snapshot.services.some(movesWithData);
+  const fares: Part[] = carriesData ? [{ term: new DataCarried(layout), weight: price }] : [];
   const pack = parts.find(({ term }) => term instanceof NodesUsed);
   return {
     goals: new WeightedSum(parts),
-    cost: new WeightedSum([...parts, ...overriding]),
+    cost: new WeightedSum([...parts, ...overriding, ...fares]),
     guide: pack && new WeightedSum([{ term: new Scatter(layout), weight: pack.weight }]),
     heat,
   };

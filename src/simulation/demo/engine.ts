@@ -153,6 +153,9 @@ export class DemoEngine implements DockerClient {
     return Promise.resolve(undefined);
   }
 
+  /** It has no events to tell of. */
+  async *lines(): AsyncGenerator<string> {}
+
   delete(path: string): Promise<unknown> {
     this.configs = this.configs.filter(({ ID }) => path !== `/configs/${ID}`);
     return Promise.resolve(undefined);

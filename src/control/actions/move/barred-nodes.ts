@@ -1,6 +1,6 @@
 import { indexBy } from "../../../base/collections.js";
 import type { Blocker } from "../../../cluster/blocker.js";
-import { moveMethod } from "../../../cluster/pins.js";
+import { replacementOf } from "../../../cluster/pins.js";
 import type { Service, Snapshot } from "../../../cluster/snapshot.js";
 import { PAUSED_LABEL, TARGET_LABEL } from "../../../cluster/specs.js";
 import type { LiveNode, SwarmState } from "../../../cluster/swarm.js";
@@ -28,7 +28,7 @@ export function withBarredNodes(snapshot: Snapshot, state: SwarmState): Snapshot
   const services = snapshot.services.map((service): Service => {
     const own = live.get(service.id ?? "");
     if (own?.replicas === undefined || (isClear && !own.genericResources)) return service;
-    const writes = new NodeWrites(state, own, moveMethod(service, own.replicas));
+    const writes = new NodeWrites(state, own, replacementOf(service, own.replicas));
     const barredFrom = refusalsAmong(nodes, (node) => writes.whyNotFrom(node));
     const barredTo = refusalsAmong(nodes, (node) => writes.whyNotTo(node));
     return { ...service, ...(barredFrom && { barredFrom }), ...(barredTo && { barredTo }) };

@@ -1,6 +1,6 @@
 import { groupBy } from "../../../base/collections.js";
 import type { Blocker } from "../../../cluster/blocker.js";
-import type { MoveMethod } from "../../../cluster/pins.js";
+import type { Replacement } from "../../../cluster/pins.js";
 import { PAUSED_LABEL, TARGET_LABEL } from "../../../cluster/specs.js";
 import { isServing, type LiveNode, type LiveService, type LiveTask, type SwarmState } from "../../../cluster/swarm.js";
 import { evictionsByWrite, harmOfWrite } from "../evictions.js";
@@ -41,7 +41,7 @@ export class NodeWrites {
   constructor(
     private readonly state: SwarmState,
     private readonly service: LiveService,
-    private readonly method: MoveMethod,
+    private readonly method: Replacement,
   ) {
     this.serving = indexOf(state).serving.get(service.id) ?? [];
     this.counts = groupBy(this.serving, (task) => task.nodeId);

@@ -1,5 +1,5 @@
 import { DAY } from "../../../base/units.js";
-import type { MoveMethod } from "../../../cluster/pins.js";
+import type { Replacement } from "../../../cluster/pins.js";
 import { type Override, TARGET_LABEL, type UpdateConfig } from "../../../cluster/specs.js";
 import { newId } from "../ids.js";
 import type { MoveJournal } from "./run.js";
@@ -14,7 +14,7 @@ const avoid = (nodeIds: Iterable<string>): string[] => [...new Set(nodeIds)].map
 const NO_PLATFORM = [{ Architecture: "swarmopt", OS: "none" }];
 
 /** Every field is set, so that none of the owner's, least of all a rollback on failure, acts during the move. */
-function updateConfig(method: MoveMethod, parallelism: number): UpdateConfig {
+function updateConfig(method: Replacement, parallelism: number): UpdateConfig {
   return {
     Parallelism: parallelism,
     Delay: STANDSTILL,

@@ -1,10 +1,14 @@
 import { indexBy } from "../../../base/collections.js";
 import { isServing, type Swarm, type SwarmState } from "../../../cluster/swarm.js";
-import { historyRegister, type ServiceNote } from "../records.js";
+import { historyRegister, type PastMove, type ServiceNote } from "../records.js";
 import type { MoveOutcome } from "./outcome.js";
 import type { MoveJournal } from "./run.js";
 
 const MOVES_KEPT = 500;
+
+function pastMove({ message, ...move }: Omit<PastMove, "at">): PastMove {
+  return { ...move, at: Date.now(), message: move.ok || move.aborted ? undefined : message?.slice(0, 500) };
+}
 
 function noteAfter(
   earlier: ServiceNote | undefined,
@@ -22,6 +26,14 @@ function noteAfter(
   return { serviceId, revision, deployedAt, moved, wrongTaskAt: wrongTaskAt ?? earlier?.wrongTaskAt };
 }
 
+/** Adds the moves of one action, once however often it is called. */
+export async function addPastMoves(swarm: Swarm, added: readonly Omit<PastMove, "at">[]): Promise<void> {
+  const seen = await historyRegister.read(swarm);
+  if (seen.value.moves.some(({ id }) => id === added[0]?.id)) return;
+  const moves = [...seen.value.moves, ...added.map(pastMove)].slice(-MOVES_KEPT);
+  await historyRegister.write(swarm, seen, { ...seen.value, moves });
+}
+
 /** Adds a finished move, once however often it is called, and forgets services that are gone. */
 export async function recordMove(
   swarm: Swarm,
@@ -35,8 +47,7 @@ export async function recordMove(
   const { id, service, serviceId, from, to } = journal;
   const aborted = outcome.status === "aborted" || undefined;
   const ok = outcome.status === "landed";
-  const message = ok || aborted ? undefined : outcome.message.slice(0, 500);
-  const move = { id, service, serviceId, from, to, at: Date.now(), ok, aborted, message };
+  const move = pastMove({ id, service, serviceId, from, to, ok, aborted, message: outcome.message });
   const notes = indexBy(services, (note) => note.serviceId);
   notes.set(serviceId, noteAfter(notes.get(serviceId), journal, state, outcome.wrongTaskAt));
   await historyRegister.write(swarm, seen, {

@@ -1,6 +1,6 @@
 import { type Blocker, blockedBy } from "../../../cluster/blocker.js";
 import { label } from "../../../cluster/labels.js";
-import { type MoveMethod, whyNoRestart } from "../../../cluster/pins.js";
+import { type Replacement, whyNoRestart } from "../../../cluster/pins.js";
 import { digest } from "../../../cluster/specs.js";
 import {
   isServing,
@@ -20,7 +20,7 @@ import { ENDING, labelStep, type MoveStep, pauseStep, steerStep, trialStep } fro
 import { mayBeStoredDifferently, mayHaveNewCredentials } from "./trial.js";
 
 /** `from` and `to` are node ids. `mayRerun` says that a rule of the config has set `swarmopt.move`. */
-export type Route = { serviceId: string; from: string; to: string; method: MoveMethod; mayRerun?: boolean };
+export type Route = { serviceId: string; from: string; to: string; method: Replacement; mayRerun?: boolean };
 type Facts = { state: SwarmState; ledger: Ledger; stored: StoredService };
 
 /** A new task of such a service does its work again from the start, so that takes its owner's word. */

@@ -1,0 +1,52 @@
+import { keptConstraint } from "../../cluster/tie.js";
+import { HOST_ROOT, KEY_SECRET } from "../../protocol/job.js";
+
+type Named = { id: string; name: string };
+
+/** `link` joins the two copiers of a move: an overlay network, and the secret with their key. */
+export type JobSetting = {
+  nodeId: string;
+  image: string;
+  program: Named;
+  argument: string;
+  link?: { network: Named; key: Named };
+};
+
+const PROGRAM = "/swarmopt-job.cjs";
+const SOCKET = "/var/run/docker.sock";
+const fileOf = (Name: string): object => ({ Name, UID: "0", GID: "0", Mode: 0o400 });
+
+/** It reserves nothing: before 29.6, Swarm counts finished jobs' reservations and evicts other tasks for them. */
+export function jobSpec(common: { Labels: object }, { nodeId, image, program, argument, link }: JobSetting): object {
+  return {
+    ...common,
+    Mode: { ReplicatedJob: { MaxConcurrent: 1, TotalCompletions: 1 } },
+    EndpointSpec: { Mode: "dnsrr" },
+    TaskTemplate: {
+      ContainerSpec: {
+        Image: image,
+        Labels: common.Labels,
+        Command: ["node", PROGRAM],
+        Args: [argument],
+        Env: ["SWARMOPT_TASK={{.Task.ID}}"],
+        User: "0",
+        Healthcheck: { Test: ["NONE"] },
+        Mounts: [
+          { Type: "bind", Source: "/", Target: HOST_ROOT },
+          { Type: "bind", Source: SOCKET, Target: SOCKET },
+        ],
+        Configs: [{ ConfigID: program.id, ConfigName: program.name, File: fileOf(PROGRAM) }],
+        ...(link && {
+          Secrets: [{ SecretID: link.key.id, SecretName: link.key.name, File: fileOf(KEY_SECRET) }],
+          // Without it, `trusted.*` attributes are not even listed.
+          CapabilityAdd: ["CAP_SYS_ADMIN"],
+        }),
+      },
+      // Other jobs open no connection, and the host's network takes no time to set up.
+      Networks: [{ Target: link?.network.id ?? "host" }],
+      Placement: { Constraints: [keptConstraint(nodeId)] },
+      RestartPolicy: { Condition: "none" },
+      LogDriver: { Name: "json-file", Options: { "max-size": "10m", "max-file": "2" } },
+    },
+  };
+}

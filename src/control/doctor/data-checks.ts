@@ -1,0 +1,30 @@
+import { groupBy } from "../../base/collections.js";
+import { nameList } from "../../base/text.js";
+import type { Inventory } from "../data/holdings.js";
+import { hostnameOf } from "../data/holdings.js";
+import { worstRisks } from "../data/risks.js";
+import { type Finding, ok, orElse, warn } from "./finding.js";
+
+export function checkData(inventory: Inventory): Finding[] {
+  const { state, record } = inventory;
+  const untidy = [...groupBy(record.chores, ({ node }) => node).keys()].map((id) => hostnameOf(state, id));
+  const failing = record.nodes.flatMap(({ fault }) => (record.kept.length > 0 ? (fault ?? []) : []));
+  return orElse(
+    [
+      ...worstRisks(inventory).map(({ service, reason, remedy }) => warn("data", `${service} ${reason}.`, remedy)),
+      ...failing.map((fault) =>
+        warn("data", `A node's guards are not up to date: ${fault}.`, "Cure that, then run swarmopt recover."),
+      ),
+      ...(untidy.length > 0
+        ? [
+            warn(
+              "data",
+              `A move has left files on ${nameList(untidy)}.`,
+              "Once that is up and active, run swarmopt recover.",
+            ),
+          ]
+        : []),
+    ],
+    ok("data", "No deploy could part a service from its data."),
+  );
+}
