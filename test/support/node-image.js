@@ -6,7 +6,7 @@ import { join } from "node:path";
 export const NODE_IMAGE = "node:22-slim";
 
 const TOOLS =
-  "sh tar gzip find grep sed cat chmod chown cp dd head ln ls mkdir mkfifo mknod mv rm sleep stat sync touch";
+  "sh tar gzip find grep sed cat chmod chown cp dd du head ln ls mkdir mkfifo mknod mv rm sleep stat sync touch";
 
 export const programOnPath = (name) =>
   realpathSync(

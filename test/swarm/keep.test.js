@@ -1,0 +1,145 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Fleet } from "../support/fleet.js";
+import { leftovers, makeBusiest, swarmoptOn, volumeFolder, volumeStates, WriterStack } from "../support/lab-data.js";
+import { startLab, waitFor } from "../support/lab.js";
+import { importNodeImage } from "../support/node-image.js";
+import { IS_SHORT } from "../support/short.js";
+
+const ROLLING_BACK = { update_config: { failure_action: "rollback", monitor: "2s" } };
+
+let lab, fleet, shop, firstSpec;
+const swarmopt = (...args) => swarmoptOn(lab, 1, ...args);
+const setAvailability = (n, to) =>
+  waitFor("the node's update", () => lab.docker(1, "node", "update", `--availability=${to}`, `node${n}`));
+
+beforeAll(async () => {
+  lab = await startLab();
+  fleet = new Fleet(lab);
+  await Promise.all([importNodeImage(lab), fleet.configure({ dashboard: { enable: false } })]);
+  shop = await new WriterStack(lab, "shop").deployOn(2);
+  await makeBusiest(lab, 2);
+  firstSpec = (await shop.inspect()).Spec;
+  await lab.docker(3, "volume", "create", "shop_db");
+  writeFileSync(`${volumeFolder(lab, 3, "shop_db")}/log`, "1\n");
+});
+afterAll(async () => {
+  await fleet?.stop();
+  await lab?.down();
+});
+
+test("data and doctor name the service that a deploy could part from its volume", async () => {
+  const [{ json, stderr }, doctor] = await Promise.all([swarmopt("data", "--format", "json"), swarmopt("doctor")]);
+  expect(json?.data, stderr).toMatchObject([
+    {
+      source: "shop_db",
+      services: ["shop_db"],
+      nodes: ["node2"],
+      atRisk: true,
+      copies: [{ node: "node3", kind: "volume" }],
+    },
+  ]);
+  expect(json.data[0].bytes).toBeGreaterThan(0);
+  expect(doctor.stdout).toMatch(/WARN +data +shop_db could start on another node/);
+  expect(await leftovers(lab)).toEqual([]);
+});
+
+test("keep asks first, restarts nothing, and release puts everything back", async () => {
+  const tasks = await shop.taskIds();
+  expect((await swarmopt("data", "keep")).stderr).toContain("Add --yes");
+  expect(await volumeStates(lab, "shop_db")).toEqual(["absent", "open", "open"]);
+
+  const kept = await swarmopt("data", "keep", "--yes");
+  expect(kept.stdout, kept.stderr).toContain("Set aside the older copy of shop_db on node3.");
+  expect(await volumeStates(lab, "shop_db")).toEqual(["guard", "open", "guard"]);
+  expect(await shop.constraints()).toEqual([`node.id == ${lab.nodeId(2)}`]);
+
+  const released = await swarmopt("data", "release", "shop", "--yes");
+  expect(released.code, released.stderr).toBe(0);
+  expect(await volumeStates(lab, "shop_db")).toEqual(["absent", "open", "open"]);
+  expect(readFileSync(`${volumeFolder(lab, 3, "shop_db")}/log`, "utf8")).toBe("1\n");
+  expect(await shop.inspect()).toMatchObject({ Spec: firstSpec, PreviousSpec: firstSpec });
+  expect([await shop.constraints(), await shop.taskIds(), await leftovers(lab)]).toEqual([[], tasks, []]);
+});
+
+test("a kept service waits for its drained node, and scaling adds no writer", async () => {
+  expect((await swarmopt("data", "keep", "shop_db", "--yes")).code).toBe(0);
+  await lab.docker(1, "service", "scale", "-d", "shop_db=2");
+  await waitFor("a waiting replica", async () =>
+    (await lab.tasks("shop_db")).some(({ Status }) => /max replicas/.test(Status.Err)),
+  );
+  await lab.docker(1, "service", "scale", "-d", "shop_db=1");
+  await setAvailability(2, "drain");
+  await waitFor("the task to end", () => shop.story().at(-1).what === "end");
+  await setAvailability(2, "active");
+  await shop.writes("db", { node: 2 });
+  expect(shop.mishaps()).toEqual([]);
+});
+
+test("with no daemon, guards keep a deploy on its data", async () => {
+  await waitFor("the ballast", async () => (await lab.runningTasks("ballast2")).length === 3);
+  await shop.deploy();
+  await shop.writes("db", { node: 2 });
+  expect(JSON.stringify(await lab.tasks("shop_db"))).toContain("the-data-is-on-another-node");
+  expect(shop.mishaps()).toEqual([]);
+});
+
+test("a daemon lands a good deploy on its data, and leaves Swarm to roll a broken one back", async () => {
+  shop.services.db = { deploy: ROLLING_BACK, linger: 1 };
+  const daemon = fleet.start(1, "daemon", "--mode", "apply");
+  await waitFor("the daemon", () => daemon.logged("daemon started").length > 0);
+  await swarmopt("doctor");
+  for (let round = 0; round < 2; round++) {
+    await shop.deploy();
+    await shop.writes("db", { node: 2, timeoutMs: 20_000 });
+    await waitFor("the update to end", async () => (await shop.inspect()).UpdateStatus?.State !== "updating");
+  }
+  const good = shop.release;
+  expect((await shop.inspect()).Spec.UpdateConfig.FailureAction).toBe("rollback");
+  await shop.deploy({ environment: { BROKEN: "1" } });
+  await waitFor("the rollback", async () => (await shop.inspect()).UpdateStatus?.State.startsWith("rollback"));
+  await shop.writes("db", { node: 2, release: good, timeoutMs: 20_000 });
+  expect(await shop.constraints()).toHaveLength(1);
+  expect(shop.mishaps()).toEqual([]);
+});
+
+test.skipIf(IS_SHORT)("both kinds of rollback by hand return a kept service to its previous deploy", async () => {
+  const previous = shop.story().at(-1).release;
+  for (const rollBack of [
+    () => lab.docker(1, "service", "rollback", "-d", "shop_db"),
+    () => swarmopt("rollback", "shop_db"),
+  ]) {
+    await shop.deploy();
+    await shop.writes("db", { node: 2 });
+    await waitFor("the update to end", async () => (await shop.inspect()).UpdateStatus?.State !== "updating");
+    await rollBack();
+    await shop.writes("db", { node: 2, release: previous, timeoutMs: 20_000 });
+    await waitFor(
+      "the rollback to end",
+      async () => !/^updating|started/.test((await shop.inspect()).UpdateStatus?.State),
+    );
+  }
+  expect(shop.mishaps()).toEqual([]);
+});
+
+test("a daemon in apply mode keeps a new service, and guards a node that joins", async () => {
+  const blog = new WriterStack(lab, "blog");
+  await lab.docker(3, "swarm", "leave");
+  await lab.docker(1, "node", "rm", "--force", "node3");
+  await blog.deploy();
+  await waitFor("the new service to be tied", async () => (await blog.constraints()).length === 1);
+  expect((await volumeStates(lab, "blog_db")).toSorted()).toEqual(["absent", "guard", "open"]);
+  const token = await lab.docker(1, "swarm", "join-token", "-q", "worker");
+  await lab.docker(3, "swarm", "join", "--advertise-addr", lab.address(3), "--token", token, `${lab.address(1)}:2377`);
+  await waitFor("its guard", async () => (await volumeStates(lab, "blog_db"))[2] === "guard", { timeoutMs: 15_000 });
+});
+
+test("uninstall leaves every volume usable", async () => {
+  await fleet.stop();
+  const tasks = await shop.taskIds();
+  const { code, stderr } = await swarmopt("uninstall", "--yes");
+  expect(code, stderr).toBe(0);
+  expect([...(await volumeStates(lab, "shop_db")), ...(await volumeStates(lab, "blog_db"))]).not.toContain("guard");
+  expect([await shop.constraints(), await shop.taskIds()]).toEqual([[], tasks]);
+  expect(await lab.api(1, "GET", "/configs")).toEqual([]);
+});
