@@ -1,0 +1,68 @@
+import { UserError } from "../../base/errors.js";
+import { DAY, HOUR } from "../../base/units.js";
+import { MOST_DAYS } from "../../capacity/growth.js";
+import { capacityOf, type Evidence } from "../../capacity/report.js";
+import { labelValue } from "../../cluster/constraints.js";
+import type { Node } from "../../cluster/snapshot.js";
+import { readSnapshot } from "../../cluster/snapshot-file.js";
+import { withSettings } from "../../config/overlay.js";
+import type { Settings } from "../../config/settings.js";
+import type { Domain } from "../../planners/explain/survival.js";
+import type { Run } from "../command.js";
+import { findNode, findService } from "../lookup.js";
+import { renderCapacity } from "../render/capacity.js";
+import { printResult, progress } from "../terminal.js";
+
+/** The work grows with nodes times tasks: this is 500 nodes with 10,000. */
+const MOST_NODES_TIMES_TASKS = 5_000_000;
+
+async function observe(settings: Settings): Promise<Evidence> {
+  const { withController } = await import("../session.js");
+  const { schedulerFacts } = await import("../../control/scheduler-facts.js");
+  return withController(settings, { actor: "capacity", access: "read" }, async ({ observer, store }) => {
+    const observation = await observer.observe(settings);
+    const { snapshot, now } = observation;
+    const history = store.nodeUse({ from: now - MOST_DAYS * DAY, to: now, step: HOUR });
+    return { snapshot, facts: schedulerFacts(observation), history, now };
+  });
+}
+
+function nodesNamed(nodes: readonly Node[], name: string): Node[] {
+  const [, key, value] = /^(.+?)\s*==?\s*(.+)$/.exec(name) ?? [];
+  if (key === undefined) return [findNode(nodes, name)];
+  const keys = [key, `node.labels.${key}`, `engine.labels.${key}`];
+  const found = nodes.filter((node) =>
+    keys.some((each) => labelValue(node, each)?.toLowerCase() === value!.toLowerCase()),
+  );
+  if (found.length === 0) throw new UserError(`No node has the label ${name}. See \`docker node inspect NODE\`.`);
+  return found;
+}
+
+function domainOf(nodes: readonly Node[], given: readonly string[]): Domain | undefined {
+  const names = [...new Set(given.flatMap((text) => text.split(",")).map((name) => name.trim()))];
+  if (names.length === 0) return undefined;
+  const members = [...new Set(names.flatMap((name) => nodesNamed(nodes, name)))];
+  if (members.length === 1) return { place: members[0]!.hostname, kind: "node", members };
+  return { place: names.join(" and "), kind: names.length === 1 ? "zone" : "nodes", members };
+}
+
+export const run: Run = async ({ settings, format, text, texts, has }) => {
+  const [file, name] = [text("snapshot"), text("service")];
+  const evidence =
+    file === undefined
+      ? await observe(settings)
+      : { snapshot: withSettings(readSnapshot(file), settings), now: Date.now() };
+  const { nodes, services, tasks } = evidence.snapshot;
+  const question = {
+    service: name === undefined ? undefined : findService(services, name),
+    without: domainOf(nodes, texts("without")),
+  };
+  if (!question.without && nodes.length * tasks.length > MOST_NODES_TIMES_TASKS)
+    throw new UserError(
+      `${nodes.length} nodes with ${tasks.length} tasks are too many to try the loss of each. Name one with --without NODE.`,
+    );
+  if (nodes.length > 10) progress("Trying the loss of each node...");
+  const report = await capacityOf(evidence, question, settings.plan);
+  printResult(format, report, renderCapacity(report, question, evidence.snapshot, file));
+  return has("detailed-exitcode") && report.losses.some(({ survives }) => survives !== "yes") ? 2 : 0;
+};
