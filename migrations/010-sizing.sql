@@ -25,3 +25,31 @@ CREATE TABLE disk_use (
   total REAL NOT NULL,
   PRIMARY KEY (at, node_id)
 ) STRICT, WITHOUT ROWID;
+
+-- What sizing needs beside a row of samples, for agents that measure it. tasks packs 20 little-endian bytes a task:
+-- its series id as a uint32, then as float32 the most and the least memory that it held, its highest cpu, and the
+-- seconds for which it had run.
+CREATE TABLE sample_peaks (
+  at INTEGER NOT NULL,
+  node_id TEXT NOT NULL,
+  tasks BLOB NOT NULL,
+  UNIQUE (at, node_id)
+) STRICT;
+
+-- The same over the five minutes that end at `at`.
+CREATE TABLE rollup_peaks (
+  at INTEGER NOT NULL,
+  node_id TEXT NOT NULL,
+  tasks BLOB NOT NULL,
+  UNIQUE (at, node_id)
+) STRICT;
+
+-- The most memory that a task held as it started. It is kept for as long as the task runs, however long ago that was.
+CREATE TABLE task_starts (
+  task_id TEXT PRIMARY KEY,
+  service TEXT NOT NULL,
+  seen_at INTEGER NOT NULL,
+  peak REAL NOT NULL,
+  watched INTEGER NOT NULL
+) STRICT;
+CREATE INDEX task_starts_by_time ON task_starts (seen_at);

@@ -5,7 +5,9 @@ import { CLOCK_SLACK, restartSamples } from "./clock.js";
 import { BUSY_MS, type Database, storeError } from "./database.js";
 import { OomKills } from "./oom-kills.js";
 import { accumulate, pack, type Usage } from "./packing.js";
+import { packPeaks, type Peak, widen } from "./peak-packing.js";
 import { noteRefused, noteStored } from "./refusals.js";
+import { saveStarts } from "./task-starts.js";
 
 export const ROLLUP_PERIOD = 5 * MINUTE;
 
@@ -34,6 +36,7 @@ export class SampleWriter {
         .prepare<[string], [number, number]>("SELECT reported_at, last_sample FROM nodes WHERE id = ?")
         .raw(),
       addSample: database.prepare("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?, ?, ?)"),
+      addPeaks: database.prepare("INSERT OR IGNORE INTO sample_peaks VALUES (?, ?, ?)"),
       addFlows: database.prepare("INSERT OR IGNORE INTO flows VALUES (?, ?, ?)"),
       markPending: database.prepare("INSERT OR IGNORE INTO pending_rollups VALUES (?)"),
       saveDisk: database.prepare("INSERT OR REPLACE INTO disk_use VALUES (?, ?, ?, ?)"),
@@ -54,9 +57,16 @@ export class SampleWriter {
     return id;
   }
 
-  private addSample(nodeId: string, { seconds, node, tasks, flows = [] }: Sample, at: number): void {
+  private addSample(nodeId: string, { seconds, node, tasks, flows = [], starts }: Sample, at: number): void {
     const usages = new Map<number, Usage>();
-    for (const task of tasks) accumulate(usages, this.seriesId(task.service, task.slot, nodeId), task);
+    const peaks = new Map<number, Peak>();
+    for (const task of tasks) {
+      const [series, { held, peak = 0, cpu, age = NaN }] = [this.seriesId(task.service, task.slot, nodeId), task];
+      accumulate(usages, series, task);
+      if (held !== undefined) widen(peaks, series, { most: Math.max(held, peak), least: held, cpu, age });
+    }
+    if (peaks.size > 0) this.statements.addPeaks.run(at, nodeId, packPeaks(peaks));
+    if (starts) saveStarts(this.database, starts, at);
     this.statements.addSample.run(at, nodeId, seconds, node?.cpu ?? null, node?.memory ?? null, pack(usages));
     if (flows.length > 0)
       this.statements.addFlows.run(

@@ -5,7 +5,9 @@ import type { Database } from "./database.js";
 import { expireNodeStates } from "./node-states.js";
 import { OomKills } from "./oom-kills.js";
 import { accumulate, pack, RECORD_BYTES, type SampleRow, unpack, type Usage } from "./packing.js";
+import { forEachPeak, packPeaks, type Peak, widen } from "./peak-packing.js";
 import { ROLLUP_PERIOD } from "./samples.js";
+import { expireStarts } from "./task-starts.js";
 import { TraceStore } from "./traces.js";
 
 /** Milliseconds to keep each kind of row. Counted spans are kept as long as means, unless `spans` says otherwise. */
@@ -39,6 +41,21 @@ class NodeTotals {
   }
 }
 
+/** What is stored already takes part, since a late sample may come when the others of its period are deleted. */
+function rollUpPeaks(database: Database, end: number): void {
+  const rows = database.prepare<{ end: number }, [string, Buffer]>(
+    `SELECT node_id, tasks, 0 AS turn FROM rollup_peaks WHERE at = @end UNION ALL
+     SELECT node_id, tasks, at FROM sample_peaks WHERE at > @end - ${ROLLUP_PERIOD} AND at <= @end ORDER BY turn`,
+  );
+  const nodes = new Map<string, Map<number, Peak>>();
+  for (const [nodeId, tasks] of rows.raw().iterate({ end })) {
+    const peaks = nodes.get(nodeId) ?? nodes.set(nodeId, new Map()).get(nodeId)!;
+    forEachPeak(tasks, (series, most, least, cpu, age) => widen(peaks, series, { most, least, cpu, age }));
+  }
+  const save = database.prepare("INSERT OR REPLACE INTO rollup_peaks VALUES (?, ?, ?)");
+  for (const [nodeId, peaks] of nodes) save.run(end, nodeId, packPeaks(peaks));
+}
+
 /** Rolls up every finished period that has new samples, a late backlog's included. */
 function rollUp(database: Database, now: number): void {
   const samples = database.prepare<[number, number], SampleRow>("SELECT * FROM samples WHERE at > ? AND at <= ?");
@@ -55,6 +72,7 @@ function rollUp(database: Database, now: number): void {
       nodes.get(row.node_id)!.add(row);
     }
     for (const [id, totals] of nodes) save.run({ at: end, node_id: id, ...totals.mean() });
+    rollUpPeaks(database, end);
     database.prepare("DELETE FROM pending_rollups WHERE at = ?").run(end);
   });
   const ends = database.prepare<[number], number>("SELECT at FROM pending_rollups WHERE at <= ?").pluck().all(now);
@@ -85,9 +103,13 @@ function expire(database: Database, retention: Retention, now: number): void {
   const remove = (statement: string, before: number): unknown => database.prepare(statement).run(before);
   // The period in progress is not rolled up yet.
   remove("DELETE FROM samples WHERE at <= ?", now - retention.samples - ROLLUP_PERIOD);
+  remove("DELETE FROM sample_peaks WHERE at <= ?", now - retention.samples - ROLLUP_PERIOD);
   remove("DELETE FROM flows WHERE at <= ?", now - retention.samples);
   const trusted = trustedNow(database, now);
   remove("DELETE FROM rollups WHERE at <= ?", trusted - retention.rollups);
+  remove("DELETE FROM rollup_peaks WHERE at <= ?", trusted - retention.rollups);
+  // An agent tells of each running task once an hour.
+  expireStarts(database, trusted - Math.max(retention.rollups, 2 * HOUR));
   remove("DELETE FROM disk_use WHERE at <= ?", trusted - retention.rollups);
   new OomKills(database).expire(trusted - Math.max(retention.history, retention.rollups));
   remove("DELETE FROM nodes WHERE reported_at <= ?", trusted - retention.rollups);

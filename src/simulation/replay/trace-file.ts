@@ -1,6 +1,7 @@
 import { UserError } from "../../base/errors.js";
 import { readText } from "../../base/files.js";
 import { plural } from "../../base/text.js";
+import { type Resource, RESOURCES } from "../../cluster/snapshot.js";
 import type { Replica } from "./scenario.js";
 import { columnsOf } from "./trace/columns.js";
 import { LoadRows } from "./trace/load-rows.js";
@@ -15,6 +16,10 @@ export type Trace = {
   step?: number;
   /** For the user: what was passed over, filled in or put in order. */
   notes: string[];
+  /** The resources that are not known in cores and MiB. */
+  unitless: Resource[];
+  /** The replicas whose memory is 0 because they have no such row. */
+  withoutMemory: Set<Replica>;
 };
 
 /** A load trace: one row for each replica and resource, and one column for each step. docs/guides/compare.md has the format. */
@@ -56,7 +61,9 @@ export function parseTrace(text: string, subject = "The trace"): Trace {
     notes.push(
       `Memory counts as 0 for ${plural(without.length, "replica")} with no memory row, as at line ${without[0]!.line}.`,
     );
-  return { replicas, step: rows.columns.step, notes };
+  const unitless = RESOURCES.filter((resource) => (resource === "cpu" ? cpus : memories).isUnitless);
+  const withoutMemory = new Set(replicas.filter((_, index) => !found[index]!.memory));
+  return { replicas, step: rows.columns.step, notes, unitless, withoutMemory };
 }
 
 export function readTrace(path: string): Trace {

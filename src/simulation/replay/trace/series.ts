@@ -24,6 +24,11 @@ export class SeriesReader {
     private readonly reading: Reading,
   ) {}
 
+  /** Whether its rows are in percent of nothing known, or in no unit at all. */
+  get isUnitless(): boolean {
+    return this.first !== undefined && this.first.scale !== "in a known unit";
+  }
+
   private amount(cell: string, column: number, line: number): number {
     const value = this.numbers.valueOf(cell);
     if (value !== undefined && value >= 0 && value < 1e18) return value;
