@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, fchmodSync, fchownSync, fsync, linkSync, unlinkSync } from "node:fs";
+import { closeSync, fchmodSync, fchownSync, fstatSync, fsync, linkSync, unlinkSync } from "node:fs";
 import { promisify } from "node:util";
-import { KIND, parseMeta, type Kind } from "./entries.js";
+import { KIND, metaOf, parseMeta, type Kind } from "./entries.js";
 import { at, type Folders, type Path } from "./folders.js";
 import type { Attributes } from "./messages.js";
-import { seconds, type Archive } from "./pax.js";
+import { Archive, seconds } from "./pax.js";
 import { complaintError, run } from "./programs.js";
 import { inBackground } from "./turns.js";
-import { subjectOf } from "./xattrs.js";
+import { readXattrs, subjectOf, type Subject } from "./xattrs.js";
 
-const MAX_ARCHIVE_BYTES = 8 << 20;
+const MAX_ARCHIVE_BYTES = 7 << 20;
 const MAX_OPEN = 200;
 const MAX_LINKS = 2000;
 /** Syncing a large file at once overlaps with the rest of the pass. Smaller ones are cheaper to sync all together. */
@@ -18,6 +18,31 @@ const EXTRACT = [
   ...["--extract", "--file=-", "--absolute-names", "--same-owner", "--numeric-owner", "--same-permissions"],
   ...["--xattrs", "--xattrs-include=*", "--warning=no-timestamp", "--blocking-factor=256", "--read-full-records"],
 ];
+
+/** Takes off the ACLs that the top folders inherited where they were made, which every new file would get in turn. */
+export async function clearAcls(folders: Folders): Promise<void> {
+  const tops = folders.tops.map((top, index): Subject & { top: number } => ({
+    path: String(index),
+    name: `${top}/.`,
+    top,
+  }));
+  await readXattrs(tops, folders);
+  for (const { path, name, top, xattrs } of tops) {
+    if (!xattrs?.some(([key]) => key.startsWith("system.posix_acl_"))) continue;
+    const stat = fstatSync(top, { bigint: true });
+    const archive = new Archive();
+    archive.add({
+      name,
+      kind: KIND.folder,
+      meta: parseMeta(metaOf(stat, KIND.folder)),
+      accessed: stat.atimeNs,
+      xattrs: [],
+      target: "",
+    });
+    const { ok, complaints } = await run("tar", [...EXTRACT, "--acls"], [archive.take()]);
+    if (!ok) throw folders.cannot("write", path, complaintError(complaints[0]));
+  }
+}
 
 /** A name in an open folder of the target. */
 export type Place = { path: Path; folder: number; name: string };

@@ -1,5 +1,6 @@
 import { createCipheriv, createHash, hash } from "node:crypto";
-import { closeSync, constants, fstatSync, openSync, readlinkSync, type BigIntStats } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readlinkSync } from "node:fs";
+import type { Stat } from "./entries.js";
 import { codeOf, hasVanished } from "./errors.js";
 import { at } from "./folders.js";
 import { headersOf } from "./pax.js";
@@ -29,10 +30,6 @@ export type Window = { offset: number; data: Buffer };
 
 export function isZero(data: Buffer): boolean {
   return ZEROS.compare(data, 0, data.length, 0, data.length) === 0;
-}
-
-export function holeBytes(stat: BigIntStats): number {
-  return Number(stat.size) - 512 * Number(stat.blocks);
 }
 
 function openQuietly(path: string | Buffer): number {
@@ -70,9 +67,9 @@ export function readTarget({ folder, name }: Found): string | undefined {
 }
 
 /** Offsets and lengths of a file's data, in turn. Node cannot seek for holes, but tar's header lists them. */
-async function dataRanges(file: number, stat: BigIntStats): Promise<number[]> {
-  const whole = [0, Number(stat.size)];
-  if (holeBytes(stat) < MAPPED_HOLE_BYTES) return whole;
+async function dataRanges(file: number, stat: Stat): Promise<number[]> {
+  const whole = [0, stat.size];
+  if (stat.holeBytes < MAPPED_HOLE_BYTES) return whole;
   const words = ["--create", "--file=-", "--format=posix", "--sparse", "--sparse-version=0.1", "--dereference"];
   const { child, ended } = start("tar", [...words, String(file)]);
   try {
@@ -112,8 +109,8 @@ export class Reader {
   }
 
   /** A file up to the size that the walk saw, without its large holes. Each window is good until the next. */
-  async *windows(file: number, stat: BigIntStats): AsyncGenerator<Window> {
-    const size = Number(stat.size);
+  async *windows(file: number, stat: Stat): AsyncGenerator<Window> {
+    const { size } = stat;
     const ranges = await dataRanges(file, stat);
     let offset = 0;
     for (let i = 0; i < ranges.length; i += 2) {
@@ -139,7 +136,7 @@ export class Reader {
     };
   }
 
-  async checksum(file: number, stat: BigIntStats, signal: AbortSignal): Promise<string | undefined> {
+  async checksum(file: number, stat: Stat, signal: AbortSignal): Promise<string | undefined> {
     const sum = this.fileSum();
     for await (const { offset, data } of this.windows(file, stat)) {
       if (signal.aborted) return undefined;

@@ -10,6 +10,17 @@ export type Kind = (typeof KIND)[keyof typeof KIND];
 /** Extended attributes, ACLs among them, as tar's keys and values in order. */
 export type Xattrs = [key: string, value: string][];
 
+/** The part of a file's status that is kept while it waits in a batch. The whole is several times larger. */
+export type Stat = {
+  size: number;
+  holeBytes: number;
+  links: number;
+  dev: bigint;
+  ino: bigint;
+  changed: bigint;
+  accessed: bigint;
+};
+
 export type Entry = {
   path: Path;
   kind: Kind;
@@ -44,6 +55,11 @@ const KIND_OF_FORMAT: Record<number, Kind> = {
 /** A socket has no kind: it means nothing without the process that listens on it. */
 export function kindOf(stat: BigIntStats): Kind | undefined {
   return KIND_OF_FORMAT[Number(stat.mode) >> 12];
+}
+
+export function statOf({ size, blocks, nlink, dev, ino, ctimeNs, atimeNs }: BigIntStats): Stat {
+  const holeBytes = Number(size) - 512 * Number(blocks);
+  return { size: Number(size), holeBytes, links: Number(nlink), dev, ino, changed: ctimeNs, accessed: atimeNs };
 }
 
 export function metaOf(stat: BigIntStats, kind: Kind): string {

@@ -1,4 +1,4 @@
-import type { BigIntStats } from "node:fs";
+import type { Stat } from "./entries.js";
 import type { Path } from "./folders.js";
 import { Spool } from "./spool.js";
 
@@ -11,8 +11,8 @@ export class HardLinks {
   private heads: Float64Array | undefined;
   private readonly rows = new Spool();
 
-  find(path: Path, stat: BigIntStats): FirstName | undefined {
-    if (stat.nlink < 2n || !this.heads) return undefined;
+  find(path: Path, stat: Stat): FirstName | undefined {
+    if (stat.links < 2 || !this.heads) return undefined;
     const inode = inodeOf(path, stat);
     for (let next = this.heads[bucketOf(stat)]!; next > 0;) {
       const row = this.rows.readValue<Row>(next - 1).value;
@@ -22,8 +22,8 @@ export class HardLinks {
     return undefined;
   }
 
-  add(path: Path, stat: BigIntStats, serial: number): void {
-    if (stat.nlink < 2n || stat.isDirectory()) return;
+  add(path: Path, stat: Stat, serial: number): void {
+    if (stat.links < 2) return;
     this.heads ??= new Float64Array(BUCKETS);
     const row: Row = [inodeOf(path, stat), path, serial, this.heads[bucketOf(stat)]!];
     this.heads[bucketOf(stat)] = this.rows.size + 1;
@@ -36,10 +36,10 @@ export class HardLinks {
 }
 
 /** Each top folder is a volume of its own, so no link joins two of them. */
-function inodeOf(path: Path, stat: BigIntStats): string {
+function inodeOf(path: Path, stat: Stat): string {
   return `${parseInt(path)}:${stat.dev}:${stat.ino}`;
 }
 
-function bucketOf(stat: BigIntStats): number {
+function bucketOf(stat: Stat): number {
   return Number(BigInt.asUintN(52, stat.ino)) % BUCKETS;
 }

@@ -8,7 +8,7 @@ import {
   RowWriter,
   ZERO_BLOCK_SUM,
 } from "./block-sums.js";
-import { BLOCK, CHUNK, holeBytes, isZero, PAGE, ZEROS, type Reader } from "./content.js";
+import { BLOCK, CHUNK, isZero, PAGE, ZEROS, type Reader } from "./content.js";
 import { differenceOf, isSameInode, parseMeta, type Entry, type Index } from "./entries.js";
 import type { Step } from "./messages.js";
 import type { Outbox } from "./outbox.js";
@@ -33,8 +33,8 @@ export type LargeFile = {
 /** Sends the blocks that the target lacks. Returns whether the target's file is a new inode. */
 export async function sendLargeFile(job: LargeFile): Promise<boolean> {
   const { file, found, entry, base, previous, reader, outbox, signal } = job;
-  const size = Number(found.stat.size);
-  const isSparse = holeBytes(found.stat) >= PAGE;
+  const size = found.stat.size;
+  const isSparse = found.stat.holeBytes >= PAGE;
   const isReplaced = base?.blocks && base.meta !== "" && !isSameInode(base.stamp, found.stamp);
   const shifted =
     isReplaced && !isSparse && ShiftedBlocks.fits(base.blocks!)

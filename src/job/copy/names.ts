@@ -8,14 +8,18 @@ const NAMES_A_RUN = 50_000;
 const NAMES_A_READ = 500;
 
 /** The names in an open folder, in order. A large folder is sorted on disk, in the spool. */
-export async function sortedNames(folder: number, spool: Spool): Promise<Iterator<string, undefined>> {
+export async function sortedNames(
+  folder: number,
+  spool: Spool,
+  namesARun = NAMES_A_RUN,
+): Promise<Iterator<string, undefined>> {
   if (fstatSync(folder).size <= SMALL_FOLDER_BYTES) return readdirSync(at(folder, "."), "latin1").sort().values();
   const runs: Iterator<string, undefined>[] = [];
   const listing = opendirSync(at(folder, "."), { encoding: "latin1", bufferSize: NAMES_A_READ });
   let names: string[] = [];
   try {
     for (let entry = listing.readSync(); entry; entry = listing.readSync()) {
-      if (names.push(entry.name) === NAMES_A_RUN) {
+      if (names.push(entry.name) === namesARun) {
         const from = spool.size;
         names.sort();
         for (let i = 0; i < names.length; i += NAMES_A_READ) spool.appendValue(names.slice(i, i + NAMES_A_READ));

@@ -1,6 +1,6 @@
 import { closeSync } from "node:fs";
 import { copyRows } from "./block-sums.js";
-import { holeBytes, isZero, openFound, PAGE, readTarget, SMALL_FILE, smallSum, type Reader } from "./content.js";
+import { isZero, openFound, PAGE, readTarget, SMALL_FILE, smallSum, type Reader } from "./content.js";
 import { differenceOf, KIND, type Entry, type Index } from "./entries.js";
 import { CopyError } from "./errors.js";
 import { isBefore, type Folders, type Path } from "./folders.js";
@@ -120,9 +120,9 @@ export class Pass {
     let sending: Promise<void> | undefined;
     try {
       if (found.stat.size <= SMALL_FILE) {
-        const data = this.setup.reader.readSmall(file, Number(found.stat.size));
+        const data = this.setup.reader.readSmall(file, found.stat.size);
         entry.content = smallSum(data);
-        if (holeBytes(found.stat) < PAGE || !hasZeroPage(data)) return this.sendWhole(found, entry, old, data);
+        if (found.stat.holeBytes < PAGE || !hasZeroPage(data)) return this.sendWhole(found, entry, old, data);
       }
       sending = this.sendBlocks(file, found, entry, old).finally(() => closeSync(file));
       return sending;
@@ -170,7 +170,7 @@ export class Pass {
     if (kind === KIND.folder) return;
     this.links.add(path, stat, serial);
     this.files++;
-    if (kind === KIND.file) this.bytes += Number(stat.size);
+    if (kind === KIND.file) this.bytes += stat.size;
   }
 
   private keep(old: Entry): void {

@@ -26,7 +26,7 @@ function field(key: string, value: string): string {
 /** Builds an archive in a buffer that is used again for the next one. */
 export class Archive {
   length = 0;
-  private buffer = Buffer.allocUnsafeSlow(1 << 16);
+  private buffer = Buffer.allocUnsafeSlow(8 << 20);
   private sum = 0;
 
   add({ name, kind, meta, accessed, xattrs, target }: Member, data?: Buffer): void {

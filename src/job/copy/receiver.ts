@@ -4,13 +4,15 @@ import type { AddressInfo, Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createServer, type TLSSocket } from "node:tls";
 import { brotliDecompressSync } from "node:zlib";
+import { clearAcls } from "./batch.js";
 import { Reader } from "./content.js";
+import { Durability } from "./durability.js";
 import { differenceOf, Index, type Description, type Entry } from "./entries.js";
 import { cannot, CopyError } from "./errors.js";
 import { at, Folders, isBefore } from "./folders.js";
 import { Link, openFrame, presharedKey, SILENT_BEATS, TLS_OPTIONS, type Frame } from "./link.js";
 import { PROTOCOL, type Message } from "./messages.js";
-import { syncFolders } from "./programs.js";
+import type { Found } from "./scan.js";
 import { survey, TICK_MS } from "./survey.js";
 import { inBackground, isTurnOver, nextTurn, unlessAborted } from "./turns.js";
 import { Writer } from "./writer.js";
@@ -32,13 +34,14 @@ class Session {
   /** The target's real files when they were last read back. */
   private index = new Index();
   private hurry = new AbortController();
-  private syncs: Promise<unknown> = Promise.resolve();
+  private readonly durability: Durability;
   private state: "writing" | "verified" | "sealed" = "writing";
   private unmatched: Iterator<Entry, undefined> | undefined;
 
   constructor(link: Link, folders: Folders) {
     this.link = link;
     this.folders = folders;
+    this.durability = new Durability(folders);
     this.writer = new Writer(folders, link.signal);
     link.onFrame = (frame) => {
       // A hurry must overtake the survey that it is about.
@@ -89,7 +92,8 @@ class Session {
 
   private async survey(last: boolean): Promise<void> {
     const signal = last ? this.link.signal : this.hurry.signal;
-    const synced = inBackground(syncFolders(this.folders));
+    if (!last) this.durability.syncAll();
+    const onChanged = last ? (found: Found) => this.durability.syncChanged(found) : undefined;
     // Once the clock has moved on, any later change gives a new stamp, and what is read now need not be read again.
     if (!last) await sleep(TICK_MS + 2);
     const previous = this.index;
@@ -100,7 +104,7 @@ class Session {
         reached = (now ?? old)?.path ?? reached;
         if (now) next.add(now);
       };
-      await survey({ folders: this.folders, previous, reader: this.reader!, signal, visit });
+      await survey({ folders: this.folders, previous, reader: this.reader!, signal, onChanged, visit });
       this.link.signal.throwIfAborted();
       for (const old of signal.aborted ? previous.entries() : []) {
         if (reached === undefined || isBefore(reached, old.path)) next.add(old);
@@ -109,10 +113,7 @@ class Session {
     } finally {
       previous.close();
     }
-    // The kernel reports a failed write once, so even a sync that nobody waits for must end the session.
-    synced.catch((error: unknown) => this.link.fail(error));
-    this.syncs = inBackground(Promise.all([this.syncs, synced]));
-    await unlessAborted(this.syncs, signal);
+    await unlessAborted(this.durability.done, signal);
     this.link.signal.throwIfAborted();
     if (last) this.state = "verified";
     this.link.send({ type: "surveyed", digest: next.digest() });
@@ -155,6 +156,7 @@ export async function startReceiver(options: ReceiverOptions): Promise<Receiver>
   const server = createServer({ ...TLS_OPTIONS, pskCallback: () => psk, handshakeTimeout: 1000 * SILENT_BEATS });
   try {
     checkEmpty(folders);
+    await clearAcls(folders);
     await once(server.listen(options.port), "listening");
   } catch (error) {
     folders.close();

@@ -1,5 +1,16 @@
-import { closeSync, fstatSync, lstatSync, openSync, type BigIntStats } from "node:fs";
-import { KIND, kindOf, metaOf, stampOf, type Entry, type Index, type Kind, type Xattrs } from "./entries.js";
+import { closeSync, fstatSync, lstatSync, openSync } from "node:fs";
+import {
+  KIND,
+  kindOf,
+  metaOf,
+  stampOf,
+  statOf,
+  type Entry,
+  type Stat,
+  type Index,
+  type Kind,
+  type Xattrs,
+} from "./entries.js";
 import { hasVanished } from "./errors.js";
 import { at, FOLDER_FLAGS, isBefore, type Folders, type Path } from "./folders.js";
 import { sortedNames } from "./names.js";
@@ -15,7 +26,7 @@ export type Found = {
   path: Path;
   folder: number;
   name: string;
-  stat: BigIntStats;
+  stat: Stat;
   kind: Kind;
   meta: string;
   stamp: string;
@@ -88,7 +99,7 @@ class Walk {
         [folder, name] = [openSync(at(folder, name), FOLDER_FLAGS), "."];
         stat = fstatSync(folder, { bigint: true });
       }
-      return { path, folder, name, stat, kind, meta: metaOf(stat, kind), stamp: stampOf(stat) };
+      return { path, folder, name, stat: statOf(stat), kind, meta: metaOf(stat, kind), stamp: stampOf(stat) };
     } catch (error) {
       if (hasVanished(error) && name !== ".") return undefined;
       throw this.folders.cannot("read", path, error);
@@ -151,7 +162,7 @@ export async function* scan(folders: Folders, previous: Index): AsyncGenerator<I
 
 /** The entry of a file that was just read, before its content is known. */
 export function entryOf({ path, kind, meta, stat, stamp }: Found, xattrs: Xattrs): Entry {
-  const accessed = String(stat.atimeNs);
+  const accessed = String(stat.accessed);
   return { path, kind, meta, content: "", xattrs, accessed, stamp, trusted: false, serial: 0, blocks: null };
 }
 

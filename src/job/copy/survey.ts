@@ -15,12 +15,14 @@ export type Survey = {
   previous: Index;
   reader: Reader;
   signal: AbortSignal;
+  /** Takes each file before it is read. */
+  onChanged?: (found: Found) => void;
   /** Takes each path as it really is, and as the previous index has it. */
-  visit(now: Entry | undefined, old: Entry | undefined): void;
+  visit: (now: Entry | undefined, old: Entry | undefined) => void;
 };
 
 /** Describes the real files, and reads each one whose stamp does not prove it unchanged. Changes nothing. */
-export async function survey({ folders, previous, reader, signal, visit }: Survey): Promise<void> {
+export async function survey({ folders, previous, reader, signal, onChanged, visit }: Survey): Promise<void> {
   const started = Date.now();
   const links = new HardLinks();
   try {
@@ -34,18 +36,19 @@ export async function survey({ folders, previous, reader, signal, visit }: Surve
         else if (found && xattrs) {
           let content: string | undefined;
           try {
+            onChanged?.(found);
             const read = contentOf(found, reader, signal);
             content = typeof read === "object" ? await read : read;
           } catch (error) {
             throw folders.cannot("read", found.path, error);
           }
           if (signal.aborted) return;
-          const tick = found.stat.ctimeNs % 1_000_000_000n === 0n ? COARSE_TICK_MS : TICK_MS;
-          const trusted = Number(found.stat.ctimeMs) + tick <= started;
+          const tick = found.stat.changed % 1_000_000_000n === 0n ? COARSE_TICK_MS : TICK_MS;
+          const trusted = Number(found.stat.changed) / 1e6 + tick <= started;
           if (content !== undefined) entry = Object.assign(entryOf(found, xattrs), { content, trusted });
           if (isTurnOver()) await nextTurn();
         }
-        if (entry && found && !first) links.add(found.path, found.stat, 0);
+        if (entry && found && !first && found.kind !== KIND.folder) links.add(found.path, found.stat, 0);
         visit(entry, old);
       }
     }
@@ -65,7 +68,7 @@ function contentOf(
   if (file === undefined) return undefined;
   if (found.stat.size > SMALL_FILE) return reader.checksum(file, found.stat, signal).finally(() => closeSync(file));
   try {
-    return smallSum(reader.readSmall(file, Number(found.stat.size)));
+    return smallSum(reader.readSmall(file, found.stat.size));
   } finally {
     closeSync(file);
   }

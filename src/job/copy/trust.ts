@@ -1,5 +1,6 @@
-import { fstatSync, statfsSync, type BigIntStats } from "node:fs";
+import { fstatSync, statfsSync } from "node:fs";
 import { SMALL_FILE } from "./content.js";
+import type { Stat } from "./entries.js";
 import { at, type Folders } from "./folders.js";
 import { syncFolders } from "./programs.js";
 import { unlessAborted } from "./turns.js";
@@ -15,7 +16,7 @@ const SETTLED_MS = 2000;
 const LONG_WRITE_MS = 60_000;
 
 /** Says whether a file that is read from now on cannot change again without a new change time. */
-export type Trust = (stat: BigIntStats, wasReadTheSame: boolean) => boolean;
+export type Trust = (stat: Stat, wasReadTheSame: boolean) => boolean;
 
 /** Syncs the source, so that a write through mmap shows in the change time like any other. */
 export async function establishTrust(folders: Folders, signal: AbortSignal): Promise<Trust> {
@@ -25,7 +26,7 @@ export async function establishTrust(folders: Folders, signal: AbortSignal): Pro
   if (devices.size > 0) await unlessAborted(syncFolders(folders), signal);
   if (signal.aborted) return () => false;
   return (stat, wasReadTheSame) => {
-    const age = beforeSync - Number(stat.ctimeMs);
+    const age = beforeSync - Number(stat.changed) / 1e6;
     return devices.has(stat.dev) && age > (stat.size <= SMALL_FILE || wasReadTheSame ? SETTLED_MS : LONG_WRITE_MS);
   };
 }

@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { limitGarbage } from "./garbage.js";
 
 const TURN_MS = 10;
 let turnStarted = 0;
@@ -9,6 +10,7 @@ export function isTurnOver(): boolean {
 }
 
 export async function nextTurn(): Promise<void> {
+  limitGarbage();
   await setImmediate();
   turnStarted = performance.now();
 }

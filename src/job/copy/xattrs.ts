@@ -45,7 +45,9 @@ function check(complaints: string[], subjects: Subject[], folders: Folders): voi
 export async function readXattrs(subjects: Subject[], folders: Folders): Promise<void> {
   if (subjects.length === 0) return;
   // Writing to /dev/null, tar reads no content, and its listing marks the few files that have attributes.
-  const listing = await run("tar", [...CREATE, "--file=/dev/null", "-vv", "--quoting-style=escape"], listOf(subjects));
+  // It still counts its way through each file, so its records are made large.
+  const words = [...CREATE, "--file=/dev/null", "--blocking-factor=2048", "-vv", "--quoting-style=escape"];
+  const listing = await run("tar", words, listOf(subjects));
   check(listing.complaints, subjects, folders);
   const lines = listing.output.split("\n").slice(0, -1);
   const isWhole = listing.ok && listing.complaints.length === 0 && lines.length === subjects.length;
