@@ -14,6 +14,16 @@
 # The stock Node image on which one-off jobs run, such as copying a volume. Every node must be able to pull it.
 # nodeImage: node:22-slim
 
+# Webhooks that hear of OOM kills, crash loops, lost nodes and more. Try them with `swarmopt notify test`.
+# An address is a secret, and every user can read this file, so prefer urlFile. There are none by default.
+# notify:
+#   - urlFile: /etc/swarmopt/secrets/slack.url
+#   - url: https://push.example.com/swarm
+#     # One of slack, discord, ntfy and json. By default the address decides.
+#     format: ntfy
+#     # By default all: oom, crash-loop, node-down, node-hot, data, drained, failed, run and swarmopt.
+#     events: [oom, crash-loop, node-down]
+
 daemon:
   # "recommend" stores and logs each plan. "apply" also carries it out.
   # mode: recommend

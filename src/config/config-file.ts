@@ -5,6 +5,7 @@ import { folded, nameList, suggestion } from "../base/text.js";
 import { pathText } from "../base/validate.js";
 import { entryOf, sectionOf, SETTING_KEYS } from "./keys.js";
 import { userPath } from "./paths.js";
+import { asWebhookList } from "./sections/notify.js";
 import { settingsSchema } from "./settings.js";
 import { type Path, readYaml } from "./yaml-file.js";
 
@@ -39,8 +40,9 @@ export function readConfigFile(file: string): ConfigFile {
     const line = lineOf(written);
     if (line !== undefined) lines.set(pathText(path), line);
     const entry = entryOf(schema);
-    if (entry && Array.isArray(value))
-      return value.map((item, index) => tidy(item, entry, [...written, index], [...path, index]));
+    const entries = pathText(path) === "notify" ? asWebhookList(value) : value;
+    if (entry && Array.isArray(entries))
+      return entries.map((item, index) => tidy(item, entry, [...written, index], [...path, index]));
     // YAML parts [Sat,Sun 02:00-05:00] at the comma, which would open all of Saturday.
     if (path.at(-1) === "windows" && Array.isArray(value) && placeOf(written)?.isBareList) return value.join();
     const shape = sectionOf(schema);
@@ -55,6 +57,9 @@ export function readConfigFile(file: string): ConfigFile {
       const where = at(lineOf([...written, key]));
       // As in stack files, x- keys hold anchors.
       if (known === undefined && key.startsWith("x-")) continue;
+      // Without a space after "url:", the address is part of the key.
+      if (known === undefined && !/^[\w-]*$/.test(key) && path[0] === "notify")
+        throw new UserError(`In ${where}: ${pathText(path)} has an unknown key. Write "url: ADDRESS", with the space.`);
       if (known === undefined)
         throw new UserError(`In ${where}: unknown setting ${pathText([...path, key])}.${keyAdvice(key, shape)}`);
       if (known in tidied) throw new UserError(`In ${where}: ${pathText([...path, known])} is set twice. Keep one.`);
@@ -66,5 +71,8 @@ export function readConfigFile(file: string): ConfigFile {
   const values = tidy(content, settingsSchema, [], []) as Tree;
   for (const key of ["dataDir", "secretsDir"])
     if (typeof values[key] === "string") values[key] = userPath(values[key], dirname(file));
+  for (const webhook of (values.notify ?? []) as Tree[])
+    if (typeof webhook.urlFile === "string" && !webhook.urlFile.includes(":/"))
+      webhook.urlFile = userPath(webhook.urlFile, dirname(file));
   return { values, locate: (path) => at(lines.get(pathText(path))) };
 }

@@ -14,7 +14,8 @@ export function sectionOf(schema: z.core.$ZodType): z.ZodRawShape | undefined {
 
 /** The schema of each entry of a list of sections, such as `services`. */
 export function entryOf(schema: z.core.$ZodType): z.core.$ZodType | undefined {
-  const inner = unwrapped(schema);
+  const outer = unwrapped(schema);
+  const inner = outer instanceof z.ZodPipe ? outer.out : outer;
   return inner instanceof z.ZodArray ? inner.element : undefined;
 }
 

@@ -6,6 +6,7 @@ import { issueText } from "../base/validate.js";
 import { readConfigFile, type Tree } from "./config-file.js";
 import { SETTING_KEYS } from "./keys.js";
 import { userPath } from "./paths.js";
+import { withoutAddresses } from "./sections/notify.js";
 import { type Settings, settingsSchema } from "./settings.js";
 import { variableFor } from "./variables.js";
 
@@ -50,8 +51,7 @@ function set(tree: Tree, [key, ...rest]: string[], value: unknown): void {
   else set((tree[key!] ??= {}) as Tree, rest, value);
 }
 
-/** Flags, then SWARMOPT_* variables, then the file, then defaults. */
-export function loadSettings({ configPath, configRequired, environment, overrides }: SettingSources): Settings {
+function settingsFrom({ configPath, configRequired, environment, overrides }: SettingSources): Settings {
   const file = configRequired || existsSync(configPath) ? readConfigFile(configPath) : undefined;
   const values = file?.values ?? {};
   const applied = [...fromEnvironment(environment), ...overrides];
@@ -61,6 +61,7 @@ export function loadSettings({ configPath, configRequired, environment, override
   if (!result.success) {
     const issue = result.error.issues[0]!;
     const culprit = applied.findLast(({ key }) => `${issue.path.join(".")}.`.startsWith(`${key}.`));
+    if (culprit?.key === "notify") throw new UserError(`In ${culprit.origin}: ${issueText(issue)}. Correct it.`);
     if (culprit)
       throw new UserError(
         `${culprit.origin} cannot be "${String(culprit.value)}": ${issueText({ ...issue, path: [] })}.`,
@@ -70,4 +71,13 @@ export function loadSettings({ configPath, configRequired, environment, override
   const { dataDir = defaultDataDir(environment), secretsDir = join(dirname(configPath), "secrets") } = result.data;
   const plan = { ...result.data.plan, modelDir: join(userPath(dataDir), "models") };
   return { ...result.data, plan, dataDir: userPath(dataDir), secretsDir: userPath(secretsDir) };
+}
+
+/** Flags, then SWARMOPT_* variables, then the file, then defaults. */
+export function loadSettings(sources: SettingSources): Settings {
+  try {
+    return settingsFrom(sources);
+  } catch (error) {
+    throw error instanceof UserError ? new UserError(withoutAddresses(error.message)) : error;
+  }
 }

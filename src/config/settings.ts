@@ -5,6 +5,7 @@ import { spelled, word } from "../base/validate.js";
 import { READERS } from "../cluster/label-values.js";
 import { dataSection } from "./sections/data.js";
 import { limitsSection, serviceLimitKeys } from "./sections/limits.js";
+import { notifySection } from "./sections/notify.js";
 import { planSection } from "./sections/plan.js";
 import { policySection } from "./sections/policy.js";
 import { safetySection } from "./sections/safety.js";
@@ -43,6 +44,7 @@ export const settingsSchema = z.strictObject({
   sharedPaths: absolutePaths.default([]),
   services: z.array(serviceRule, "expected a list of rules, such as [{ name: shop_web, move: never }]").default([]),
   nodes: z.array(nodeRule, "expected a list of rules, such as [{ name: node1, enable: false }]").default([]),
+  notify: notifySection,
   plan: planSection,
   load: z
     .strictObject({

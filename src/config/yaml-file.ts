@@ -69,7 +69,11 @@ function survey(document: Document, lineAt: (offset: number) => number, refuse: 
   const checkText = (text: string, start?: number): void => {
     if (isGarbled(text)) refuse(`it ${GARBLED}`, start);
     if (/^[“”„‘’].*[“”‘’]$/.test(text))
-      refuse(`${text.slice(0, 40)} has curly quotes, where YAML needs straight ones`, start);
+      // A webhook's address is a secret.
+      refuse(
+        `${text.includes("/") ? "a value" : text.slice(0, 40)} has curly quotes, where YAML needs straight ones`,
+        start,
+      );
   };
   const visit = (node: unknown, path: Path, keyStart?: number): void => {
     if (!isNode(node)) return;

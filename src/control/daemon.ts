@@ -12,6 +12,7 @@ import { execute } from "./execute.js";
 import { Health } from "./health.js";
 import { Jobs } from "./jobs.js";
 import { readLedger } from "./actions/ledger.js";
+import { Standstill } from "./notify/standstill.js";
 import { judgePastPlans } from "./outcomes.js";
 import { prune } from "./retention.js";
 import { decide, policyGuard, repairIfNeeded } from "./round.js";
@@ -28,13 +29,14 @@ async function repair(controller: Controller, log: Log): Promise<void> {
 }
 
 /** `onMove` is called before each move. */
-async function round(controller: Controller, log: Log, onMove: () => void): Promise<void> {
+async function round(controller: Controller, log: Log, standstill: Standstill, onMove: () => void): Promise<void> {
   const { store, settings, signal } = controller;
   await repair(controller, log);
   for (const outcome of await judgePastPlans(controller)) log.info(outcome, "measured a plan's gain");
   const decision = await decide(controller);
   if (signal?.aborted) return;
   const plan = store.plans.save({ ...decision.plan, held: decision.objection?.reason }, "daemon");
+  standstill.note(settings.daemon.mode === "apply" ? decision.objection : undefined, Date.now());
   if (decision.objection) {
     const { reason } = decision.objection;
     const alarming = isAlarming(decision.objection);
@@ -75,6 +77,7 @@ export async function runDaemon(
 ): Promise<void> {
   const { swarm, store, settings, signal } = controller;
   const jobs = new Jobs(health, log);
+  const standstill = new Standstill(store);
   const repairNow = (onMove: () => void): Promise<void> => {
     onMove();
     return repair(controller, log);
@@ -120,7 +123,7 @@ export async function runDaemon(
   jobs.unlessBusy("repair", repairNow);
   watch();
   const startRound = (): void => {
-    if (!signal.aborted) jobs.unlessBusy("round", (onMove) => round(controller, log, onMove));
+    if (!signal.aborted) jobs.unlessBusy("round", (onMove) => round(controller, log, standstill, onMove));
   };
   const rounds = schedule(settings.daemon.schedule, startRound, {
     missedExecutionTolerance: MINUTE,

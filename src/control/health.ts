@@ -12,6 +12,7 @@ export const PARTS = [
   "upkeep",
   "config",
   "log",
+  "notify",
 ] as const;
 export type Part = (typeof PARTS)[number];
 
@@ -28,10 +29,11 @@ const HEADLINES: Record<Part, string> = {
   upkeep: "The daemon cannot delete old rows",
   config: "The daemon could not take on all of its new config and secrets",
   log: "The daemon cannot write its log",
+  notify: "The daemon cannot send its notifications",
 };
 
-/** Without Docker, or with a broken config, a daemon that runs could not start again. A lost log line stops no work. */
-const OUTLIVED: readonly Part[] = ["swarm", "config", "log"];
+/** Without Docker, or with a broken config, a daemon that runs could not start again. A lost log line or message stops no work. */
+const OUTLIVED: readonly Part[] = ["swarm", "config", "log", "notify"];
 const NEEDS_DOCKER: readonly Part[] = ["rounds", "recovery"];
 
 export function headlineOf({ part }: Fault): string {

@@ -55,7 +55,7 @@ test("by keyboard, on a phone and in the dark, every view works, and a label wit
     Plan: "<img src=x",
     Traffic: "No traffic",
     Limits: "No limits",
-    History: "swarmopt has changed nothing",
+    History: "was created",
   };
   await page.getByRole("link", { name: "Map" }).focus();
   for (const [view, text] of Object.entries(landmarks)) {

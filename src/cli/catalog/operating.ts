@@ -64,11 +64,11 @@ export const OPERATING_COMMANDS: Command[] = [
   },
   {
     usage: "history",
-    summary: "List plans, moves and changes of learned limits, with predicted and measured gain",
+    summary: "List what happened: deploys, crashes, OOM kills, nodes, and swarmopt's own actions",
     flags: {
       since: { type: "string", describe: "How far back to look [default: 7d]" },
       service: { type: "string", describe: "Only what touched the services that fit this pattern" },
-      all: { type: "boolean", describe: "Include the plans that were not carried out" },
+      all: { type: "boolean", describe: "Include the plans that were not carried out, and each crash of a long run" },
       ...FORMAT_FLAGS,
     },
     examples: [["history --since 24h --service 'shop_*'", "What happened to shop today"]],

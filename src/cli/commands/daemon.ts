@@ -1,19 +1,19 @@
 import assert from "node:assert";
 import { sampleLocally } from "../../agent/run.js";
-import { UserError } from "../../base/errors.js";
+import { messageOf, UserError } from "../../base/errors.js";
 import { collectEarly } from "../../base/heap.js";
 import type { Log } from "../../base/log.js";
 import { VERSION } from "../../base/version.js";
 import type { Swarm } from "../../cluster/swarm.js";
 import { loadDashboardTokens } from "../../config/secrets.js";
 import type { Settings } from "../../config/settings.js";
-import { runDaemon } from "../../control/daemon.js";
-import { watchTies } from "../../control/actions/drain/watch.js";
+import { startJobs } from "../../control/daemon-jobs.js";
 import type { Health } from "../../control/health.js";
 import { Intake } from "../../control/intake.js";
 import { LimitsController } from "../../control/limits/controller.js";
 import { Observer } from "../../control/observing/observer.js";
 import { startIngest } from "../../control/traces/ingest.js";
+import { ActivityWatch } from "../../docker/activity.js";
 import { connectDocker, type DockerClient } from "../../docker/client.js";
 import { readEngineFacts } from "../../docker/local-engine.js";
 import { readRoster, type Roster } from "../../docker/roster.js";
@@ -28,9 +28,13 @@ import { whyRefused } from "../../store/refusals.js";
 import { Store } from "../../store/store.js";
 import type { Invocation } from "../command.js";
 import type { Surroundings } from "../reloading.js";
+import { catchUp, hasDaemon } from "../unattended.js";
 
 type Means = { swarm: Swarm; client: DockerClient; store: Store; settings: Settings };
 type Closable = { close(): Promise<void> } | undefined;
+
+/** From then on, and across reloads, the daemon that answers in the data folder is this one. */
+let hasStarted = false;
 
 async function listen(
   settings: Settings,
@@ -113,18 +117,14 @@ async function serve(
 
   const jobs = [
     sampleLocally(client, settings, log, answerSelf, signal, (takeOrders) => limits.run(signal, takeOrders)),
-    runDaemon(controller, log, health),
-    watchTies(controller, log, (error) => health.failed("recovery", error)),
+    ...startJobs(controller, new ActivityWatch(client).read, health, log),
   ];
   // If one job fails the others still end in good order, since one may be in the middle of a move.
   await Promise.allSettled(jobs.map((job) => job.finally(() => failure.abort())));
   await Promise.all(jobs);
 }
 
-/** `runReloading` gives the surroundings. */
-export async function run({ settings }: Invocation, surroundings?: Surroundings): Promise<void> {
-  assert(surroundings);
-  collectEarly();
+async function connectAndServe(settings: Settings, surroundings: Surroundings): Promise<void> {
   const docker = { swarm: await connectSwarm(), client: await connectDocker() };
   await Store.using(settings.dataDir, "write", async (store) => {
     const open: Closable[] = [];
@@ -134,4 +134,24 @@ export async function run({ settings }: Invocation, surroundings?: Surroundings)
       for (const each of open.reverse()) await each?.close();
     }
   });
+}
+
+/** `runReloading` gives the surroundings. */
+export async function run({ settings }: Invocation, surroundings?: Surroundings): Promise<void> {
+  assert(surroundings);
+  collectEarly();
+  try {
+    await connectAndServe(settings, {
+      ...surroundings,
+      onStarted: () => surroundings.onStarted().then(() => void (hasStarted = true)),
+    });
+  } catch (error) {
+    // A supervisor would start it again and again, with nobody the wiser.
+    const fault = { part: "start", message: `The daemon cannot run: ${messageOf(error)}` };
+    // A second daemon that fails to start beside one that works is no news.
+    const isNews =
+      settings.notify.length > 0 && !surroundings.signal.aborted && (hasStarted || !(await hasDaemon(settings)));
+    if (isNews) await catchUp(settings, fault, surroundings.log);
+    throw error;
+  }
 }

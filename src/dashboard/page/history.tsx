@@ -5,7 +5,7 @@ import { usePolled } from "./polling.js";
 import { Table } from "./table.js";
 
 function show(events: EventView[]): VNode {
-  if (events.length === 0) return <Empty>swarmopt has changed nothing in the last week.</Empty>;
+  if (events.length === 0) return <Empty>Nothing has happened in the last week.</Empty>;
   const rows = events.toReversed().map(({ at, what, detail }) => [clock(at), what, detail]);
   return <Table untitled title="History" columns={["When", "What", "Detail"]} rows={rows} />;
 }

@@ -83,7 +83,7 @@ describe("the default config", () => {
 
   test("shows the real defaults", () => {
     const uncommented = text.replace(
-      /^( *)# (?!iterations|minGain|maxMovesPerHour|rate|services|nodes)([a-z]\w*:( |$))/gm,
+      /^( *)# (?!iterations|minGain|maxMovesPerHour|rate|notify|services|nodes)([a-z]\w*:( |$))/gm,
       "$1$2",
     );
     expect(uncommented).toMatch(/^ {2}maxMoves/m);
