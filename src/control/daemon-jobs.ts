@@ -3,6 +3,7 @@ import type { ActivityReader } from "../cluster/activity.js";
 import { watchTies } from "./actions/drain/watch.js";
 import type { Controller } from "./controller.js";
 import { runDaemon } from "./daemon.js";
+import { watchData } from "./data/watch.js";
 import type { Health } from "./health.js";
 import { watchMaintenance } from "./maintenance/watch.js";
 import { recordFaults } from "./notify/faults.js";
@@ -24,6 +25,7 @@ export function startJobs(
   return [
     runDaemon(controller, log, health),
     watchTies(controller, log, onFailure),
+    watchData(controller, log, onFailure),
     watchMaintenance(controller, log),
     watchActivity(controller, readActivity, log),
     runNotifier(controller, health, log),
