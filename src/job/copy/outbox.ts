@@ -6,6 +6,7 @@ import { isTurnOver, nextTurn } from "./turns.js";
 
 const MAX_FRAME_BYTES = 512 * 1024;
 const FRAMES_IN_FLIGHT = 12;
+const MAX_HELD_MS = 50;
 /** On a link faster than this, compressing costs more time than it saves. */
 const COMPRESSED_BELOW = 100e6;
 const SAMPLE_BYTES = 4096;
@@ -32,6 +33,7 @@ export class Outbox {
   private dataBytes = 0;
   private textBytes = 0;
   private inFlight = 0;
+  private flushedAt = 0;
   private readonly answers: Message[] = [];
   private wake = (): void => {};
 
@@ -70,6 +72,8 @@ export class Outbox {
 
   /** Lets the link be served, and waits until there is room for more. Throws if the session has failed. */
   async pause(): Promise<void> {
+    // Few changes among much reading must not keep the target idle.
+    if (this.inFlight === 0 && performance.now() - this.flushedAt > MAX_HELD_MS) this.flush();
     await nextTurn();
     this.link.signal.throwIfAborted();
     await this.until(() => this.inFlight < FRAMES_IN_FLIGHT);
@@ -81,6 +85,7 @@ export class Outbox {
     this.steps = [];
     this.dataBytes = this.textBytes = 0;
     this.inFlight++;
+    this.flushedAt = performance.now();
     const pays = (this.isSlow || this.link.waitingBytes > 4 * MAX_FRAME_BYTES) && isCompressible(frame);
     this.link.sendFrame(
       pays ? compress(frame.body, FASTEST).then((body) => ({ ...frame, isCompressed: true, body })) : frame,

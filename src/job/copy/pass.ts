@@ -98,16 +98,15 @@ export class Pass {
       this.keep(old!);
       return this.count(found, old!);
     }
-    if (!xattrs) return this.skipVanished(found, old);
+    if (found.kind === KIND.folder && old?.kind !== KIND.folder && found.path.includes("/")) {
+      this.remove(old);
+      this.setup.outbox.add(["folder", found.path], undefined, found.path.length + 16);
+    }
+    // Files may already have been listed in a folder that has vanished, so the target needs it all the same.
+    if (!xattrs) return this.skipVanished(found, found.kind === KIND.folder ? entryOf(found, []) : old);
     const entry = entryOf(found, xattrs);
     if (found.kind === KIND.file) return this.sendFile(found, entry, old);
-    if (found.kind === KIND.folder) {
-      if (old?.kind !== KIND.folder && found.path.includes("/")) {
-        this.remove(old);
-        this.setup.outbox.add(["folder", found.path], undefined, textBytesOf(entry));
-      }
-      return this.record(found, entry, old);
-    }
+    if (found.kind === KIND.folder) return this.record(found, entry, old);
     const target = found.kind === KIND.symlink ? readTarget(found) : "";
     if (target === undefined) return this.skipVanished(found, old);
     entry.content = target;
@@ -179,9 +178,9 @@ export class Pass {
   }
 
   /** The target keeps what it has until the next pass, which may find the name again and build on it. */
-  private skipVanished({ path, kind }: Found, old: Entry | undefined): void {
+  private skipVanished({ path }: Found, old: Entry | undefined): void {
     if (!this.setup.trust) throw sourceChanged(this.setup.folders, path);
-    if (kind === KIND.folder) throw new Error("tar gave no attributes for it");
+
     if (old) this.keep({ ...old, trusted: false });
   }
 
