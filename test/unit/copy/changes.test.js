@@ -129,7 +129,8 @@ test.skipIf(!MMAP_CALL).each([
   ["a disk", tmpdir()],
   ["tmpfs, where syncing does not help", "/dev/shm"],
 ])("a write through mmap to a dirty page arrives from %s", async (_, parent) => {
-  const folders = makeFolders(parent);
+  // On one file system, the target's sync would do the work of the source's.
+  const folders = { source: makeFolders(parent).source, target: makeFolders("/dev/shm").target };
   const path = join(folders.source, "mapped");
   shell(folders.source, "seq 99999 > mapped");
   const store = await mapFile(path);
