@@ -1,22 +1,27 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, fchmodSync, fchownSync, fstatSync, fsync, linkSync, unlinkSync } from "node:fs";
-import { promisify } from "node:util";
+import { closeSync, fchmodSync, fchownSync, fstatSync, linkSync, unlinkSync } from "node:fs";
 import { KIND, metaOf, parseMeta, type Kind } from "./entries.js";
 import { at, type Folders, type Path } from "./folders.js";
 import type { Attributes } from "./messages.js";
 import { Archive, seconds } from "./pax.js";
 import { complaintError, run } from "./programs.js";
-import { inBackground } from "./turns.js";
 import { readXattrs, subjectOf, type Subject } from "./xattrs.js";
 
 const MAX_ARCHIVE_BYTES = 7 << 20;
 const MAX_OPEN = 200;
 const MAX_LINKS = 2000;
-/** Syncing a large file at once overlaps with the rest of the pass. Smaller ones are cheaper to sync all together. */
-const SYNCED_EARLY_BYTES = 8 << 20;
 const EXTRACT = [
-  ...["--extract", "--file=-", "--absolute-names", "--same-owner", "--numeric-owner", "--same-permissions"],
-  ...["--xattrs", "--xattrs-include=*", "--warning=no-timestamp", "--blocking-factor=256", "--read-full-records"],
+  "--extract",
+  "--file=-",
+  "--absolute-names",
+  "--same-owner",
+  "--numeric-owner",
+  "--same-permissions",
+  "--xattrs",
+  "--xattrs-include=*",
+  "--warning=no-timestamp",
+  "--blocking-factor=256",
+  "--read-full-records",
 ];
 
 /** Takes off the ACLs that the top folders inherited where they were made, which every new file would get in turn. */
@@ -57,7 +62,6 @@ export class Batch {
   private readonly commands: { path: Path; name: string; line: string }[] = [];
   private readonly templates: Place[] = [];
   private readonly links: [first: Place, link: Place][] = [];
-  private readonly syncs: Promise<void>[] = [];
 
   constructor(folders: Folders, archive: Archive) {
     this.folders = folders;
@@ -89,7 +93,7 @@ export class Batch {
 
   /** Gives a file that was written in place its attributes. Node sets times only to the microsecond. */
   finishFile(place: Place, file: number, attributes: Attributes): void {
-    const { mode, uid, gid, modified, size } = parseMeta(attributes[0]);
+    const { mode, uid, gid, modified } = parseMeta(attributes[0]);
     const command = (line: string): unknown => this.commands.push({ path: place.path, name: String(file), line });
     if (attributes[2].length > 0) {
       const template = { ...place, name: `.swarmopt-${randomUUID()}` };
@@ -104,11 +108,6 @@ export class Batch {
       command(`touch -c -m -d @${seconds(modified)} ${file}`);
       command(`touch -c -a -d @${seconds(BigInt(attributes[1]))} ${file}`);
     }
-    if (size < SYNCED_EARLY_BYTES) return;
-    const failed = (error: unknown): never => {
-      throw this.folders.cannot("write", place.path, error);
-    };
-    this.syncs.push(inBackground(promisify(fsync)(file).catch(failed)));
   }
 
   async run(): Promise<void> {
@@ -123,11 +122,9 @@ export class Batch {
         throw this.folders.cannot("write", link.path, error);
       }
     }
-    await Promise.all(this.syncs);
   }
 
-  async close(): Promise<void> {
-    await Promise.allSettled(this.syncs);
+  close(): void {
     for (const descriptor of this.open.splice(0)) closeSync(descriptor);
   }
 

@@ -131,7 +131,9 @@ export class Reader {
   fileSum(): { add(offset: number, chunkSum: Buffer): void; digest(): string } {
     const all = createHash("sha256");
     return {
-      add: (offset, sum) => void (sum.equals(this.zeroSum) || all.update(`${offset} ${sum.toString("hex")}`)),
+      add: (offset, sum) => {
+        if (!sum.equals(this.zeroSum)) all.update(`${offset} ${sum.toString("hex")}`);
+      },
       digest: () => all.digest("base64").slice(0, 22),
     };
   }

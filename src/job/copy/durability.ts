@@ -2,12 +2,14 @@ import { closeSync, fsync, openSync } from "node:fs";
 import { promisify } from "node:util";
 import { openFound } from "./content.js";
 import { KIND } from "./entries.js";
-import { at, FOLDER_FLAGS, type Folders } from "./folders.js";
+import { at, descriptors, FOLDER_FLAGS, type Folders, type Path } from "./folders.js";
 import { syncFolders } from "./programs.js";
 import type { Found } from "./scan.js";
 import { inBackground } from "./turns.js";
 
 const MAX_SINGLE_SYNCS = 256;
+const EARLY_SYNC_BYTES = 8 << 20;
+const MAX_EARLY_SYNCS = 4;
 
 /**
  * Gets the target onto its disk. Syncing a whole file system also waits for every other service's writes,
@@ -17,6 +19,7 @@ export class Durability {
   private readonly folders: Folders;
   private all: Promise<unknown> = Promise.resolve();
   private singles = 0;
+  private underWay = 0;
 
   constructor(folders: Folders) {
     this.folders = folders;
@@ -29,6 +32,12 @@ export class Durability {
 
   syncAll(): void {
     this.add(syncFolders(this.folders));
+  }
+
+  /** Starts on a large file that was just written, so that the disk works while the rest arrives. */
+  syncEarly(path: Path, file: number, size: number): void {
+    if (size >= EARLY_SYNC_BYTES && this.underWay < MAX_EARLY_SYNCS)
+      this.syncAndClose(path, openSync(`${descriptors()}/${file}`, "r"));
   }
 
   /** Must be given each file and folder that has changed since the last `syncAll`, after the last write to any. */
@@ -44,14 +53,21 @@ export class Durability {
           : undefined;
     this.singles += file === undefined ? Infinity : 1;
     if (this.singles > MAX_SINGLE_SYNCS) this.syncAll();
-    if (file === undefined) return;
+    if (file !== undefined) this.syncAndClose(path, file);
+  }
+
+  private syncAndClose(path: Path, file: number): void {
+    this.underWay++;
     const failed = (error: unknown): never => {
       throw this.folders.cannot("sync", path, error);
     };
     this.add(
       promisify(fsync)(file)
         .catch(failed)
-        .finally(() => closeSync(file)),
+        .finally(() => {
+          this.underWay--;
+          closeSync(file);
+        }),
     );
   }
 

@@ -42,7 +42,7 @@ class Session {
     this.link = link;
     this.folders = folders;
     this.durability = new Durability(folders);
-    this.writer = new Writer(folders, link.signal);
+    this.writer = new Writer(folders, this.durability, link.signal);
     link.onFrame = (frame) => {
       // A hurry must overtake the survey that it is about.
       if (!frame.isCompressed && frame.body.length < 32 && openFrame(frame).message.type === "hurry")

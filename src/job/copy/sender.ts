@@ -137,7 +137,8 @@ class Session {
       await pass.run();
       doneBytes = pass.bytes;
       if (!signal.aborted) this.totalBytes = pass.bytes;
-      const digest = last ? { digest: await this.seal() } : await this.endLivePass(signal);
+      if (!last) await this.endLivePass(signal);
+      const digest = last ? { digest: await this.seal() } : {};
       report();
       const { files, bytes } = pass;
       return {
@@ -170,15 +171,14 @@ class Session {
   }
 
   /** The target syncs and reads back now, so that little of either is left for the last pass. */
-  private async endLivePass(signal: AbortSignal): Promise<undefined> {
+  private async endLivePass(signal: AbortSignal): Promise<void> {
     const hurry = (): void => this.link.send({ type: "hurry" });
     this.outbox.add(["settle"]);
-    if (signal.aborted) return void (await this.outbox.drain());
+    if (signal.aborted) return this.outbox.drain();
     this.outbox.add(["survey", false]);
     signal.addEventListener("abort", hurry);
     await this.outbox.answer();
     signal.removeEventListener("abort", hurry);
-    return undefined;
   }
 
   private async seal(): Promise<string> {

@@ -10,6 +10,7 @@ import {
   unlinkSync,
 } from "node:fs";
 import { Batch, type Place } from "./batch.js";
+import type { Durability } from "./durability.js";
 import { KIND, parseMeta } from "./entries.js";
 import { codeOf, CopyError } from "./errors.js";
 import { at, descriptors, FOLDER_FLAGS, type Folders, type Path } from "./folders.js";
@@ -116,8 +117,10 @@ export class Writer {
   private spareArchive = new Archive();
   private current: OpenFile | undefined;
   private readonly signal: AbortSignal;
+  private readonly durability: Durability;
 
-  constructor(folders: Folders, signal: AbortSignal) {
+  constructor(folders: Folders, durability: Durability, signal: AbortSignal) {
+    this.durability = durability;
     this.folders = folders;
     this.signal = signal;
     this.batch = new Batch(folders, new Archive());
@@ -144,7 +147,7 @@ export class Writer {
     this.descent.leave();
     this.linkDescent.leave();
     await Promise.allSettled([this.running]);
-    await this.batch.close();
+    this.batch.close();
   }
 
   private carryOut(step: Change, take: (length: number) => Buffer): Promise<void> | void {
@@ -214,7 +217,9 @@ export class Writer {
     if (base !== undefined) closeSync(base);
     this.batch.open.push(file);
     if (!attributes) return;
-    ftruncateSync(file, parseMeta(attributes[0]).size);
+    const { size } = parseMeta(attributes[0]);
+    ftruncateSync(file, size);
+    this.durability.syncEarly(path, file, size);
     this.batch.finishFile(this.descent.placeOf(path), file, attributes);
   }
 

@@ -10,16 +10,24 @@ const MAX_SKIPPED_BYTES = 2 << 20;
 const HARMLESS =
   /No such file|Not a directory|Too many levels|not supported|No data available|Invalid argument|No such device/;
 const CREATE = [
-  ...["--create", "--format=posix", "--absolute-names", "--numeric-owner", "--no-recursion", "--hard-dereference"],
-  ...[
-    "--xattrs",
-    "--xattrs-include=*",
-    `--xattrs-exclude=${HOST_LABEL}`,
-    "--ignore-failed-read",
-    "--warning=no-file-changed",
-  ],
-  ...["--warning=no-file-shrank", "--warning=no-file-removed", "--warning=no-file-ignored"],
-  ...["--null", "--no-unquote", "--verbatim-files-from", "--files-from=-"],
+  "--create",
+  "--format=posix",
+  "--absolute-names",
+  "--numeric-owner",
+  "--no-recursion",
+  "--hard-dereference",
+  "--xattrs",
+  "--xattrs-include=*",
+  `--xattrs-exclude=${HOST_LABEL}`,
+  "--ignore-failed-read",
+  "--warning=no-file-changed",
+  "--warning=no-file-shrank",
+  "--warning=no-file-removed",
+  "--warning=no-file-ignored",
+  "--null",
+  "--no-unquote",
+  "--verbatim-files-from",
+  "--files-from=-",
 ];
 
 /** `name` is the file's name among the open folders. `xattrs` stays unset if the file has vanished. */
