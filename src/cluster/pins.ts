@@ -82,6 +82,11 @@ export const START_FIRST: Pin = {
   remedy: "deploy it with update_config.order: stop-first",
 };
 
+/** `move=overlap` is the owner's word that two of its tasks may run at once. */
+export function wouldWriteTwice(service: Service): boolean {
+  return service.updateOrder === "start-first" && label(service, "move")?.toLowerCase() !== "overlap";
+}
+
 export function dataPin(service: Service, mount: Mount, replicas = 1): Pin | undefined {
   const { type, source, target, driver = "local", shared, readOnly } = mount;
   const consent = `swarmopt set ${shellWord(service.name)} move=with-data`;

@@ -49,17 +49,23 @@ export async function leftovers(lab, n = 1) {
 export class WriterStack {
   release = 0;
 
-  /** `services` maps each name to `{ volumes, log, linger, deploy }`, all optional. */
+  /** `services` maps each name to `{ volumes, log, linger, deploy, script }`, all optional. */
   constructor(lab, name, services = { db: {} }) {
     Object.assign(this, { lab, name, services, outside: join(lab.directory, "outside") });
     mkdirSync(this.outside, { recursive: true });
   }
 
   serviceSpec(key, environment) {
-    const { volumes = [`${key}:/data`], log = "/data/log", linger = 0, deploy = {} } = this.services[key];
+    const {
+      volumes = [`${key}:/data`],
+      log = "/data/log",
+      linger = 0,
+      deploy = {},
+      script = WRITER,
+    } = this.services[key];
     return {
       image: IMAGE,
-      command: ["sh", "-c", WRITER.replaceAll("$", "$$$$")],
+      command: ["sh", "-c", script.replaceAll("$", "$$$$")],
       environment: {
         NAME: `${this.name}_${key}`,
         NODE: "{{.Node.Hostname}}",

@@ -2,7 +2,7 @@ import { nameList, shellWord } from "../../base/text.js";
 import { formatBytes } from "../../base/units.js";
 import type { Blocker } from "../../cluster/blocker.js";
 import { isOptedOut } from "../../cluster/labels.js";
-import { ownConstraints, START_FIRST } from "../../cluster/pins.js";
+import { ownConstraints, START_FIRST, wouldWriteTwice } from "../../cluster/pins.js";
 import { isPath, type Size } from "../../protocol/job.js";
 import { olderManager } from "../actions/move/engine-blockers.js";
 import { type Group, hostnameOf, type Inventory, namesOf, sourcesOf } from "./holdings.js";
@@ -27,10 +27,11 @@ export function whyUnkeepable({ state }: Inventory, group: Group): Blocker[] {
   const homes = new Set(group.holdings.flatMap(({ kept, nodes }) => kept?.node ?? nodes));
   return [
     ...group.services.flatMap((service): Blocker | [] => {
-      const { name, updateOrder, inexact } = service;
+      const { name, inexact } = service;
       if (isOptedOut(service)) return { code: "opted-out", reason: `${name} is opted out by swarmopt.enable` };
       if (inexact) return { code: "inexact-spec", reason: `the spec of ${name} holds a number above 2^53` };
-      return updateOrder === "start-first" ? { ...START_FIRST, reason: START_FIRST.reason.replace(/^it/, name) } : [];
+      const remedy = `${START_FIRST.remedy}, or if two tasks may share the data: swarmopt set ${shellWord(name)} move=overlap`;
+      return wouldWriteTwice(service) ? refusal(START_FIRST.reason.replace(/^it/, name), remedy) : [];
     }),
     ...(homes.size > 1 && !group.home ? [refusal("its data is on several nodes")] : []),
     ...[olderManager(state) ?? []].flat(),

@@ -1,5 +1,5 @@
 import { nameList, plural, shellWord } from "../../base/text.js";
-import { ownConstraints, START_FIRST } from "../../cluster/pins.js";
+import { ownConstraints, START_FIRST, wouldWriteTwice } from "../../cluster/pins.js";
 import { isServing, type LiveNode } from "../../cluster/swarm.js";
 import { isPath } from "../../protocol/job.js";
 import { isGuarded } from "./guards.js";
@@ -39,7 +39,7 @@ function keptFault({ state, record }: Inventory, { kept, source }: Holding, serv
       `cannot start, since its constraints rule out ${home}, where its data is`,
       `swarmopt move ${name} --from ${shellWord(home)} --to NODE --with-data`,
     );
-  if (service.updateOrder === "start-first")
+  if (wouldWriteTwice(service))
     return {
       ...START_FIRST,
       reason: START_FIRST.reason.replace(/^it /, ""),
@@ -83,7 +83,7 @@ function looseFault({ state, record }: Inventory, holding: Holding, service: Dat
     };
   return {
     reason: `could start on another node, on an empty ${source}${doubt === undefined ? "" : `; ${doubt}`}`,
-    remedy: service.updateOrder === "start-first" ? `${START_FIRST.remedy}, then ${keep}` : keep,
+    remedy: wouldWriteTwice(service) ? `${START_FIRST.remedy}, then ${keep}` : keep,
     losing: true,
   };
 }
