@@ -47,10 +47,10 @@ function allRunning(lab, name) {
 }
 
 /** Deploys while the last node is paused, which then returns empty, as after a reboot. */
-export async function deployStack(lab, stack) {
+export async function deployStack(lab, stack, options) {
   const folder = join(lab.directory, "stacks", stack.name);
   mkdirSync(folder, { recursive: true });
-  const adapted = withStandIns(stack, folder);
+  const adapted = withStandIns(stack, folder, options);
   writeFileSync(join(folder, "stack.json"), JSON.stringify(adapted));
   for (const image of new Set(Object.values(adapted.services).map((service) => service.image)))
     await tagEverywhere(lab, image);

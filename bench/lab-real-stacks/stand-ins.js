@@ -31,15 +31,26 @@ function presentMount(mount, folder) {
   return mount.type === "bind" ? { ...mount, source: present(mount.source) } : mount;
 }
 
-function standInService({ entrypoint: _entrypoint, ...service }, name, { folder, mebibytes }) {
+function volumeTargets({ volumes = [] }) {
+  return volumes.flatMap((mount) => {
+    if (typeof mount !== "string") return mount.type === "volume" && !mount.read_only ? mount.target : [];
+    const [source, target, mode] = mount.split(":");
+    return /^[./]/.test(source) || target === undefined || mode === "ro" ? [] : target;
+  });
+}
+
+function standInService({ entrypoint: _entrypoint, ...service }, name, { folder, mebibytes, writing }) {
   // dd keeps its buffer for as long as nobody reads the pipe.
   const hold = replicasOf(service) > 0 ? `dd if=/dev/zero bs=${mebibytes}M count=1 | ` : "";
+  const writes = volumeTargets(service).map((target) => `date +%s >>${target}/written;`);
+  const work = writing ? `while :; do ${writes.join(" ")} sleep 1 & wait; done` : `${hold}sleep 1d & wait`;
   const { reservations } = service.deploy?.resources ?? {};
   return {
     ...service,
     // An override file names no images.
     image: service.image ?? name,
-    command: ["sh", "-c", `trap 'exit 0' TERM; ${hold}sleep 1d & wait`],
+    command: ["sh", "-c", `trap 'exit 0' TERM; ${work}`],
+    ...(writing && { env_file: undefined, user: undefined }),
     healthcheck: service.healthcheck && { test: ["CMD", "true"], interval: "2s" },
     volumes: service.volumes?.map((mount) => presentMount(mount, folder)),
     // Ingress ports and virtual IPs need IPVS.
@@ -48,14 +59,17 @@ function standInService({ entrypoint: _entrypoint, ...service }, name, { folder,
   };
 }
 
-export function withStandIns(stack, folder) {
+/** With `writing`, each task writes to its volumes, and holds no memory. */
+export function withStandIns(stack, folder, { writing = false } = {}) {
   const file = join(folder, "stand-in.txt");
   writeFileSync(file, "stand-in");
   const tasks = Object.values(stack.services).reduce((total, service) => total + replicasOf(service), 0);
   const mebibytes = Math.min(MOST_TASK_MEBIBYTES, Math.floor(STACK_MEBIBYTES / tasks));
   return {
     version: "3.9",
-    services: mapValues(stack.services, (service, name) => standInService(service, name, { folder, mebibytes })),
+    services: mapValues(stack.services, (service, name) =>
+      standInService(service, name, { folder, mebibytes, writing }),
+    ),
     networks: mapValues(stack.networks, () => ({})),
     // The lab has no NFS server, so such a volume is a local one here.
     volumes: mapValues(stack.volumes, ({ driver }) => ({ driver })),

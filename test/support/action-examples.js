@@ -1,7 +1,10 @@
+import { existsSync, writeFileSync } from "node:fs";
 import { expect } from "vitest";
+import { leftovers, swarmoptOn, volumeFolder, volumeStates, WriterStack } from "./lab-data.js";
 import { createService, expectNoTrace, idsOf } from "./lab-services.js";
 import { connectLab } from "./lab-swarm.js";
 import { waitFor } from "./lab.js";
+import { importNodeImage, NODE_IMAGE } from "./node-image.js";
 
 /**
  * One example for each kind of action in the registry, on a lab of three managers and a worker, where `web` has five
@@ -114,4 +117,75 @@ async function rollback(lab) {
   return { next, end: app.remove, steps: ["journal", "start", "await", "restore", "record"] };
 }
 
-export const EXAMPLES = { move, drain, activate, release, rollback };
+const STEPS_WITH_DATA = "journal guard tie copy close stop verify commit open start scrub tidy record".split(" ");
+
+/** Gives a writing service on the worker, and a way to take it and all that is kept away again. */
+async function writerOn(lab, name) {
+  await importNodeImage(lab);
+  const stack = await new WriterStack(lab, name).deployOn(WORKER);
+  const [service, command] = [`${name}_db`, (...args) => swarmoptOn(lab, 1, ...args, "--yes")];
+  const sources = [{ source: service, node: lab.nodeId(WORKER) }];
+  const keeping = {
+    image: NODE_IMAGE,
+    sources,
+    services: [{ id: (await stack.inspect()).ID, service, replicas: 1 }],
+    olderCopies: [],
+  };
+  async function expectHome(n, others) {
+    await stack.writes("db", { node: n });
+    expect([stack.mishaps(), await leftovers(lab)]).toEqual([[], []]);
+    expect(await volumeStates(lab, service)).toEqual(lab.numbers.map((each) => (each === n ? "open" : others)));
+    expect(await stack.constraints()).toHaveLength(others === "guard" ? 1 : 0);
+  }
+  const end = () => command("data", "release").then(stack.remove);
+  return { service, command, keeping, expectHome, end };
+}
+
+async function moveWithData(lab) {
+  const { service, command, expectHome, end } = await writerOn(lab, "moved");
+  await command("data", "keep", service);
+  let [from, to] = [WORKER, 3];
+  const next = () => ({
+    request: { service, from: lab.nodeId(from), to: lab.nodeId(to), observed: true },
+    expectUndone: () => expectHome(from, "guard"),
+    expectDone: () => expectHome(([from, to] = [to, from])[0], "guard"),
+  });
+  return { next, end, steps: STEPS_WITH_DATA };
+}
+
+async function keep(lab) {
+  const { command, keeping, expectHome, end } = await writerOn(lab, "kept");
+  const next = async () => {
+    await command("data", "release");
+    return { request: keeping, expectDone: () => expectHome(WORKER, "guard") };
+  };
+  return { next, end, steps: ["journal", "note", "guard", "tie", "record"] };
+}
+
+async function dataRelease(lab) {
+  const { service, command, expectHome, end } = await writerOn(lab, "freed");
+  const next = async () => {
+    await command("data", "keep", service);
+    return { request: { service, sources: [service] }, expectDone: () => expectHome(WORKER, "absent") };
+  };
+  return { next, end, steps: ["journal", "note", "untie", "unguard", "record"] };
+}
+
+async function prune(lab) {
+  const { service, command, end } = await writerOn(lab, "pruned");
+  const next = async () => {
+    await command("data", "release");
+    await lab.docker(3, "volume", "create", service);
+    writeFileSync(`${volumeFolder(lab, 3, service)}/old`, "");
+    await command("data", "keep", service);
+    const [{ id, path }] = (await command("data", service, "--format", "json")).json.data[0].copies;
+    const request = { service, image: NODE_IMAGE, copies: [{ id, node: lab.nodeId(3), source: service }] };
+    expect(existsSync(path)).toBe(true);
+    return { request, expectDone: () => expect(existsSync(path)).toBe(false) };
+  };
+  return { next, end, steps: ["journal", "remove", "record"] };
+}
+
+/** These run jobs on every node, which takes minutes in all. */
+export const EXAMPLES_WITH_DATA = { "move-with-data": moveWithData, keep, "data-release": dataRelease, prune };
+export const EXAMPLES = { move, drain, activate, release, rollback, ...EXAMPLES_WITH_DATA };

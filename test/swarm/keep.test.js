@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Fleet } from "../support/fleet.js";
 import { leftovers, makeBusiest, swarmoptOn, volumeFolder, volumeStates, WriterStack } from "../support/lab-data.js";
-import { startLab, waitFor } from "../support/lab.js";
+import { IMAGE, startLab, waitFor } from "../support/lab.js";
 import { importNodeImage } from "../support/node-image.js";
 import { IS_SHORT } from "../support/short.js";
 
@@ -60,6 +60,38 @@ test("keep asks first, restarts nothing, and release puts everything back", asyn
   expect(readFileSync(`${volumeFolder(lab, 3, "shop_db")}/log`, "utf8")).toBe("1\n");
   expect(await shop.inspect()).toMatchObject({ Spec: firstSpec, PreviousSpec: firstSpec });
   expect([await shop.constraints(), await shop.taskIds(), await leftovers(lab)]).toEqual([[], tasks, []]);
+});
+
+test("network, per-node and templated volumes are left alone, and a start-first service is refused", async () => {
+  const remote = (type, device) => `volume-opt=type=${type},volume-opt=device=${device},volume-opt=o=addr=10.77.0.1`;
+  const services = {
+    nfs: ["--replicas=0", `--mount=source=nfs,target=/data,${remote("nfs", ":/export")}`],
+    cifs: ["--replicas=0", `--mount=source=cifs,target=/data,${remote("cifs", "//10.77.0.1/share")}`],
+    everywhere: ["--mode=global", "--mount=source=everywhere,target=/data"],
+    slotted: ["--mount=source=slot{{.Task.Slot}},target=/data"],
+    spread: ["--replicas=2", "--replicas-max-per-node=1", "--mount=source=spread,target=/data"],
+    eager: ["--update-order=start-first", "--mount=source=eager,target=/data"],
+  };
+  for (const [name, flags] of Object.entries(services))
+    await lab.docker(
+      1,
+      "service",
+      "create",
+      "-d",
+      "--no-resolve-image",
+      `--name=${name}`,
+      "--network=host",
+      "--stop-signal=KILL",
+      ...flags,
+      IMAGE,
+      "sleep",
+      "1d",
+    );
+  await waitFor("both replicas", async () => (await lab.runningTasks("spread")).length === 2);
+  const { code, stderr } = await swarmopt("data", "keep", ...Object.keys(services), "--yes");
+  await lab.docker(1, "service", "rm", ...Object.keys(services));
+  expect([code, stderr.match(/is left alone/g)?.length], stderr).toEqual([1, 5]);
+  expect(stderr).toContain("eager updates start-first");
 });
 
 test("a kept service waits for its drained node, and scaling adds no writer", async () => {

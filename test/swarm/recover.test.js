@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { ACTION_KINDS } from "../../dist/control/actions/registry.js";
-import { EXAMPLES } from "../support/action-examples.js";
+import { EXAMPLES, EXAMPLES_WITH_DATA } from "../support/action-examples.js";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
 import { connectLab } from "../support/lab-swarm.js";
 import { finished, startLab, waitFor } from "../support/lab.js";
@@ -53,21 +53,24 @@ async function expectRecovery(env) {
 }
 
 describe.each(ACTION_KINDS)("a $name", ({ name, pointOfNoReturn }) => {
-  test("that is killed after any step is undone or finished, by its point of no return", async () => {
-    const example = await EXAMPLES[name](lab, service);
-    const passed = [];
-    for (let killAfter = 1; passed.at(-1) !== "record"; killAfter++) {
-      const { request, expectUndone, expectDone } = await example.next();
-      const steps = await crash({ kind: name, ...request, killAfter });
-      passed.push(steps.at(-1));
-      const { fewest } = await recoverElsewhere();
-      expect(fewest, `after ${passed.at(-1)}`).toBe(5);
-      await (steps.includes(pointOfNoReturn) ? expectDone : expectUndone)();
-    }
-    expect(passed).toEqual(example.steps);
-    await example.end?.();
-    await expectRecovery();
-  });
+  test.skipIf(IS_SHORT && name in EXAMPLES_WITH_DATA)(
+    "that is killed after any step is undone or finished, by its point of no return",
+    async () => {
+      const example = await EXAMPLES[name](lab, service);
+      const passed = [];
+      for (let killAfter = 1; passed.at(-1) !== "record"; killAfter++) {
+        const { request, expectUndone, expectDone } = await example.next();
+        const steps = await crash({ kind: name, ...request, killAfter });
+        passed.push(steps.at(-1));
+        const { fewest } = await recoverElsewhere();
+        expect(fewest, `after ${passed.at(-1)}`).toBe(5);
+        await (steps.includes(pointOfNoReturn) ? expectDone : expectUndone)();
+      }
+      expect(passed).toEqual(example.steps);
+      await example.end?.();
+      await expectRecovery();
+    },
+  );
 });
 
 test.each(["await", "giveUp"])("a failing move killed after its %s step keeps every old task", async (killAfter) => {
