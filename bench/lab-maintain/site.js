@@ -88,13 +88,9 @@ export class Site {
     return { flags: [...mounts, "--label=swarmopt.ignore-mounts=/acks"], command: ["sh", "-c", WRITER] };
   }
 
-  /** Asks a manager that is on. */
+  /** The first answer of the managers that are on. */
   ask(path) {
-    return this.lab.api(
-      MANAGERS.findLast((n) => !this.off.has(n)),
-      "GET",
-      path,
-    );
+    return Promise.any(MANAGERS.filter((n) => !this.off.has(n)).map((n) => this.lab.api(n, "GET", path)));
   }
 
   async leader() {

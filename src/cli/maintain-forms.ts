@@ -51,7 +51,8 @@ async function oneOut(controller: Controller, request: Request, maintenance: Mai
     preview: isResumed ? resumePreview(node) : departurePreview(departure, surroundings),
     objections: isResumed ? [] : objectionsTo(departure),
     question: isResumed ? "Go on?" : `Drain ${node.hostname}${command === undefined ? "" : ", and run the command"}?`,
-    async carryOut(work) {
+    async carryOut(usual) {
+      const work = { ...usual, dataPlans: departure.data };
       if (command !== undefined) {
         await patchNode(work, node, command, "into-node");
         return returnReport(work.reports[0]!);

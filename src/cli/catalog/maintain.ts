@@ -17,6 +17,7 @@ export const MAINTAIN_COMMANDS: Command[] = [
         describe:
           "A shell command to run here while the node is drained. It gets SWARMOPT_NODE_NAME, SWARMOPT_NODE_ID and SWARMOPT_NODE_ADDRESS",
       },
+      "with-data": { type: "boolean", describe: "Move services with local data too, rather than let them wait" },
       skip: { type: "string", repeatable: true, describe: "With --all, leave this node out" },
       "run-timeout": { type: "string", describe: "How long the command may take [default: 1h]" },
       "wait-down": {

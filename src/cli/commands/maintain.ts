@@ -17,6 +17,7 @@ import { recorderOf } from "../../control/timeline.js";
 import type { Invocation, Run } from "../command.js";
 import { type Proposal, propose } from "../maintain-forms.js";
 import { type Request, requestOf } from "../maintain-request.js";
+import { dataMoveProgress } from "../render/data-move.js";
 import { paragraphs, wrap } from "../render/table.js";
 import { withController } from "../session.js";
 import { stopSignal } from "../signals.js";
@@ -111,7 +112,8 @@ class Maintainer {
         this.claim = claim;
         const say = (line: string): void => print([line], stream);
         const { consent, waits } = request;
-        return carryOut({ controller: { ...this.controller, signal }, claim, consent, waits, say, reports });
+        const controller = { ...this.controller, signal };
+        return carryOut({ controller, claim, consent, waits, say, onProgress: dataMoveProgress(), reports });
       });
     } finally {
       process.off("exit", sayOnExit);

@@ -5,15 +5,27 @@ import { dockerName } from "../../cluster/node-names.js";
 import type { Node, Snapshot } from "../../cluster/snapshot.js";
 import type { LiveNode } from "../../cluster/swarm.js";
 import type { Fate } from "../../control/actions/drain/fate.js";
+import { type DataPlan, whyDataStays } from "../../control/maintenance/data.js";
 import type { Departure } from "../../control/maintenance/leave.js";
 import type { Entry } from "../../control/maintenance/record.js";
 import type { RunPlan, Turn } from "../../control/maintenance/rolling.js";
 import type { NodeReport, Waits } from "../../control/maintenance/work.js";
+import { sizeText } from "./data.js";
+import { dataMovePreview, downtimeLine } from "./data-move.js";
 import { drainPreview } from "./drain.js";
 import { paragraphs, table, wrap } from "./table.js";
 
 const sentences = (texts: readonly (string | false | undefined)[]): string[] =>
   texts.flatMap((text) => (text ? wrap(text) : []));
+
+const isMoving = ({ blockers }: DataPlan): boolean => blockers.length === 0;
+
+function dataLine(plan: DataPlan): string {
+  const { services, from, bytes, blockers } = plan;
+  return isMoving(plan)
+    ? `${nameList(services)} leaves ${from} with ${sizeText(bytes)} of data. ${downtimeLine(plan)}`
+    : `${nameList(services)} waits for ${from}, since its data cannot move: ${whyDataStays(blockers)}.`;
+}
 
 function commandNote({ down, steady }: Waits): string {
   const wait = down > 0 ? `waits up to ${formatDuration(down)} for the node to go down, and then ` : "waits ";
@@ -30,6 +42,7 @@ type Surroundings = { node: Node; snapshot: Snapshot; isLocal: boolean; waits?: 
 export function departurePreview(departure: Departure, { node, snapshot, isLocal, waits }: Surroundings): string[] {
   const container = `If swarmopt runs in a service's container on ${node.hostname}, the drain stops that too. Use another manager, or bring the node back with: docker node update --availability active ${shellWord(dockerName(node))}`;
   return paragraphs(
+    ...departure.data.filter(isMoving).map((plan) => dataMovePreview(plan)),
     drainPreview({ ...departure, refusals: [] }, node, snapshot),
     sentences([
       ...departure.warnings,
@@ -71,12 +84,16 @@ export function runPreview(plan: RunPlan, waits: Waits): string[] {
   );
   const tied = [...new Set(turns.flatMap((turn) => turn.tied))];
   const drained = turns.filter(({ wasDrained }) => wasDrained).map(({ hostname }) => hostname);
+  const data = turns.flatMap((turn) => turn.data);
   const local = turns.find(({ isLocal }) => isLocal);
   return paragraphs(
     wrap(headline(plan)),
     rows.length > 0 ? table(header, rows, header.slice(3)) : [],
     sentences([
       ...ending,
+      ...data.map(dataLine),
+      data.some(isMoving) &&
+        "Data goes to a node that has had its turn where it can. Otherwise it moves, and is down, a second time. It does not come back.",
       ...[...groupBy(skipped, ({ reason }) => reason)].map(
         ([reason, nodes]) => `Left out: ${nameList(nodes.map(({ hostname }) => hostname))}, because ${reason}.`,
       ),

@@ -10,9 +10,12 @@ import { drainAndWait, type DrainPlan, type Ending, leaving, namesWith, planDrai
 import { observeForDrain } from "../actions/drain/forecast.js";
 import { isWanted } from "../actions/slots.js";
 import type { Controller } from "../controller.js";
+import type { Group } from "../data/holdings.js";
+import { dataServicesOn } from "../data/moving.js";
 import type { Observation } from "../observing/observer.js";
 import { persist } from "../retry.js";
 import { isInMaintenance, missingNodes, pausedBlocker, quorumBlocker, quorumLoss } from "./checks.js";
+import { type DataPlan, moveData, planDataMoves, whyDataStays, withDataHeld } from "./data.js";
 import { awaitJobs, runningJobs, shortServices } from "./health.js";
 import { type Entry, entryOf, type Maintenance } from "./record.js";
 import { roomBlocker } from "./room.js";
@@ -21,7 +24,7 @@ import { type Consent, makeMoves, reportOf, stopIfAsked, whenLeaseIsFree, type W
 /** Makes one node safe to switch off. */
 
 /** `blockers` are about the swarm, where the drain's `refusals` are about a service. */
-export type Departure = DrainPlan & { blockers: CurableBlocker[]; warnings: string[] };
+export type Departure = DrainPlan & { blockers: CurableBlocker[]; warnings: string[]; data: DataPlan[] };
 
 export function nodeIn<T extends { id: string }>(
   nodes: readonly T[],
@@ -43,21 +46,69 @@ function warningsFor(node: LiveNode, state: SwarmState, maintenance: Maintenance
   ].filter((warning) => typeof warning === "string");
 }
 
-export async function planDeparture(
+type Facts = { maintenance: Maintenance; consent: Consent; search: Settings["plan"] };
+
+/** As if no data moved. */
+async function planWithoutData(
   { swarm }: Controller,
   observation: Observation,
   which: Pick<Node, "id" | "hostname">,
-  { maintenance, consent, search }: { maintenance: Maintenance; consent: Consent; search: Settings["plan"] },
+  { maintenance, consent, search }: Facts,
 ): Promise<Departure> {
-  const { snapshot, state } = observation;
+  const [{ state }, snapshot] = [observation, withDataHeld(observation.snapshot)];
   const live = nodeIn(state.nodes, which);
-  const plan = await planDrain(swarm, observation, nodeIn(snapshot.nodes, which), search);
+  const plan = await planDrain(swarm, { ...observation, snapshot }, nodeIn(snapshot.nodes, which), search);
   const blockers = [
     pausedBlocker(live),
     quorumBlocker(live, state.nodes, maintenance, consent.quorumLoss),
     consent.overload ? undefined : roomBlocker(snapshot, live.id, plan.moves),
   ].filter((blocker) => blocker !== undefined);
-  return { ...plan, blockers, warnings: warningsFor(live, state, maintenance, consent) };
+  return { ...plan, blockers, warnings: warningsFor(live, state, maintenance, consent), data: [] };
+}
+
+/** The departure once the named services have gone with their data. */
+function without(departure: Departure, gone: readonly string[]): Departure {
+  const stays = ({ service }: { service: string }): boolean => !gone.includes(service);
+  const { remaining, refusals, tied } = departure;
+  return {
+    ...departure,
+    remaining: remaining.filter(stays),
+    refusals: refusals.filter(stays),
+    tied: tied.filter((service) => stays({ service })),
+  };
+}
+
+const servicesIn = (groups: readonly Group[]): string[] =>
+  groups.flatMap(({ services }) => services.map(({ name }) => name));
+
+/** With `withData`, it runs short jobs on the nodes, to measure the data and the room for it. */
+export async function planDeparture(
+  controller: Controller,
+  observation: Observation,
+  which: Pick<Node, "id" | "hostname">,
+  facts: Facts,
+): Promise<Departure> {
+  const departure = await planWithoutData(controller, observation, which, facts);
+  if (!facts.consent.withData) {
+    const movable = servicesIn(await dataServicesOn(controller, which.id));
+    const remaining = departure.remaining.map((each) =>
+      movable.includes(each.service) ? { ...each, remedy: "add --with-data" } : each,
+    );
+    return { ...departure, remaining };
+  }
+  const { snapshot } = observation;
+  const data = await planDataMoves(
+    controller,
+    snapshot,
+    nodeIn(snapshot.nodes, which),
+    facts.maintenance.run?.done ?? [],
+  );
+  const remaining = departure.remaining.map((each) => {
+    const blockers = data.find(({ services }) => services.includes(each.service))?.blockers;
+    return blockers ? { ...each, reason: `its data cannot move: ${whyDataStays(blockers)}`, remedy: undefined } : each;
+  });
+  const moving = data.flatMap(({ services, blockers }) => (blockers.length === 0 ? services : []));
+  return without({ ...departure, remaining, data }, moving);
 }
 
 export const refusalText = ({ reason, remedy }: CurableBlocker): string => `${reason}. To go on, ${remedy}.`;
@@ -93,11 +144,11 @@ function entryFor(node: LiveNode, state: SwarmState, maintenance: Maintenance): 
 export async function leave(work: Work, node: Node): Promise<Ending> {
   const { controller, claim, consent, say } = work;
   const report = reportOf(work, node);
-  const plan = async (): Promise<Move[]> => {
+  const plan = async (gone: readonly string[] = []): Promise<Move[]> => {
     await stopIfAsked(controller);
     const observation = await persist(() => observeForDrain(controller, node, "plan"));
     const facts = { maintenance: claim.state, consent, search: controller.settings.plan };
-    const departure = await planDeparture(controller, observation, node, facts);
+    const departure = without(await planWithoutData(controller, observation, node, facts), gone);
     const objections = objectionsTo(departure);
     if (objections.length > 0)
       throw new UserError(`${node.hostname} cannot go into maintenance. ${objections.join(" ")}`);
@@ -107,6 +158,12 @@ export async function leave(work: Work, node: Node): Promise<Ending> {
   };
   // Before anything is drained, so that nothing is down meanwhile.
   await awaitJobs(work, node.id);
+  const groups = consent.withData ? await dataServicesOn(controller, node.id) : [];
+  if (groups.length > 0) {
+    // No data moves for a node that would be refused afterwards.
+    await plan(servicesIn(groups));
+    await moveData(work, node, groups);
+  }
   const objection = await makeMoves({ controller: leaving(controller, node.id), say }, plan, report.results);
   if (objection !== undefined) throw new UserError(`${node.hostname} was not drained. ${objection}`);
   await stopIfAsked(controller);

@@ -10,6 +10,7 @@ import type { Settings } from "../../config/settings.js";
 import { whyNotMoved } from "../../planners/explain/left-alone.js";
 import { EVEN_ENOUGH, optionsFor } from "../../planners/make-plan.js";
 import { proposeNow } from "../../planners/propose-now.js";
+import { withDataHeld } from "./data.js";
 
 /** The moves after a node's return. What left comes back first. Measured load evens out the rest, or else task counts do. */
 
@@ -118,7 +119,8 @@ function evenOutLoad(moves: Moves, snapshot: Snapshot, targets: readonly Node[],
   }
 }
 
-export function planRefill(snapshot: Snapshot, { returned, evenOut }: Refill, plan: Settings["plan"]): Move[] {
+export function planRefill(live: Snapshot, { returned, evenOut }: Refill, plan: Settings["plan"]): Move[] {
+  const snapshot = withDataHeld(live);
   const moves = new Moves(snapshot);
   const open = snapshot.nodes.filter(isOpen);
   const node = open.find(({ id }) => id === returned?.nodeId);

@@ -78,14 +78,14 @@ export async function planRun(
     turns.push({
       ...departure,
       // While one node is still out, the swarm says little of what the next will meet. Each is checked in its turn.
-      ...(open && { blockers: [], refusals: [] }),
+      ...(open && { blockers: [], refusals: [], warnings: [] }),
       role: node.manager?.leader ? "leader" : node.role,
       isLocal: node.id === state.localNodeId,
       wasDrained: node.availability === "drain" && (entryOf(maintenance, node.id)?.wasDrained ?? true),
     });
   }
   const done = state.nodes.filter((node) => node !== open && run?.done.includes(node.id));
-  const skipped = state.nodes
+  const skipped = inTurn(state.nodes, state.localNodeId)
     .filter((node) => !queue.includes(node) && !done.includes(node))
     .map((node) => ({ node: node.id, hostname: node.hostname, reason: whySkipped(node, skip, maintenance)! }));
   const startedAt = run && new Date(run.startedAt).toISOString();

@@ -4,6 +4,7 @@ import { SECOND } from "../../base/units.js";
 import type { Move } from "../../cluster/plan.js";
 import { LeaseHeldError } from "../actions/lease.js";
 import { readLedger } from "../actions/ledger.js";
+import type { FullRequest } from "../actions/move-with-data/action.js";
 import { describePause, isInForce } from "../actions/pause.js";
 import type { Controller } from "../controller.js";
 import { execute, type Execution, type MoveResult } from "../execute.js";
@@ -43,6 +44,9 @@ export type Work = {
   waits: Waits;
   /** Tells the user of each step as it happens. */
   say: (line: string) => void;
+  onProgress?: FullRequest["onProgress"];
+  /** Where the preview said that each service's data would go. */
+  dataPlans?: { services: string[]; target?: string }[];
   reports: NodeReport[];
 };
 
