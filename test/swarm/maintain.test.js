@@ -7,6 +7,7 @@ import { Store } from "../../dist/store/store.js";
 import { Fleet } from "../support/fleet.js";
 import { connectLab } from "../support/lab-swarm.js";
 import { startLab, waitFor } from "../support/lab.js";
+import { importNodeImage } from "../support/node-image.js";
 import { PowerSwitch } from "../support/power-switch.js";
 import { IS_SHORT } from "../support/short.js";
 import { deploy, taskCounts } from "../support/workloads.js";
@@ -81,11 +82,6 @@ test("a run stops at a failure, says what stays drained, and resumes with the co
   await set("drain", 1);
   const note = `echo "$SWARMOPT_NODE_NAME $SWARMOPT_NODE_ID $SWARMOPT_NODE_ADDRESS" >>${log}`;
   const failing = `TOKEN=hunter2; ${note}; test "$SWARMOPT_NODE_NAME" != node3`;
-  await fails(
-    maintain("--all", "--yes", "--run", failing),
-    /Nothing was changed. node1 is the only manager.*--allow-quorum-loss/,
-  );
-
   const { stdout, stderr } = await fails(
     maintain(...ALL, "--run", failing, "--format=json"),
     /node3 failed with exit code 1\. node3 is still drained.*maintain node3 --done.*Give the command again/,
@@ -119,6 +115,36 @@ describe.skipIf(IS_SHORT)("with real reboots and interruptions", () => {
       release: () => writeFileSync(gate, ""),
     };
   }
+
+  test("the only manager is taken down only on the user's word", async () => {
+    await fails(maintain("node1", "--yes"), /Nothing was changed. node1 is the only manager.*--allow-quorum-loss/);
+    expect([await availabilities(), await record()]).toEqual([ACTIVE, undefined]);
+  });
+
+  test("--with-data moves the data that it can, lets the rest wait, and brings none back", async () => {
+    await importNodeImage(lab);
+    const fenced = ["--mount=source=fenced,target=/data", "--constraint=node.hostname==node2", "--restart-delay=100ms"];
+    await Promise.all([
+      deploy(lab, "ledger", { on: [2], flags: ["--mount=source=ledger,target=/data"] }),
+      deploy(lab, "fenced", { flags: fenced }),
+    ]);
+    const inLedger = async (script) => {
+      const [{ NodeID, Status }] = await lab.runningTasks("ledger");
+      const n = lab.nodeNumber(NodeID);
+      return [n, await lab.docker(n, "exec", Status.ContainerStatus.ContainerID, "sh", "-c", script)];
+    };
+    await inLedger("echo paid >/data/book");
+
+    const out = await succeeds(maintain("node2", "--with-data", "--yes"));
+    expect(out).toMatch(/^ledger will be down for[^]*fenced +its data cannot move: node. fails[^]*for node2: fenced\./);
+    const [home, book] = await inLedger("cat /data/book");
+    expect([home === 2, book]).toEqual([false, "paid"]);
+
+    expect(await succeeds(maintain("node2", "--done", ...AT_ONCE))).toContain(
+      `swarmopt move ledger --from node${home} --to node2 --with-data`,
+    );
+    expect([await inLedger("cat /data/book"), await everOn("fenced")]).toEqual([[home, "paid"], [2]]);
+  });
 
   test("a command that returns 255 before its node goes down gets no task there until it is back", async () => {
     await deployDatabase(2);

@@ -18,6 +18,7 @@ export const MAINTAIN_COMMANDS: Command[] = [
           "A shell command to run here while the node is drained. It gets SWARMOPT_NODE_NAME, SWARMOPT_NODE_ID and SWARMOPT_NODE_ADDRESS",
       },
       "with-data": { type: "boolean", describe: "Move services with local data too, rather than let them wait" },
+      rate: { type: "string", setting: "data.rate", describe: "The most that a copy of data sends, such as 25MB/s" },
       skip: { type: "string", repeatable: true, describe: "With --all, leave this node out" },
       "run-timeout": { type: "string", describe: "How long the command may take [default: 1h]" },
       "wait-down": {
