@@ -126,7 +126,7 @@ function makeSmallFiles(source, count, perFolder, filledEvery = 1) {
   }
 }
 
-async function small(source, short) {
+async function small(source, short, log) {
   const count = short ? 200 : 200_000;
   makeSmallFiles(source, count, 200);
   // Files younger than two seconds are read again in each pass.
@@ -140,7 +140,11 @@ async function small(source, short) {
   ].filter(([, tool]) => !short || tool === copier);
   const results = [];
   // The copies stay until the end, since ext4 is slow to reuse inodes that were just freed.
-  for (const [name, tool, steps] of runs) results.push({ name, ...(await measure(tool, source, steps)) });
+  for (const [name, tool, steps] of runs) {
+    const result = await measure(tool, source, steps);
+    log(name, ...result.passes.map((pass) => seconds(pass.milliseconds)), ...(result.peaks ?? []).map(megabytes));
+    results.push({ name, ...result });
+  }
   return {
     title: `Copying ${count.toLocaleString("en")} files of up to 4 kB`,
     columns: ["Tool", "Passes (s)", "In all (s)", "Times rsync's", "Peak memory of sender, receiver (MB)"],
@@ -227,14 +231,14 @@ async function huge(source) {
   };
 }
 
-export async function run({ short, progress }) {
+export async function run({ short, log, progress }) {
   const cases = { small, database, snapshot, many, huge };
   const tables = [];
   for (const name of (process.env.COPIER ?? "small,database,snapshot").split(",")) {
     const root = mkdtempSync(join(tmpdir(), "swarmopt-copier-"));
     try {
       mkdirSync(join(root, "source"));
-      tables.push(await cases[name](join(root, "source"), short));
+      tables.push(await cases[name](join(root, "source"), short, log));
       progress(tables.at(-1));
     } finally {
       removeTree(root);
