@@ -3,6 +3,7 @@ import { formatBytes } from "../base/units.js";
 import { nameList } from "../base/text.js";
 import { SERVICE_LABELS } from "./labels.js";
 import { canonicalJson, digest, ownerSpec, type ServiceSpec } from "./specs.js";
+import { replicasOf } from "./tie.js";
 
 /** What an owner deployed, and how two deploys differ, in words that hold no value of an environment or a label. */
 
@@ -12,14 +13,13 @@ export type Deploy = {
   /** Of the whole spec but its replicas. A digest of the environment alone would let a weak password be guessed. */
   digest: string;
   image?: string;
-  /** Absent for a global service, and while a move with data has it stopped. */
+  /** Absent for a global service. */
   replicas?: number;
   resources: Partial<Record<(typeof RESOURCES)[number], string>>;
 };
 
 type Tree = Record<string, unknown>;
 
-const STOPPED_LABEL = "swarmopt.stopped";
 const OWNERS_LABELS = new Set(SERVICE_LABELS.map((name) => `swarmopt.${name}`));
 
 const amounts = z.object({ NanoCPUs: z.number().optional(), MemoryBytes: z.number().optional() }).optional();
@@ -57,11 +57,10 @@ export function deployOf(spec: ServiceSpec): Deploy {
   const { Limits, Reservations } = resourcesSchema.parse(fields.Resources);
   const cores = (nano?: number): string | undefined => (nano ? String(nano / 1e9) : undefined);
   const size = (bytes?: number): string | undefined => (bytes ? formatBytes(bytes) : undefined);
-  const replicated = spec.Mode?.Replicated as { Replicas?: number } | undefined;
   return {
     digest: digest(fields),
     image: typeof fields.Image === "string" ? fields.Image : undefined,
-    replicas: STOPPED_LABEL in (spec.Labels ?? {}) ? undefined : replicated?.Replicas,
+    replicas: replicasOf(ownerSpec(spec)),
     resources: {
       "CPU limit": cores(Limits?.NanoCPUs),
       "memory limit": size(Limits?.MemoryBytes),

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Log } from "../base/log.js";
 import type { ActivityReader } from "../cluster/activity.js";
 import { watchTies } from "./actions/drain/watch.js";
@@ -20,6 +21,8 @@ export function startJobs(
 ): Promise<void>[] {
   const { store, signal } = controller;
   const onFailure = (error: unknown): void => health.failed("recovery", error);
+  // Every job and every webhook waits on it, and Node would warn of a leak in the middle of the log.
+  setMaxListeners(0, signal);
   store.events.unattended = true;
   recordFaults(health, recorderOf(store), signal);
   return [

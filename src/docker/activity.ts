@@ -2,13 +2,14 @@ import { z } from "zod";
 import { groupBy } from "../base/collections.js";
 import type { Activity, ActivityQuery, WatchedService } from "../cluster/activity.js";
 import { changedFields, deployOf } from "../cluster/deploys.js";
-import { isJob, markOf } from "../cluster/specs.js";
+import { digest, isJob, markOf, ownerSpec } from "../cluster/specs.js";
 import type { LiveTask } from "../cluster/swarm.js";
+import { tieOf } from "../cluster/tie.js";
+import { JOB_LABEL } from "../protocol/job.js";
 import type { DockerClient } from "./client.js";
 import { liveNodes, liveTask } from "./live.js";
 import { nodeSchema, parse, parseList, serviceSchema, taskSchema } from "./schemas.js";
 
-const JOB_LABEL = "swarmopt.job";
 /** The running tasks and the services in one request. Swarm keeps up to four ended tasks beside each running one. */
 const BATCH = { tasks: 200, services: 100 };
 /** With a longer restart delay, in nanoseconds, a service that exits is being run on a schedule. */
@@ -32,15 +33,18 @@ function watchedService(listed: Listed): WatchedService | undefined {
   const startedAt = Date.parse(listed.UpdateStatus?.StartedAt ?? "") || undefined;
   const restart = restartSchema.safeParse((Spec.TaskTemplate as { RestartPolicy?: unknown }).RestartPolicy).data;
   const isOurs = markOf(Spec) !== undefined || markOf(PreviousSpec ?? undefined) !== undefined;
+  // To restore what `docker service rollback` returns to, a tie puts the deploy before in place for a moment.
+  const isInterim = PreviousSpec && tieOf(Spec)?.interim === digest(ownerSpec(PreviousSpec));
+  const [spec, previous] = isInterim ? [PreviousSpec, Spec] : [Spec, PreviousSpec ?? undefined];
   return {
     id: ID,
     name: Spec.Name,
     createdAt: CreatedAt,
     // Swarm's notes on a rollout count as updates too.
     writtenAt: startedAt ?? UpdatedAt,
-    deploy: deployOf(Spec),
-    previous: PreviousSpec ? deployOf(PreviousSpec) : undefined,
-    changes: PreviousSpec ? changedFields(PreviousSpec, Spec) : [],
+    deploy: deployOf(spec),
+    previous: previous && deployOf(previous),
+    changes: previous ? changedFields(previous, spec) : [],
     rollout: UpdateStatus.State && startedAt && !isOurs ? { state: UpdateStatus.State, startedAt } : undefined,
     mayEnd: isJob(Spec) || (restart !== undefined && (restart.Condition !== "any" || restart.Delay >= SCHEDULED)),
   };

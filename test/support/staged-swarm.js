@@ -79,7 +79,7 @@ export class StagedSwarm {
     return structuredClone(this[path.slice(1)]);
   }
 
-  find = this.get;
+  find = (path, query) => this.get(path, query);
 
   async post(path, { version }, Spec) {
     if (this.fault) throw new SwarmError(this.fault, "The swarm has no leader.");

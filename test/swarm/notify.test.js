@@ -48,13 +48,7 @@ beforeAll(async () => {
 });
 
 afterAll(async () => {
-  console.info(
-    hook
-      ?.messages("/s3cr3t")
-      .map(({ text }) => text)
-      .join("\n----\n"),
-  );
-  for (const daemon of Object.values(daemons)) console.info(daemon.logged().filter(({ level }) => level !== "info"));
+  console.info(hook?.messages("/s3cr3t").map(({ text }) => text));
   hook?.stop();
   await fleet?.stop();
   await lab?.down();
@@ -91,6 +85,7 @@ test("an OOM kill on a worker is told once by three managers, and docker kill is
   ]);
   expect(titles()).toEqual(["OOM kill in hog"]);
   expect(hook.messages(DISCORD)).toMatchObject([{ content: expect.stringContaining("`swarmopt size hog`") }]);
+  expect(daemons[1].logged().filter(({ level }) => level === undefined)).toEqual([]);
   const configs = await lab.api(1, "GET", "/configs");
   expect(JSON.stringify([configs, events, daemons[1].logged()])).not.toMatch(/s3cr3t|hunter/);
 });

@@ -28,7 +28,7 @@ type Condition = {
   kind: AlertKind;
   began: string[];
   ended: string[];
-  words: (name: string, quoted: string) => [Wording, Wording];
+  words: (name: string, quoted: string, kind: string) => [Wording, Wording];
 };
 
 const CONDITIONS: Record<string, Condition> = {
@@ -45,9 +45,9 @@ const CONDITIONS: Record<string, Condition> = {
     kind: "node-down",
     began: ["down"],
     ended: ["back", "removed"],
-    words: (name, quoted) => [
+    words: (name, quoted, kind) => [
       [`${name} is down`, `docker node ps ${quoted}`],
-      [`${name} is no longer down`, "swarmopt plan"],
+      [`${name} ${kind === "back" ? "is back" : "has left the swarm"}`, "swarmopt plan"],
     ],
   },
   heat: {
@@ -121,7 +121,7 @@ export function alertOf({ id, at, topic, kind, subject = "", message, unattended
   const condition = CONDITIONS[topic];
   const hasBegun = condition?.began.includes(kind);
   if (!condition || !(hasBegun || condition.ended.includes(kind))) return undefined;
-  const [title, command] = condition.words(subject, shellWord(subject))[hasBegun ? 0 : 1];
+  const [title, command] = condition.words(subject, shellWord(subject), kind)[hasBegun ? 0 : 1];
   const state = hasBegun ? "began" : "ended";
   return { ...facts, kind: condition.kind, key: keyOf(condition.kind, subject), state, title, command };
 }

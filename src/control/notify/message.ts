@@ -18,7 +18,7 @@ const MOST_TITLE = 140;
 
 const MANY: Record<AlertKind, [began: string, ended?: string]> = {
   swarmopt: ["swarmopt has # faults", "# faults of swarmopt have ended"],
-  "node-down": ["# nodes are down", "# nodes are no longer down"],
+  "node-down": ["# nodes are down", "# nodes are back, or have left the swarm"],
   oom: ["OOM kills in # services"],
   "crash-loop": ["# services are in a crash loop", "# crash loops have ended"],
   data: ["The data of # services is at risk", "The data of # services is no longer at risk"],

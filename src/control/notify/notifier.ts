@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors.js";
@@ -40,6 +40,7 @@ function senderFor({ store, swarm, settings }: Means, index: number, log: Log): 
 export async function runNotifier(means: Means & { signal: AbortSignal }, health: Health, log: Log): Promise<void> {
   const { settings, signal } = means;
   const cutOff = new AbortController();
+  setMaxListeners(0, cutOff.signal);
   signal.addEventListener("abort", () => setTimeout(() => cutOff.abort(), STOP_WAIT).unref());
   const faults = new Map<number, string>();
   const noteFault = (index: number, fault?: string): void => {

@@ -89,7 +89,7 @@ function judge(entry: Entry, told: Told): Verdict | undefined {
   if (alert.at <= last) return undefined;
   if (alert.state === "began") {
     // Data at risk is recorded anew at every start of a daemon.
-    if (open && (alert.kind === "data" || alert.at - last < REMINDER)) return undefined;
+    if (open && alert.at - last < (alert.kind === "data" ? DAY : REMINDER)) return undefined;
     const oom = alert.kind === "crash-loop" ? told.keys[keyOf("oom", alert.subject)] : undefined;
     return { notice, earliest: grace === 0 ? 0 : alert.at + grace, prompts: oom && oom.at + MINUTE };
   }

@@ -46,10 +46,9 @@ function steps(
   const hasTwo = previous !== undefined && differ(previous, deploy);
   const isNew = hasTwo && (differ(seen.deploy, deploy) || !seen.earlier.includes(keyOf(previous)));
   if (!isNew) return [{ at: writtenAt, from: seen.deploy, to: deploy, isRollback, note: sometime(look) }];
-  const from = { ...previous, replicas: previous.replicas ?? seen.deploy.replicas };
   return [
-    { at: writtenAt - 1, from: seen.deploy, to: from, note: sometime(look) },
-    { at: writtenAt, from, to: deploy, fields: changes, isRollback },
+    { at: writtenAt - 1, from: seen.deploy, to: previous, note: sometime(look) },
+    { at: writtenAt, from: previous, to: deploy, fields: changes, isRollback },
   ];
 }
 
@@ -73,7 +72,7 @@ function serviceEvents(service: WatchedService, seen: SeenService, look: Look): 
   seen.rollout = stage;
   const passed = [seen.deploy, previous ?? deploy].filter((each) => differ(each, deploy));
   if (passed.length > 0) seen.earlier = passed.map(keyOf);
-  seen.deploy = { ...deploy, replicas: deploy.replicas ?? seen.deploy.replicas };
+  seen.deploy = deploy;
   return events;
 }
 

@@ -19,6 +19,7 @@ const SHORT_LIFE = 30 * SECOND;
 const MOST_FAILURES = 500;
 const MOST_ERROR = 300;
 const GUARD_PATH = "/swarmopt-guard/";
+const JOB_PREFIX = "swarmopt-job-";
 
 type End = Pick<Event, "topic" | "kind"> & { how: string };
 
@@ -112,6 +113,8 @@ function causeWords({ cause, limit }: OomKill): string {
 /** Swarm reports the same end as exit code 137, before or after this. It is counted once. */
 export function findOomKill(kill: OomKill, seen: Seen, look: Look): Event[] {
   const { at, service: subject, slot, nodeId, taskId, cause, ended } = kill;
+  // An agent reports no labels, and a job's service is gone by now.
+  if (subject.startsWith(JOB_PREFIX)) return [];
   const replica = replicaOn(subject, slot, nodeId, seen);
   const message = ended
     ? `${replica} was OOM-killed: ${causeWords(kill)}.`

@@ -56,9 +56,9 @@ afterEach(() => {
   vi.useRealTimers();
 });
 
-describe.each([1, 3])("with %i managers", (count) => {
+describe("a flood that two managers see", () => {
   beforeEach(async () => {
-    while (managers.length < count) addManager();
+    addManager();
     await run(5);
   });
 
@@ -125,7 +125,7 @@ test("a node that flaps for an hour is told ever more rarely, and its last state
   await run(3600, { step: 30, each: () => swarm.setNode(2, (state = state === "ready" ? "down" : "ready")) });
   await run(1200, { step: 60 });
   expect(titles().length).toBeLessThan(30);
-  expect(titles().at(-1)).toBe("node2 is no longer down");
+  expect(titles().at(-1)).toBe("node2 is back");
 });
 
 test("a failed action is told, and of the others those that nobody watched", async () => {

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { overridden, ownerSpec } from "../../../src/cluster/specs.js";
-import { tied } from "../../../src/cluster/tie.js";
+import { digest, overridden, ownerSpec } from "../../../src/cluster/specs.js";
+import { held, tied } from "../../../src/cluster/tie.js";
 import { readTimeline } from "../../../src/control/timeline.js";
 import { recordActivity } from "../../../src/control/watch/recorder.js";
 import { ActivityWatch } from "../../../src/docker/activity.js";
@@ -30,6 +30,7 @@ beforeEach(async () => {
 });
 afterEach(() => void vi.useRealTimers());
 
+const tie = { nodes: ["id2"], constraint: "node.id == id2" };
 const scaleTo = (count) => (spec) => (spec.Mode.Replicated.Replicas = count);
 const imageOf = (image) => (spec) => (spec.TaskTemplate.ContainerSpec.Image = image);
 
@@ -84,18 +85,25 @@ test("swarmopt's own writes and jobs are no deploys", async () => {
         update: { Order: "start-first" },
       }),
     (spec) => ({ ...ownerSpec(spec), TaskTemplate: { ...spec.TaskTemplate, Placement: {} } }),
-    (spec) => tied(spec, { nodes: ["id2"], constraint: "node.id == id2" }),
-    (spec) => ({
-      ...spec,
-      Labels: { ...spec.Labels, "swarmopt.stopped": "{}" },
-      Mode: { Replicated: { Replicas: 0 } },
-    }),
-    (spec) => ({ ...ownerSpec(spec), Labels: {}, Mode: { Replicated: { Replicas: 1 } } }),
+    (spec) => tied(spec, tie),
+    (spec) => tied(spec, { ...tie, stopped: 1 }),
+    (spec) => held(ownerSpec(spec)),
+    (spec) => ownerSpec(spec),
   ];
-  swarm.create("copy", { labels: { "swarmopt.job": "copy" } });
-  swarm.end("copy");
+  swarm.create("swarmopt-job-1", { labels: { "swarmopt.job": "copy" } });
+  addOomKill(store, "swarmopt-job-1", swarm.end("swarmopt-job-1"));
   for (const write of writes) {
     swarm.update("web", write);
+    expect(await news()).toEqual([]);
+  }
+});
+
+test("a tie that passes through the deploy before is no deploy", async () => {
+  swarm.update("web", imageOf("app:2"));
+  await news();
+  const { Spec, PreviousSpec } = swarm.service("web");
+  for (const spec of [tied(PreviousSpec, { ...tie, interim: digest(ownerSpec(Spec)) }), tied(Spec, tie)]) {
+    swarm.update("web", () => spec);
     expect(await news()).toEqual([]);
   }
 });

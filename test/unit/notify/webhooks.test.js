@@ -92,7 +92,7 @@ describe("a payload", () => {
   test("stays within each service's limit, whatever it tells", () => {
     const words = fc.oneof(
       fc.string({ unit: "binary", maxLength: 40 }),
-      fc.constantFrom(..."&*😀\n").map((mark) => mark.repeat(1500)),
+      fc.constantFrom("&", "*", "😀", "\n").map((mark) => mark.repeat(1500)),
     );
     const notice = fc.record({
       kind: fc.constantFrom(...ALERT_KINDS),
