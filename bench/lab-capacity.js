@@ -91,7 +91,7 @@ export async function run({ short, log, progress }) {
   try {
     for (const [n, zone] of Object.entries(ZONES))
       await stage.lab.docker(1, "node", "update", "--label-add", `zone=${zone}`, `node${n}`);
-    for (let seed = 1; seed <= (short ? 1 : 9); seed++) {
+    for (let seed = 1; seed <= (short ? 1 : 8); seed++) {
       table.rows.push(await trial(stage, seed, log));
       progress(table);
     }
