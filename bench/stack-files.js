@@ -18,12 +18,15 @@ const FORMS = [
 
 /** Two days of level use, which differs from one service to the next. */
 function traceOf(keys) {
-  const row = (key, index, resource, value) => `app_${key},${resource},${Array(576).fill(value * (index + 1))}`;
+  const row = (key, index, resource, value) =>
+    `app_${key},${resource},${Array(576)
+      .fill(value * (index + 1))
+      .join()}`;
   const rows = keys.flatMap((key, index) => [
     row(key, index, "cpu (cores)", 0.05),
     row(key, index, "memory (MiB)", 90),
   ]);
-  return [`service,resource,${Array.from({ length: 576 }, (_, index) => index)}`, ...rows].join("\n");
+  return [`service,resource,${Array.from({ length: 576 }, (_, index) => index).join()}`, ...rows].join("\n");
 }
 
 /** A folder with what a file needs in order to be read: its variables, and its files of them. */

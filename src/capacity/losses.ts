@@ -1,6 +1,5 @@
 import { HOT } from "../cluster/eligibility.js";
-import { isKeyOf } from "../cluster/labels.js";
-import { keepsData, pinsOf } from "../cluster/pins.js";
+import { bindingMounts, dataPin, keepsData } from "../cluster/pins.js";
 import type { Service } from "../cluster/snapshot.js";
 import type { Pending } from "../planners/explain/fit.js";
 import type { Scheduler } from "../planners/explain/scheduler.js";
@@ -25,13 +24,9 @@ export type LossReport = Pick<Loss, "place" | "kind" | "keepsQuorum" | "fit"> &
   };
 
 export function dataOf(service: Service): string {
-  const pins = pinsOf({ ...service, mode: "replicated", labels: ignoredMounts(service) }, 1);
-  return pins.flatMap(({ code, reason }) => (code === "data" ? reason : [])).join(", ");
-}
-
-/** Any other label would pin the service for a reason that hides its data. */
-function ignoredMounts({ labels }: Service): Service["labels"] {
-  return Object.fromEntries(Object.entries(labels).filter(([key]) => isKeyOf("ignore-mounts", key)));
+  return bindingMounts(service)
+    .flatMap((mount) => dataPin(service, mount)?.reason ?? [])
+    .join(", ");
 }
 
 function reasonOf(scheduler: Scheduler, loss: Loss, { service, outcome, cause }: Casualty): string | undefined {

@@ -2,7 +2,7 @@ import { sum } from "../base/collections.js";
 import { SECOND } from "../base/units.js";
 import { blockerText } from "../cluster/blocker.js";
 import { sourceRefusals } from "../cluster/gate.js";
-import { keepsData } from "../cluster/pins.js";
+import { keepsData, movesWithData } from "../cluster/pins.js";
 import { placementAfter, withMoves } from "../cluster/placement.js";
 import type { Move } from "../cluster/plan.js";
 import type { Node, Service, Snapshot } from "../cluster/snapshot.js";
@@ -61,10 +61,10 @@ function obstaclesOf(scheduler: Scheduler, node: Node): Obstacle[] {
       obstacles.push({ service: service.name, reason: `a global service with its own ${dataOf(service)}` });
   }
   if (obstacles.length > 0) return obstacles;
-  // What Swarm itself could not place needs no search.
+  // What Swarm itself could not place needs no search. A service that moves with its data takes its tie along.
   const lost = new Set([node.id]);
   return lossOf(scheduler, { place: node.hostname, kind: "node", members: [node] })
-    .casualties.filter(({ cause }) => cause === "no-room")
+    .casualties.filter(({ service, cause }) => cause === "no-room" && !movesWithData(service))
     .map(({ service }) => ({ service: service.name, reason: `will not fit: ${scheduler.limits(service, lost)}` }));
 }
 

@@ -25,6 +25,7 @@ const OUTCOMES: Record<ServiceLoss["outcome"], string> = {
   restarts: "restarts",
   stops: "stops there",
 };
+const MEANWHILE = { overlap: "stays up", restart: "down briefly", "with-data": "down while its data is copied" };
 const rankOf = ({ outcome }: ServiceLoss): number => Object.keys(OUTCOMES).indexOf(outcome);
 const isHarmed = ({ outcome }: ServiceLoss): boolean => outcome !== "restarts" && outcome !== "stops";
 
@@ -134,11 +135,7 @@ function spareLines({ nodes, isMeasured, newRisks, together }: SpareNodes, snaps
   const hostnames = new Map(snapshot.nodes.map(({ id, hostname }) => [id, hostname]));
   const rows = best.moves
     .slice(0, MOST_ROWS)
-    .map(({ service, to, method }) => [
-      service,
-      hostnames.get(to)!,
-      method === "restart" ? "down briefly" : "stays up",
-    ]);
+    .map(({ service, to, method }) => [service, hostnames.get(to)!, MEANWHILE[method ?? "overlap"]]);
   const how = rows.length > 0 ? `by ${plural(best.moves.length, "move")}` : "with no move";
   return [
     prose(`${best.hostname} could be given up, ${how}${isMeasured ? "" : ", going by load that is partly estimated"}.`),

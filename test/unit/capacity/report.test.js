@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { capacityOf } from "../../../src/capacity/report.js";
 import { reportLoss } from "../../../src/capacity/losses.js";
 import { judge } from "../../../src/cluster/gate.js";
+import { keptConstraint } from "../../../src/cluster/tie.js";
 import { survivalFindings } from "../../../src/control/doctor/survival-check.js";
 import { withNodeLeaving } from "../../../src/planners/explain/evacuation.js";
 import { Scheduler } from "../../../src/planners/explain/scheduler.js";
@@ -138,6 +139,15 @@ test("a node is spare when moves that pass the gate empty it", async () => {
   expect(judge(withNodeLeaving(snapshot, "n3"), nodes[0].moves)).toEqual([]);
   expect(together.hostnames).toEqual(["n3", "n4"]);
   expect(judge(snapshot, together.moves)).toEqual([]);
+});
+
+test("a service that moves with its data does not keep its node, though it is tied there", async () => {
+  const tied = { keptOn: "n2", constraints: [keptConstraint("n2")], updateOrder: "stop-first" };
+  const db = { on: [2], mounts, ...tied, labels: { "swarmopt.move": "with-data" } };
+  const snapshot = cluster({ nodes: [manager, {}], services: { db } });
+  const { spare, losses } = await capacityOf({ snapshot, now: 0 }, {}, PLAN);
+  expect(spare.nodes[0]).toMatchObject({ hostname: "n2", spare: "yes", moves: [{ method: "with-data" }] });
+  expect(losses[1].services).toMatchObject([{ outcome: "down", localData: true }]);
 });
 
 test("the command gives its verdict first, and exits with 2 only if asked", () => {
