@@ -4,17 +4,17 @@ import { writeSync } from "node:fs";
 import { connectSwarm } from "../../dist/docker/swarm.js";
 import { act } from "./lab-swarm.js";
 
-const { kind = "move", killAfter, ...request } = JSON.parse(process.argv[2]);
+const { kind = "move", killAfter, observed, ...request } = JSON.parse(process.argv[2]);
 const swarm = await connectSwarm();
 
-/** A request that names a node gets what the command would pass with it. */
-async function withNode({ nodeId }) {
+/** A request that names a node, or is `observed`, gets what the command would pass with it. */
+async function withNode({ nodeId, ...rest }) {
   const { settingsSchema } = await import("../../dist/config/settings.js");
   const { Observer } = await import("../../dist/control/observing/observer.js");
   const { Store } = await import("../../dist/store/store.js");
   const [observer, settings] = [new Observer(swarm, Store.inMemory()), settingsSchema.parse({})];
   const { snapshot } = await observer.observe(settings);
-  return { node: snapshot.nodes.find(({ id }) => id === nodeId), observer, settings };
+  return { ...rest, node: snapshot.nodes.find(({ id }) => id === nodeId), observer, settings };
 }
 
 let done = 0;
@@ -22,5 +22,8 @@ const onStep = (name) => {
   writeSync(1, `${name}\n`);
   if (name === killAfter || ++done === killAfter) process.kill(process.pid, "SIGKILL");
 };
-const { ok, message } = await act(swarm, kind, { ...(request.nodeId ? await withNode(request) : request), onStep });
+const { ok, message } = await act(swarm, kind, {
+  ...(request.nodeId || observed ? await withNode(request) : request),
+  onStep,
+});
 if (!ok) throw new Error(message);
