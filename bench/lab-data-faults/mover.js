@@ -13,7 +13,7 @@ const swarm = await connectSwarm();
 
 /** A broken mover leaves out steps, and its jobs open a copy that was never verified. */
 function breakMover() {
-  const [check, create] = [moveWithData.check, swarm.jobs.create.bind(swarm.jobs)];
+  const [check, create] = [moveWithData.check.bind(moveWithData), swarm.jobs.create.bind(swarm.jobs)];
   moveWithData.check = async (...args) => {
     const checked = await check(...args);
     return { ...checked, steps: checked.steps.filter(({ name }) => !omit.includes(name)) };

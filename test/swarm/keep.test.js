@@ -160,7 +160,7 @@ test("a daemon in apply mode keeps a new service, and guards a node that joins",
   await lab.docker(1, "node", "rm", "--force", "node3");
   await blog.deploy();
   await waitFor("the new service to be tied", async () => (await blog.constraints()).length === 1);
-  expect((await volumeStates(lab, "blog_db")).toSorted()).toEqual(["absent", "guard", "open"]);
+  expect(new Set(await volumeStates(lab, "blog_db"))).toEqual(new Set(["absent", "guard", "open"]));
   const token = await lab.docker(1, "swarm", "join-token", "-q", "worker");
   await lab.docker(3, "swarm", "join", "--advertise-addr", lab.address(3), "--token", token, `${lab.address(1)}:2377`);
   await waitFor("its guard", async () => (await volumeStates(lab, "blog_db"))[2] === "guard", { timeoutMs: 15_000 });

@@ -37,7 +37,7 @@ function keptFault({ state, record }: Inventory, { kept, source }: Holding, serv
   if (!admits(constraints, node))
     return stuck(
       `cannot start, since its constraints rule out ${home}, where its data is`,
-      `swarmopt move ${name} --from ${shellWord(home)} --to NODE --with-data`,
+      `swarmopt move ${name} --from ${shellWord(home)} --to NODE --with-data; or to start it empty: swarmopt data release ${name}`,
     );
   if (wouldWriteTwice(service))
     return {

@@ -7,6 +7,8 @@ import { proposeNow } from "../../../src/planners/propose-now.js";
 import { dataWindowBlocker } from "../../../src/policy/safety.js";
 import { cluster, GIB, moveOf, settingsWith } from "../../support/snapshots.js";
 
+const OPTIONS = settingsWith({ plan: { minGain: 0.005, iterations: 5 } }).plan;
+
 const database = (name, more) => ({
   on: [1],
   cpu: 1.7,
@@ -60,7 +62,7 @@ test("data goes to no other CPU architecture, though the image would run there",
 test("a move costs more the more data it takes, and data of unknown size is not free", () => {
   const costOf = (dataBytes) => {
     const snapshot = cluster({ services: { db: database("db", { dataBytes }), web: { on: [1], cpu: 1.7 } } });
-    const draft = new Draft(new Problem(snapshot), settingsWith().plan);
+    const draft = new Draft(new Problem(snapshot), OPTIONS);
     const foreseen = draft.change(0, 1);
     draft.attempt(0, 1);
     expect(draft.total - draft.startCost).toBeCloseTo(foreseen, 9);
@@ -74,12 +76,12 @@ test("a move costs more the more data it takes, and data of unknown size is not 
 test.each([
   [{ small: GIB, large: 50 * GIB }, ["small"]],
   [{ small: 5000 * GIB, large: 9000 * GIB }, []],
-])("of two equal loads with the data %j, a plan moves %j", async (sizes, moved) => {
+])("of two equal loads with the data %j, a plan moves %j", (sizes, moved) => {
   const services = Object.fromEntries(
     Object.entries(sizes).map(([name, dataBytes]) => [name, database(name, { dataBytes })]),
   );
   const snapshot = cluster({ nodes: [{}, {}], services });
-  const { moves } = await proposeNow(snapshot, { ...settingsWith().plan, iterations: 5 });
+  const { moves } = proposeNow(snapshot, OPTIONS);
   expect(moves.map(({ task }) => task.split(".")[0])).toEqual(moved);
 });
 
