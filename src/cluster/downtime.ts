@@ -6,7 +6,7 @@ import type { Size } from "../protocol/job.js";
 /** Swarm's stop and start, and the job that opens the volume. */
 const HANDOVER = 5 * SECOND;
 const BYTES_CHECKED_A_SECOND = 500 * 1024 ** 2;
-const FILES_CHECKED_A_SECOND = 50_000;
+const FILES_CHECKED_A_SECOND = 30_000;
 /** What data of unknown size is taken for, so that it never looks cheap to move. */
 export const ASSUMED_BYTES = 10 * 1024 ** 3;
 

@@ -110,7 +110,10 @@ export class WriterStack {
     };
     await setOthers("pause");
     await this.deploy();
-    for (const key of Object.keys(this.services)) await this.writes(key, { node: n });
+    for (const key of Object.keys(this.services)) {
+      await this.writes(key, { node: n });
+      await waitFor("Swarm to know that it runs", async () => (await this.taskIds(key)).length > 0);
+    }
     await setOthers("active");
     return this;
   }

@@ -105,7 +105,7 @@ test.skipIf(IS_SHORT)("too little room is refused, and so is a bind mount that i
   await big.remove();
 });
 
-test.skipIf(IS_SHORT)("a move that fails as it copies leaves the service and the nodes as they were", async () => {
+test.skipIf(IS_SHORT)("a move that is paused as it copies leaves the service and the nodes as they were", async () => {
   const wiki = await new WriterStack(lab, "wiki").deployOn(1);
   const [tasks, { Spec }] = [await wiki.taskIds(), await wiki.inspect()];
   const path = `${volumeFolder(lab, 1, "wiki_db")}/large`;
