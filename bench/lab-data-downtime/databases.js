@@ -17,7 +17,7 @@ export function databases(rows) {
       signal: "SIGINT",
       fill: `${bin}/initdb --data-checksums --no-locale --no-sync -D /data/pg && echo 'host all all all trust' >>/data/pg/pg_hba.conf &&
         printf '%s\nVACUUM FREEZE;\n' "${sql}" | ${bin}/postgres --single -F -c wal_level=minimal -c max_wal_senders=0 -D /data/pg postgres`,
-      serve: `exec ${bin}/postgres -D /data/pg -p 7000 -h '*' -k /tmp`,
+      serve: `exec ${bin}/postgres -D /data/pg -p 7000 -h '*' -k ''`,
       check: `${bin}/pg_checksums --check -D /data/pg`,
       clean: /Bad checksums: +0\b/,
     },

@@ -6,13 +6,13 @@ import { isOpen } from "../../cluster/placement.js";
 import { LINGERING, outrunsItsProxy } from "../../cluster/polling-proxy.js";
 import { idleRules } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
-import { type Exposure, exposures } from "../../planners/explain/survival.js";
 import type { NodeFacts } from "../../store/samples.js";
 import { tieFindings } from "../actions/drain/findings.js";
 import { needsRecovery } from "../actions/move/leftovers.js";
 import { describeAction } from "../actions/records.js";
 import type { Observation } from "../observing/observer.js";
 import { fail, failureOf, type Finding, ok, orElse, warn } from "./finding.js";
+import { survivalFindings } from "./survival-check.js";
 
 type Evidence = { observation: Observation; facts: ReadonlyMap<string, NodeFacts>; settings: Settings };
 type Check = (evidence: Evidence) => Finding[];
@@ -151,37 +151,7 @@ const proxies: Check = ({ observation: { snapshot } }) => {
   );
 };
 
-const HARMS: Record<Exposure["harm"], [effect: string, fix: string]> = {
-  stranded: [
-    "would stay down, with nowhere else to run",
-    "Let a second node meet its constraints and reservations, with its data on shared storage.",
-  ],
-  data: [
-    "would restart elsewhere without its data",
-    "Put the data on shared storage, or tie the service to its node with a constraint.",
-  ],
-  gap: ["would be down until Swarm restarts it", "Run two replicas or more, on different nodes and zones."],
-};
-
-const survival: Check = ({ observation: { snapshot } }) => {
-  const groups = groupBy(exposures(snapshot), ({ place, harm }) => `${harm} ${place}`);
-  const findings = [...groups.values()].map((group) => {
-    const { place, harm } = group[0]!;
-    const [effect, fix] = HARMS[harm];
-    return warn(
-      "survival",
-      `If ${place} were lost, ${nameList(
-        group.map(({ service }) => service),
-        50,
-      )} ${effect}.`,
-      fix,
-    );
-  });
-  return orElse(
-    findings,
-    ok("survival", "Every service that is running would survive the loss of any one node or zone."),
-  );
-};
+const survival: Check = ({ observation }) => survivalFindings(observation);
 
 /** What can be told from the swarm and the database alone. */
 export function checkSwarm(evidence: Evidence): Finding[] {
