@@ -32,6 +32,12 @@ const acksIn = (stdout) =>
     .slice(0, -1)
     .map((line) => line.split(" ").map(Number));
 
+function removeVolume(lab, n) {
+  return waitFor("a volume to go", () =>
+    lab.docker(n, "container", "prune", "--force").then(() => lab.docker(n, "volume", "rm", "db")),
+  );
+}
+
 async function timeMove(lab, dialect, method, [from, to], first) {
   const client = (mode) =>
     lab.spawnOn(1, process.execPath, [CLIENT, dialect, mode, lab.address(from), lab.address(to)]);
@@ -73,13 +79,13 @@ async function compare(lab, dialect, { title, user = "0", signal = "SIGTERM", fi
     const route = results.length % 2 === 0 ? [2, 3] : [3, 2];
     results.push({ name, ...(await timeMove(lab, dialect, method, route, 1 + 1e6 * results.length)) });
     log(title, JSON.stringify(results.at(-1)));
-    if (name !== "swarmopt") await waitFor("the old volume to go", () => lab.docker(route[0], "volume", "rm", "db"));
+    if (name !== "swarmopt") await removeVolume(lab, route[0]);
   }
   await stop(lab, 3);
   const checked = await inContainer(3, check, uid).catch(({ message }) => message);
   await lab.docker(1, "service", "rm", "db");
   await swarmoptOn(lab, 1, "data", "release", "--yes");
-  await waitFor("the volume to go", () => lab.docker(3, "volume", "rm", "db"));
+  await removeVolume(lab, 3);
   return { title, results, isClean: clean.test(checked) || log(checked) };
 }
 
