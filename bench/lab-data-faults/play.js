@@ -4,9 +4,12 @@ import { MANAGERS } from "./stage.js";
 
 export const STEPS = "journal guard tie copy close stop verify commit open start scrub tidy".split(" ");
 
+/** An engine that is back sooner is taken for its own ghost, and its overlay networks stay broken. No machine boots so fast. */
+const GOSSIP_NOTICES = 7000;
+
 async function powerCycle(lab, n, outage) {
   await lab.kill(n);
-  await sleep(outage);
+  await sleep(Math.max(outage, GOSSIP_NOTICES));
   await lab.start(n);
 }
 

@@ -30,13 +30,12 @@ const WRITER = `
 
 export class Stage {
   static async start() {
-    const lab = await startLab({ nodes: 5, managers: 3, name: "swarmopt-faults" });
+    const lab = await startLab({ nodes: 5, managers: 3, name: "swarmopt-faults", disk: "1g" });
     try {
       // So that Swarm gives a node up within the shorter outages too.
       await lab.docker(1, "swarm", "update", "--dispatcher-heartbeat=1s");
       for (const n of [1, 2])
         await waitFor("a drain", () => lab.docker(1, "node", "update", "--availability=drain", `node${n}`));
-      await Promise.all(WORKERS.map((n) => lab.script("disk", n, "1g")));
       await importNodeImage(lab, OPEN);
       return await new Stage(lab).settle();
     } catch (error) {

@@ -7,7 +7,7 @@ import { makePrivateFolder } from "./copies.js";
 import { startReceiver } from "./copy/receiver.js";
 import { fingerprintOf, send } from "./engine.js";
 import { type Slot, slotsOf } from "./handover.js";
-import { flush, type Layout, removeIfEmpty, roomAt } from "./host.js";
+import { flush, isEmpty, type Layout, removeIfEmpty, roomAt } from "./host.js";
 import { tell } from "./output.js";
 import { createVolume, presenceOf, removeVolume, usersOf } from "./volumes.js";
 
@@ -57,9 +57,11 @@ async function failWhenFull(slots: readonly Slot[], signal: AbortSignal): Promis
 }
 
 export async function receive(layout: Layout, order: Extract<Order, { do: "receive" }>): Promise<void> {
-  for (const image of order.images) await provide(image);
   const slots = slotsOf(layout, order);
-  for (const slot of slots) await prepare(layout, slot);
+  if (!order.isPrepared) {
+    for (const image of order.images) await provide(image);
+    for (const slot of slots) await prepare(layout, slot);
+  } else if (!slots.every(({ held }) => isEmpty(held))) throw new Error("the copy has begun already");
   const receiver = await startReceiver({ port: COPY_PORT, key: readKey(), folders: slots.map(({ held }) => held) });
   tell("progress", { listening: true });
   const watch = new AbortController();

@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../base/errors.js";
 import { type Copied, COPY_PORT, type CopyProgress, type Order } from "../protocol/job.js";
 import { makePrivateFolder } from "./copies.js";
-import { connectSender } from "./copy/sender.js";
+import { connectSender, type Sender, type SenderOptions } from "./copy/sender.js";
 import { listContainers, removeContainer, serviceOf } from "./engine.js";
 import { type Slot, slotsOf } from "./handover.js";
 import type { Layout } from "./host.js";
@@ -18,6 +19,7 @@ const MOST_PASSES = 8;
 /** A pass that takes this share of the one before shows that more would not help. */
 const STALLED = 0.8;
 const POLL = 50;
+const CONNECT_TIME = 2500;
 /** If swarmopt has died, the passes must not load the disk for ever. */
 const LONGEST_WAIT = 10 * 60_000;
 
@@ -40,15 +42,24 @@ async function awaitWritersEnd(layout: Layout, slots: readonly Slot[], stopSecon
   }
 }
 
+/** A node learns of another's task on an overlay network by gossip, which takes a moment. */
+async function connect(progress: CopyProgress, options: SenderOptions): Promise<Sender> {
+  for (const deadline = performance.now() + CONNECT_TIME; ; await sleep(200))
+    try {
+      return await connectSender(options);
+    } catch (error) {
+      if (performance.now() < deadline) continue;
+      tell("progress", { ...progress, unreachable: messageOf(error) });
+      await sleep(LONGEST_WAIT);
+      throw error;
+    }
+}
+
 export async function sendData(layout: Layout, order: SendOrder): Promise<Copied> {
   const slots = slotsOf(layout, order);
-  for (const { folder } of slots) {
-    makePrivateFolder(dirname(folder));
-    mkdirSync(folder);
-  }
   const progress: CopyProgress = { pass: 1, doneBytes: 0, totalBytes: 0, sentBytes: 0 };
   let sentBefore = 0;
-  const sender = await connectSender({
+  const sender = await connect(progress, {
     host: order.host,
     port: COPY_PORT,
     key: readKey(),
@@ -56,6 +67,10 @@ export async function sendData(layout: Layout, order: SendOrder): Promise<Copied
     bytesPerSecond: order.bytesPerSecond,
     onProgress: (now) => Object.assign(progress, now, { sentBytes: sentBefore + now.sentBytes }),
   });
+  for (const { folder } of slots) {
+    makePrivateFolder(dirname(folder));
+    mkdirSync(folder);
+  }
   setInterval(() => tell("progress", progress), 1000).unref();
 
   const writers = new AbortController();

@@ -22,7 +22,7 @@ export type WantedImage = { image: string; fingerprint?: string };
 export type Order =
   | { do: "survey"; sources: string[]; measure: string[]; images: string[]; measureSeconds: number }
   | { do: "guard"; guard: string[]; setAside: string[]; release: string[] }
-  | ({ do: "receive"; images: WantedImage[] } & Move)
+  | ({ do: "receive"; images: WantedImage[]; isPrepared: boolean } & Move)
   | ({ do: "send"; host: string; bytesPerSecond?: number; stopSeconds: number } & Move)
   | ({ do: "close" | "reopen" | "retire" | "open" | "discard" } & Move)
   | { do: "prune"; copies: string[] };
@@ -90,6 +90,8 @@ export type CopyProgress = {
   totalBytes: number;
   sentBytes: number;
   lastPassMs?: number;
+  /** Why the receiver could not be reached. The sender then only waits to be removed. */
+  unreachable?: string;
 };
 export type Copied = { files: number; bytes: number; sentBytes: number };
 

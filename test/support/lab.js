@@ -125,8 +125,9 @@ class Lab {
 }
 
 /** Starts a lab, after clearing one of the same name that a crashed run left. */
-export async function startLab({ nodes = 3, managers = 1, name = "swarmopt-test" } = {}) {
+export async function startLab({ nodes = 3, managers = 1, name = "swarmopt-test", disk = "" } = {}) {
   const lab = new Lab(name, nodes);
+  lab.env.SWARM_LAB_DISK = disk;
   try {
     await lab.script("down");
     await lab.script("up", nodes, managers);

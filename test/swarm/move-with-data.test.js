@@ -125,6 +125,18 @@ test.skipIf(IS_SHORT)("a move that is paused as it copies leaves the service and
   await wiki.remove();
 });
 
+test.skipIf(IS_SHORT)("where the overlay network does not carry, the copy takes the nodes' own", async () => {
+  const mail = await new WriterStack(lab, "mail").deployOn(1);
+  const rule = (verb) => lab.script("exec", 2, "iptables", verb, "INPUT", "-p", "udp", "--dport", "4789", "-j", "DROP");
+  await rule("-I");
+  const { stdout, stderr } = await move("mail_db", 1, 2, "--yes");
+  await rule("-D");
+  expect(stdout, stderr).toContain("Moved mail_db with its data");
+  await mail.writes("db", { node: 2 });
+  expect([mail.mishaps(), await leftovers(lab)]).toEqual([[], []]);
+  await mail.remove();
+});
+
 test.skipIf(IS_SHORT)("a plan moves a service that consents, and an unattended run waits for a window", async () => {
   const news = await new WriterStack(lab, "news", {
     db: { deploy: { labels: { "swarmopt.move": "with-data" } } },

@@ -3,13 +3,13 @@ import { HOST_ROOT, KEY_SECRET } from "../../protocol/job.js";
 
 type Named = { id: string; name: string };
 
-/** `link` joins the two copiers of a move: an overlay network, and the secret with their key. */
+/** `link` joins the two copiers of a move: the secret with their key, and an overlay network or else the host's. */
 export type JobSetting = {
   nodeId: string;
   image: string;
   program: Named;
   argument: string;
-  link?: { network: Named; key: Named };
+  link?: { network?: Named; key: Named };
 };
 
 const PROGRAM = "/swarmopt-job.cjs";
@@ -42,8 +42,8 @@ export function jobSpec(common: { Labels: object }, { nodeId, image, program, ar
           CapabilityAdd: ["CAP_SYS_ADMIN"],
         }),
       },
-      // Other jobs open no connection, and the host's network takes no time to set up.
-      Networks: [{ Target: link?.network.id ?? "host" }],
+      // The host's network takes no time to set up, and only a copier opens a connection.
+      Networks: [{ Target: link?.network?.id ?? "host" }],
       Placement: { Constraints: [keptConstraint(nodeId)] },
       RestartPolicy: { Condition: "none" },
       LogDriver: { Name: "json-file", Options: { "max-size": "10m", "max-file": "2" } },

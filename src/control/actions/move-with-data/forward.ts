@@ -5,8 +5,9 @@ import { formatDuration, MINUTE, SECOND } from "../../../base/units.js";
 import { digest, ownerSpec } from "../../../cluster/specs.js";
 import { isServing, type LiveTask } from "../../../cluster/swarm.js";
 import { isTied, replicasOf, tied } from "../../../cluster/tie.js";
-import { type CopyProgress, isPath } from "../../../protocol/job.js";
+import { COPY_PORT, type CopyProgress, isPath } from "../../../protocol/job.js";
 import { isGuarded, syncGuards } from "../../data/guards.js";
+import type { JobSetting } from "../../data/job-spec.js";
 import { type Job, JOB_TIME, JobError } from "../../data/jobs.js";
 import { changeDataRecord, readDataRecord, withKept, withSharers } from "../../data/record.js";
 import { tendTies, tieTo } from "../../data/ties.js";
@@ -26,6 +27,7 @@ const progressSchema: z.ZodType<CopyProgress> = z.object({
   totalBytes: z.number(),
   sentBytes: z.number(),
   lastPassMs: z.number().optional(),
+  unreachable: z.string().optional(),
 });
 const copiedSchema = z.object({ files: z.number(), bytes: z.number(), sentBytes: z.number() });
 
@@ -121,25 +123,42 @@ async function tie(run: DataMove): Promise<void> {
   );
 }
 
-async function copy(run: DataMove): Promise<void> {
+/** Starts both copiers, and gives the sender's word once its passes are short or it cannot connect. */
+async function runCopiers(run: DataMove, link: NonNullable<JobSetting["link"]>): Promise<CopyProgress> {
   const { id, from, to, carried, images, stopMs } = run.journal;
   const jobs = jobsOf(run);
-  await jobs.upload();
-  const link = {
-    network: await jobs.create("networks", (common) => ({ ...common, Driver: "overlay" })),
-    key: await jobs.create("secrets", (common) => ({ ...common, Data: randomBytes(32).toString("base64") })),
-  };
-  const receiver = await jobs.start(to, { do: "receive", id, carried, images }, { image: to.imageId, link });
+  const receiving = { do: "receive", id, carried, images, isPrepared: run.copiers !== undefined } as const;
+  const receiver = await jobs.start(to, receiving, { image: to.imageId, link });
   const { task } = await watchUntil(run, [receiver], listeningSchema, () => true, PULL_TIME);
-  const host = task.addresses![0]!.split("/")[1]!;
+  const target = (await persist(() => run.swarm.nodes())).find((node) => node.id === to.id);
+  const host = (link.network ? task.addresses?.[0]?.split("/")[1] : target?.address) ?? to.hostname;
   const stopSeconds = (stopMs + 2 * MINUTE) / SECOND;
-  const order = { do: "send", id, carried, host, bytesPerSecond: run.bytesPerSecond, stopSeconds } as const;
-  const sender = await jobs.start(from, order, { image: from.imageId, link });
+  const sending = { do: "send", id, carried, host, bytesPerSecond: run.bytesPerSecond, stopSeconds } as const;
+  const sender = await jobs.start(from, sending, { image: from.imageId, link });
   run.copiers = { sender, receiver };
   const { said } = await watchUntil(run, [receiver, sender], progressSchema, (progress) => {
+    if (progress.unreachable !== undefined) return true;
     run.onProgress?.({ stage: "copying", ...progress });
     return progress.lastPassMs !== undefined;
   });
+  return said;
+}
+
+/** An overlay network needs no port opened. But after a quick restart of an engine, its gossip can stay broken. */
+async function copy(run: DataMove): Promise<void> {
+  const jobs = jobsOf(run);
+  await jobs.upload();
+  const network = await jobs.create("networks", (common) => ({ ...common, Driver: "overlay" }));
+  const key = await jobs.create("secrets", (common) => ({ ...common, Data: randomBytes(32).toString("base64") }));
+  let said = await runCopiers(run, { network, key });
+  if (said.unreachable !== undefined) {
+    await jobs.stopAll();
+    said = await runCopiers(run, { key });
+  }
+  if (said.unreachable !== undefined)
+    throw new JobError(
+      `neither an overlay network nor the nodes' own carries the copy. ${said.unreachable} Open UDP 4789 and port 7946, or TCP ${COPY_PORT}, between the two nodes`,
+    );
   const expected = Math.max(said.lastPassMs!, run.maxDowntimeMs === undefined ? 0 : run.journal.expectedDowntimeMs);
   if (expected > longestDowntime(run))
     throw new JobError(
