@@ -4,6 +4,7 @@
  */
 
 export const JOB_LABEL = "swarmopt.job";
+export const JOB_PREFIX = "swarmopt-job-";
 export const GUARD_LABEL = "swarmopt.guard";
 /** Docker names this path in the error of each task that a guard refuses. */
 export const GUARD_DEVICE = "/swarmopt-guard/the-data-is-on-another-node";

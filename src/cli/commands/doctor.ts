@@ -4,6 +4,7 @@ import { readInventory } from "../../control/data/moving.js";
 import { checkData } from "../../control/doctor/data-checks.js";
 import { type Finding, ok } from "../../control/doctor/finding.js";
 import { checkSwarm } from "../../control/doctor/swarm-checks.js";
+import { maintenanceFindings } from "../../control/maintenance/status.js";
 import { connectDocker } from "../../docker/client.js";
 import { NOT_A_MANAGER } from "../../docker/failures.js";
 import { attempt, checkDaemon, checkDisk, checkEngine, checkWayToManagers, checkWrites } from "../checkups.js";
@@ -20,6 +21,7 @@ async function examine(settings: Settings): Promise<Finding[]> {
     withController(settings, { actor: "doctor", access: "read" }, async ({ swarm, observer, store }) => [
       ...(await checkWrites(client)),
       ...checkSwarm({ observation: await observer.observe(settings), facts: store.nodeFacts(), settings }),
+      ...(await maintenanceFindings(swarm, await swarm.read())),
       ...checkData(await readInventory({ swarm, settings })),
     ]),
   );

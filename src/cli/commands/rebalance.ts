@@ -12,6 +12,7 @@ import { renderPlan } from "../render/plan.js";
 import { paragraphs, wrap } from "../render/table.js";
 import { withController } from "../session.js";
 import { confirm, isAttended, note, print, printResult } from "../terminal.js";
+import { withCatchUp } from "../unattended.js";
 
 /** Cron hears nothing of a round with nothing to do, and fails on one that could not be judged. */
 function tellInaction({ plan, objection }: Decision, { format, has }: Invocation): void {
@@ -30,10 +31,11 @@ async function isOverruled({ plan, objection }: Decision): Promise<boolean> {
   return confirm(`Make ${plural(plan.moves.length, "move")} anyway?`);
 }
 
-export const run: Run = (invocation) => {
+const rebalance: Run = (invocation) => {
   const { settings, format, has } = invocation;
   const dryRun = has("dry-run");
   return withController(settings, { actor: "rebalance", access: dryRun ? "read" : "write" }, async (controller) => {
+    controller.store.events.unattended = !isAttended();
     if (!dryRun) {
       (await repairIfNeeded(controller)).forEach(note);
       controller.store.check();
@@ -54,3 +56,8 @@ export const run: Run = (invocation) => {
     await applyAndTell(controller, plan, { format, guard, json: { plan } });
   });
 };
+
+export const run: Run = (invocation) =>
+  invocation.has("dry-run") || isAttended()
+    ? rebalance(invocation)
+    : withCatchUp(invocation.settings, "rebalance", () => rebalance(invocation));

@@ -9,6 +9,7 @@ import { readDataRecord } from "../../control/data/record.js";
 import type { NodeWord } from "../../control/limits/overview.js";
 import { changeResets, readResets } from "../../control/limits/resets.js";
 import { type ServiceRequest, requestsOf } from "../../control/limits/requests.js";
+import { maintenanceFindings } from "../../control/maintenance/status.js";
 import {
   hasOpenMove,
   type LimitsLeft,
@@ -26,7 +27,7 @@ import type { Run } from "../command.js";
 import { findDaemons } from "../find-daemons.js";
 import { paragraphs, table } from "../render/table.js";
 import { spreadLimits } from "../spread-limits.js";
-import { askFirst, printResult } from "../terminal.js";
+import { askFirst, note, printResult } from "../terminal.js";
 
 type Context = { client: DockerClient; swarm: Swarm; store: Store; settings: Settings; state: SwarmState };
 
@@ -127,6 +128,8 @@ export const run: Run = async ({ settings, format, has }) => {
     const context = { client, swarm, store, settings, state: await swarm.read() };
     const { requests } = requestsOf(context.state, await readResets(swarm), settings);
     const found = await survey(context, requests);
+    // The record of it goes with the others, and nothing would then tell of a node that is left drained.
+    for (const { message, fix = "" } of await maintenanceFindings(swarm, context.state)) note(`${message} ${fix}`);
     if (has("dry-run"))
       return printResult(format, found, paragraphs(preview(found), ["Dry run: nothing was changed."]));
     if (!has("yes")) await askFirst([...preview(found), ""], "Take swarmopt out of this swarm?");

@@ -3,7 +3,6 @@ import { SECOND } from "../../base/units.js";
 import { digest, ownerSpec, type ServiceSpec } from "../../cluster/specs.js";
 import { type LiveTask, type StoredService, type Swarm, SwarmError } from "../../cluster/swarm.js";
 import { held, isHeld, isTied, type Tie, tied, tieOf } from "../../cluster/tie.js";
-import { GUARD_DEVICE } from "../../protocol/job.js";
 import { keepPreviousSpec, previousDeploy } from "../actions/previous-spec.js";
 import { hasEnded, isWanted } from "../actions/slots.js";
 import { hostnameOf } from "./holdings.js";
@@ -21,8 +20,8 @@ import { homeOf, isBusyElsewhere, isStopping, type Standing, wantedTie } from ".
  *    automatic or by hand, a spec to return to. It is skipped if the new deploy may have touched the data.
  */
 
-/** `written` has a sentence once the tie is in. */
-export type Homing = { state: "home" | "waiting" } | { state: "written"; message?: string };
+/** `written` has a sentence once the tie is in. `hasStrayed` says that a task had run on another node. */
+export type Homing = { state: "home" | "waiting" } | { state: "written"; message?: string; hasStrayed?: boolean };
 
 const isRollback = ({ updateState }: StoredService): boolean => updateState?.startsWith("rollback") ?? false;
 const ownerDigest = (spec: ServiceSpec | undefined): string | undefined => spec && digest(ownerSpec(spec));
@@ -100,12 +99,11 @@ export async function bringHome(swarm: Swarm, standing: Standing, deploy?: Store
   if (!isLost && !needsBringingHome(standing)) return { state: "home" };
   const write = async (from: StoredService, spec: ServiceSpec): Promise<Homing> => {
     await swarm.updateService(from, tie ? tied(ownerSpec(spec), tie, { current: from.spec }) : ownerSpec(spec));
-    const strays = tasks.filter((task) => isAway(task, home) && task.state === "running");
-    const stray = strays.find(({ error }) => !error?.includes(GUARD_DEVICE))?.nodeId;
+    const stray = tasks.find((task) => isAway(task, home) && task.state === "running")?.nodeId;
     const harm =
       stray && ` It had started on ${hostnameOf(standing, stray)}, which had no guard. What it wrote stays there.`;
     const message = `Tied ${spec.Name} to ${hostnameOf(standing, home)} again, where its data is.${harm ?? ""}`;
-    return { state: "written", message: tie && printable(message) };
+    return { state: "written", message: tie && printable(message), hasStrayed: stray !== undefined };
   };
 
   if (isInterim(stored)) return write(stored, stored.previousSpec!);

@@ -35,7 +35,7 @@ export class Followers {
   constructor(
     private readonly swarm: Swarm,
     private readonly signal: AbortSignal,
-    private readonly tell: { done(service: string, message: string): void; failed(error: unknown): void },
+    private readonly tell: { done(service: string, news: { message: string; hasStrayed?: boolean }): void; failed(error: unknown): void },
   ) {}
 
   /** Looks at the service now. */
@@ -75,7 +75,7 @@ export class Followers {
       if (homing.state === "written") {
         if (homing.message === undefined) continue;
         deploy = undefined;
-        this.tell.done(stored.spec.Name, homing.message);
+        this.tell.done(stored.spec.Name, { ...homing, message: homing.message });
         continue;
       }
       const isOver = homing.state === "home" && (isTied(stored.spec) || !wantedTie(standing));

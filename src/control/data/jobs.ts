@@ -14,7 +14,7 @@ import {
   type Swarm,
   SwarmError,
 } from "../../cluster/swarm.js";
-import { JOB_LABEL, LINE_PREFIX, type LineKind, type Order } from "../../protocol/job.js";
+import { JOB_LABEL, JOB_PREFIX, LINE_PREFIX, type LineKind, type Order } from "../../protocol/job.js";
 import { newId } from "../actions/ids.js";
 import type { Lease } from "../actions/lease.js";
 import { hasEnded } from "../actions/slots.js";
@@ -23,7 +23,6 @@ import { jobSpec, type JobSetting } from "./job-spec.js";
 
 /** One-off jobs, by which code reaches a node that has no agent. */
 
-export const JOB_PREFIX = "swarmopt-job-";
 /** In the order of their removal. The config goes last, so that it shows whether anything is left. */
 const PARTS: JobPart[] = ["services", "secrets", "networks", "configs"];
 /** The first job on a node may have to pull the image. */

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { groupBy } from "../../base/collections.js";
 import type { StoredService, Swarm, SwarmState } from "../../cluster/swarm.js";
+import { JOB_LABEL, JOB_PREFIX } from "../../protocol/job.js";
 import type { Context } from "../actions/action.js";
 import { countdown, persist } from "../retry.js";
 import { bringHome, needsBringingHome } from "./bring-home.js";
 import { choresDue, doChores, nodesBehind, syncGuards } from "./guards.js";
-import { isAbandoned, JOB_PREFIX, removeJobs, withJobs } from "./jobs.js";
+import { isAbandoned, removeJobs, withJobs } from "./jobs.js";
 import { type DataRecord, readDataRecord } from "./record.js";
 import { homesOf, readStanding, type Standing, tendTies, tieWork } from "./ties.js";
-import { JOB_LABEL } from "../../protocol/job.js";
 
 /** Keeps the guards and ties as the record says, and tidies what an action has left, from Swarm's store alone. */
 

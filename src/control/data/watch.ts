@@ -19,6 +19,7 @@ import { dataNeedsWork, keptServices, tendData } from "./upkeep.js";
 const LOOKS = { usual: 15 * SECOND, soonest: SECOND };
 /** A new service is at risk until it is kept, and a new node until it has its guards. That is no news. */
 const RISK_SETTLES = 2 * MINUTE;
+const MOST_RISKS = 1000;
 const RETRY_KEEPING = 10 * MINUTE;
 
 class DataWatch {
@@ -35,8 +36,12 @@ class DataWatch {
     private readonly log: Log,
     private readonly onFailure: (error: unknown) => void,
   ) {
+    // So that a risk which was cured while no daemon ran still has its end told.
+    for (const { subject = "", kind } of controller.store.events.latest(MOST_RISKS, "data").reverse())
+      if (kind === "at-risk") this.risks.set(subject, { since: 0, isTold: true });
+      else this.risks.delete(subject);
     this.followers = new Followers(controller.swarm, controller.signal, {
-      done: (subject, message) => this.tell({ topic: "tie", kind: "done", subject, message }),
+      done: (subject, { message, hasStrayed }) => this.tell({ topic: "tie", kind: hasStrayed ? "failed" : "done", subject, message }),
       failed: (error) => this.fail(error),
     });
   }
@@ -113,7 +118,7 @@ class DataWatch {
     await withLease(swarm, actor, async (lease) => {
       if ((await readLedger(swarm)).journal) return;
       const context = actionContext(controller, lease);
-      for (const message of await tendData(context)) this.tell({ topic: "keep", kind: "done", message });
+      for (const message of await tendData(context)) this.tell({ topic: "tie", kind: "done", message });
       const fresh = await readInventory(controller);
       if (isDue) await checkDaily(context, fresh, settings);
       const fault = hasNew(fresh) ? await keepNew(context, fresh, settings) : undefined;

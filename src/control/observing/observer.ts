@@ -19,6 +19,7 @@ import { describePause, isInForce } from "../actions/pause.js";
 import { needsRecovery } from "../actions/move/leftovers.js";
 import { describeAction } from "../actions/records.js";
 import { whyStillMarked } from "../actions/writer.js";
+import { maintenanceBlocker } from "../maintenance/status.js";
 import { assembleSnapshot, type Evidence, placedTasks, sightingsOf } from "./assemble.js";
 import { withDataFacts } from "./data.js";
 import { type SafetyChecks, safetyChecksOf } from "./safety-checks.js";
@@ -148,6 +149,7 @@ export class Observer {
     const paused = isInForce(ledger.pause, now) ? describePause(ledger.pause) : undefined;
     const ruled = await withDataFacts(this.swarm, withBarredNodes(withSettings(snapshot, settings), state));
     const safetyChecks = safetyChecksOf({ state, snapshot: ruled, ledger, now }, this.store, settings);
+    safetyChecks.wait ??= await maintenanceBlocker(this.swarm, now);
     return {
       snapshot: ruled,
       state,
