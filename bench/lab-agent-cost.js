@@ -52,7 +52,8 @@ async function measureAgent(lab, fleet) {
   const agent = lab.spawnOn(WORKER, process.execPath, [CLI, "agent", "--config", fleet.config]);
   agent.stderr.pipe(process.stderr);
   try {
-    await waitFor("the agent's first report", () => samples.length > 0);
+    // Its first two samples pay for meeting each task, and for collecting the garbage of that.
+    await waitFor("the agent's second report", () => samples.length > 1);
     // Half an interval puts the edges of the measurement between two samples.
     await sleep(INTERVAL * 500);
     const pid = Number(execFileSync("pgrep", ["-P", String(agent.pid)]));
@@ -61,6 +62,8 @@ async function measureAgent(lab, fleet) {
     const taken = samples.slice(first);
     if (taken.length < AGENT_SECONDS / INTERVAL - 1 || taken.some(({ tasks }) => tasks.length !== TASKS))
       throw new Error("The agent did not measure every task at every interval");
+    if (taken.some(({ tasks }) => tasks.some(({ held }) => !(held > 0))))
+      throw new Error("The agent measured no peaks");
     const flows = taken.flatMap((sample) => sample.flows ?? []).length;
     if (flows === 0) throw new Error("The agent counted no traffic");
     return { ...cost, rounds: taken.length, flows, memory: memoryOf(pid) };
@@ -106,8 +109,9 @@ export async function run({ log }) {
   try {
     await Promise.all([fleet.configure({ agent: { interval: `${INTERVAL}s` } }), startTasks(lab)]);
     log("the tasks run");
-    const agent = await measureAgent(lab, fleet);
+    // This comes first, so that the tasks are past their start-up, in which the agent reads them more often.
     const idle = await spent(lab, process.pid, () => sleep(IDLE_SECONDS * 1000));
+    const agent = await measureAgent(lab, fleet);
     const command = () => execFileSync("docker", ["-H", lab.dockerHost(WORKER), "stats", "--no-stream"]);
     const lists = await measurePolling(lab, () => lab.api(WORKER, "GET", "/containers/json"));
     for (const part of ["engine", "own"]) agent[part] += (lists[part] / POLLS) * (agent.wall / SECONDS_BETWEEN_LISTS);

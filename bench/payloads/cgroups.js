@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openCgroups } from "../../dist/agent/cgroups.js";
 import { kernelControls } from "../../dist/agent/limits/kernel-controls.js";
+import { readOwnCounts } from "../../dist/agent/oom/counters.js";
 import { groupWaits } from "../../dist/agent/waiting.js";
 
 /** Lays the files out as a mounted hierarchy, in which they are the root group's. */
@@ -34,6 +35,8 @@ const version1 = (cgroups) => [
       diskWrite: 0,
     },
   ],
+  // Its usage less 64,921,600 bytes of files.
+  ["memory.usage_in_bytes memory.stat", "memory held", cgroups.memory("").held, 231_075_840],
   [
     "cpu.cfs_quota_us cpu.cfs_period_us cpuset.cpus memory.limit_in_bytes",
     "size",
@@ -63,6 +66,14 @@ const version2 = (cgroups) => [
       diskWrite: 3_789_381_632,
     },
   ],
+  [
+    "memory.stat memory.peak",
+    "memory held, and the high-water mark",
+    [cgroups.memory("").held, cgroups.memory("").mark],
+    // Anonymous and shared pages, kernel stacks, page tables and slab that cannot be reclaimed.
+    [2_471_759_872 + 9_699_328 + 16_302_080 + 5_318_968, 87_302_021_120],
+  ],
+  ["memory.events", "OOM counts", readOwnCounts(cgroups, ""), { kills: 0, limitsMet: 0 }],
   ["cpu.max cpuset.cpus.effective memory.max", "size", cgroups.limits(""), { cpu: 48, memory: 96 * 1024 ** 3 }],
   ["cpuset.cpus.effective cpu.weight io.max", "limits in force", limitsInForce(cgroups, "259:8"), ["0-95", 79, 0, 0]],
   ["cpu.pressure", "seconds of waiting", [...groupWaits(cgroups, "").values()], [293.391454]],

@@ -44,6 +44,8 @@ export class BlockDevices {
    * partition of the disk. Unlike a difference between layers, that never falls, which would look like a reset.
    */
   total(transfers: readonly Transfer[]): number {
+    // Most tasks have touched one disk or none, and this runs twice for each in every sample.
+    if (transfers.length <= 1) return transfers[0]?.bytes ?? 0;
     const lower = new Set(transfers.flatMap(({ device }) => this.beneath.memo(device)));
     let stacks: { under: string[]; bytes: number }[] = [];
     for (const { device, bytes } of transfers.filter((each) => !lower.has(each.device))) {

@@ -32,7 +32,9 @@ function throttling(cpuStat: string | undefined): Pick<Counters, "periods" | "th
 
 /** `pattern` captures a device's number, and then its bytes. */
 function transfers(text: string | undefined, pattern: RegExp): Transfer[] {
-  return Array.from((text ?? "").matchAll(pattern), ([, device, bytes]) => ({ device: device!, bytes: Number(bytes) }));
+  // Many tasks never touch a disk.
+  if (!text?.includes(":")) return [];
+  return Array.from(text.matchAll(pattern), ([, device, bytes]) => ({ device: device!, bytes: Number(bytes) }));
 }
 
 function cores(quota: number | undefined, period: number | undefined, cpuList: string | undefined): number {
@@ -44,8 +46,10 @@ function readPageBytes(): number {
   return 1024 * (field(readKernelFile("/proc/self/smaps", 1), "KernelPageSize:") ?? 4);
 }
 
-function version2(root: string, devices: BlockDevices): Cgroups {
-  const file = (group: string, name: string): string | undefined => readKernelFile(`${root}/${group}/${name}`);
+type ReadFile = (path: string) => string | undefined;
+
+function version2(root: string, devices: BlockDevices, readFile: ReadFile): Cgroups {
+  const file = (group: string, name: string): string | undefined => readFile(`${root}/${group}/${name}`);
   const pageBytes = readPageBytes();
   const readMemory: Cgroups["memory"] = (group) => {
     // The mark is read first, so that all the cache in it is also in the statistics.
@@ -86,14 +90,14 @@ function version2(root: string, devices: BlockDevices): Cgroups {
 /** Version 1 writes "no limit" as a number near 2⁶³. */
 const V1_UNLIMITED = 2 ** 62;
 
-function version1(root: string, devices: BlockDevices): Cgroups | undefined {
+function version1(root: string, devices: BlockDevices, readFile: ReadFile): Cgroups | undefined {
   const mount = (...names: string[]): string | undefined => names.map((name) => `${root}/${name}`).find(existsSync);
   const joint = ["cpu,cpuacct", "cpuacct,cpu"];
   const [cpu, cpuacct, memory] = [mount("cpu", ...joint), mount("cpuacct", ...joint), mount("memory")];
   const [blkio, cpuset] = [mount("blkio"), mount("cpuset")];
   if (cpuacct === undefined || memory === undefined) return undefined;
   const file = (controller: string | undefined, group: string, name: string): string | undefined =>
-    controller === undefined ? undefined : readKernelFile(`${controller}/${group}/${name}`);
+    controller === undefined ? undefined : readFile(`${controller}/${group}/${name}`);
   const pageBytes = readPageBytes();
   const allHuge = readKernelFile("/sys/kernel/mm/transparent_hugepage/enabled")?.includes("[always]") ?? false;
   const readMemory: Cgroups["memory"] = (group) => {
@@ -140,8 +144,14 @@ function version1(root: string, devices: BlockDevices): Cgroups | undefined {
 }
 
 /** The hierarchy mounted at `root`, if any. A hybrid machine keeps its controllers in version 1. */
-export function openCgroups(root: string, devices = new BlockDevices(join(root, "../.."))): Cgroups | undefined {
-  return existsSync(`${root}/cgroup.controllers`) ? version2(root, devices) : version1(root, devices);
+export function openCgroups(
+  root: string,
+  devices = new BlockDevices(join(root, "../..")),
+  readFile: ReadFile = readKernelFile,
+): Cgroups | undefined {
+  return existsSync(`${root}/cgroup.controllers`)
+    ? version2(root, devices, readFile)
+    : version1(root, devices, readFile);
 }
 
 export const USUAL_PARENTS = ["system.slice", "docker"];

@@ -13,10 +13,13 @@ export type Accounting = "switched on" | "was on" | "refused";
 /** `counted` is each connection's bytes at the last turn, if known. */
 type Watch = { readAt: number; counted?: Map<string, number>; accounting?: Accounting; fault?: string };
 
-/** Each reading makes the kernel walk its whole table, so on a busy node the tasks take turns. */
-const MILLISECONDS_PER_SAMPLE = 15;
-/** A reading over netlink starts a process as well, which alone would use up that time. */
-const MILLISECONDS_OVER_NETLINK = 60;
+/**
+ * Each reading makes the kernel walk its whole table, so on a busy node the tasks take turns, for so many milliseconds
+ * a sample. Over netlink a reading starts a process as well.
+ */
+const TURNS = { usual: 4, overdue: 15, overNetlink: 60 };
+/** A closed connection stays in the table for two minutes, so a task that is read this often loses none. */
+const OVERDUE = 100_000;
 
 const FAULTS = {
   hidden: "the tasks' processes are out of the agent's sight. Run it as root, or mount /proc under agent.hostRoot",
@@ -51,7 +54,7 @@ export class FlowMeter {
 
   /** The bytes since each task's last turn. */
   async measure(sources: readonly FlowSource[]): Promise<Flow[]> {
-    this.watches = new Map(sources.map(({ taskId }) => [taskId, this.watches.get(taskId) ?? { readAt: 0 }]));
+    this.watches = new Map(sources.map(({ taskId }) => [taskId, this.watches.get(taskId) ?? { readAt: -OVERDUE }]));
     const watchOf = (source: FlowSource): Watch => this.watches.get(source.taskId)!;
     for (const source of sources) {
       const watch = watchOf(source);
@@ -63,10 +66,12 @@ export class FlowMeter {
     }
 
     const flows: Flow[] = [];
+    const queue = sources.toSorted((a, b) => watchOf(a).readAt - watchOf(b).readAt);
     const start = performance.now();
-    for (const source of sources.toSorted((a, b) => watchOf(a).readAt - watchOf(b).readAt)) {
+    for (const source of queue) {
+      const isOverdue = start - watchOf(source).readAt >= OVERDUE;
+      if (performance.now() - start > TURNS[this.overNetlink ? "overNetlink" : isOverdue ? "overdue" : "usual"]) break;
       flows.push(...(await this.read(source, watchOf(source))));
-      if (performance.now() - start > (this.overNetlink ? MILLISECONDS_OVER_NETLINK : MILLISECONDS_PER_SAMPLE)) break;
     }
     if (this.fault !== undefined && this.fault !== this.logged)
       this.log.warn({}, `Cannot count traffic: ${this.fault}`);

@@ -48,13 +48,15 @@ export function countCpus(list: string | undefined): number | undefined {
   return sum(ranges.map(([, first, last = first]) => Number(last) - Number(first) + 1)) || undefined;
 }
 
+const INTERFACE = /^ *([^\s:]+): *(\d+)(?: +\d+){7} +(\d+)/gm;
+
 /** Bytes through every interface but loopback, from /proc/PID/net/dev. */
 export function parseNetworkDevices(text: string): { networkIn: number; networkOut: number } {
   const traffic = { networkIn: 0, networkOut: 0 };
-  for (const [, name, received, sent] of text.matchAll(/^ *([^\s:]+): *(\d+)(?: +\d+){7} +(\d+)/gm)) {
-    if (name === "lo") continue;
-    traffic.networkIn += Number(received);
-    traffic.networkOut += Number(sent);
+  for (let line; (line = INTERFACE.exec(text));) {
+    if (line[1] === "lo") continue;
+    traffic.networkIn += Number(line[2]);
+    traffic.networkOut += Number(line[3]);
   }
   return traffic;
 }

@@ -10,6 +10,7 @@ import { type Cgroups, openCgroups, searchGroup, usualGroup } from "./cgroups.js
 import { type Counters, steadyNow } from "./counters.js";
 import { parseNetworkDevices, readKernelFile, readMachineLoad } from "./kernel-files.js";
 import type { MemoryReading } from "./memory-reading.js";
+import { OpenFiles } from "./open-files.js";
 
 export type NodeCounters = Pick<Counters, "at" | "cpuSeconds" | "memory">;
 
@@ -30,6 +31,7 @@ export class Machine {
   readonly root: string;
   readonly devices: BlockDevices;
   readonly cgroups: Cgroups | undefined;
+  readonly files = new OpenFiles();
   readonly proc: string;
   private facts: Promise<Report["host"]> | undefined;
   private holdsContainers = false;
@@ -40,7 +42,7 @@ export class Machine {
     // Block devices are the same in every container, so the agent's own /sys will do.
     const hasOwnSys = ["sys/block", "sys/dev/block"].some((folder) => existsSync(join(this.root, folder)));
     this.devices = new BlockDevices(hasOwnSys ? join(this.root, "sys") : "/sys");
-    this.cgroups = openCgroups(join(this.root, "sys/fs/cgroup"), this.devices);
+    this.cgroups = openCgroups(join(this.root, "sys/fs/cgroup"), this.devices, this.files.read);
   }
 
   locate(container: LocalContainer): Whereabouts | undefined {

@@ -82,6 +82,7 @@ export class NodeSampler {
   /** From now on it also watches between samples, for start-up peaks and for OOM kills. */
   follow(onKills: (kills: OomKillReport[]) => void): void {
     this.onKills = onKills;
+    this.machine.files.keep();
     if (this.groups) this.tasks.starts = new StartWatcher(this.machine.cgroups!);
     this.groups?.cover([]);
   }
@@ -141,12 +142,14 @@ export class NodeSampler {
 
   close(): void {
     this.onKills = undefined;
-    for (const part of [this.paths, this.groups, this.tasks.starts, this.kills?.watcher]) part?.close();
+    for (const part of [this.paths, this.groups, this.tasks.starts, this.kills?.watcher, this.machine.files])
+      part?.close();
   }
 
   private keepFollowing(): void {
     const { client, log, onKills, source, machine, tasks } = this;
     if (!onKills) return;
+    machine.files.sweep();
     this.groups?.cover(tasks.running().flatMap(({ group }) => group ?? []));
     if (this.kills?.source !== source) {
       this.kills?.watcher.close();

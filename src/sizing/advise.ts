@@ -27,6 +27,9 @@ function keptIfClose(advised: number, current: number | undefined, [low, high]: 
   return current !== undefined && current >= low * advised && current <= high * advised ? current : advised;
 }
 
+/** The kernel's mark may hold cache that has gone since, so it counts only until a start has been watched. */
+const startPeakOf = ({ starts }: Subject): number => starts?.watched ?? starts?.unwatched ?? 0;
+
 /** The kills at a limit that it has not been seen to get past since. */
 function unansweredKills({ kills, current }: Subject, peak: number): (Kill & { limit: number })[] {
   return kills.flatMap(({ limit, ...kill }) => {
@@ -50,8 +53,9 @@ function cpuReservationOf({ current }: Subject, use: UseSummary, findings: Findi
 }
 
 /** What explains the figures, where nothing is wrong. */
-function remarksOn({ starts, current }: Subject, use: UseSummary, basis: NonNullable<Advice["basis"]>): Finding[] {
-  const startPeak = Math.max(starts?.watched ?? 0, starts?.unwatched ?? 0);
+function remarksOn(subject: Subject, use: UseSummary, basis: NonNullable<Advice["basis"]>): Finding[] {
+  const { starts, current } = subject;
+  const startPeak = startPeakOf(subject);
   const standsOut = startPeak > 1.25 * use.memory.p95 + CACHE_ROOM.always && startPeak >= basis.peak;
   return [
     ...(standsOut ? [say.startPeak(startPeak, startPeak === starts?.watched, use)] : []),
@@ -65,7 +69,7 @@ function remarksOn({ starts, current }: Subject, use: UseSummary, basis: NonNull
 /** Advice for one service, as if every node were large enough. `minHistory` is in milliseconds. */
 export function advise(subject: Subject, minHistory: number): Advice {
   const { use, starts, current, kills } = subject;
-  const peak = Math.max(use?.memory.peak ?? 0, starts?.watched ?? 0, starts?.unwatched ?? 0);
+  const peak = Math.max(use?.memory.peak ?? 0, startPeakOf(subject));
   const cutOff = unansweredKills(subject, peak);
   const killedAt = cutOff.reduce((most, { limit }) => Math.max(most, limit), 0);
   const latest = cutOff.filter(({ limit }) => limit === killedAt);
@@ -78,10 +82,15 @@ export function advise(subject: Subject, minHistory: number): Advice {
   const findings = nodeKills.length > 0 ? [say.nodeRanOut(nodeKills.length)] : [];
 
   if (!use || use.measured < minHistory) {
-    findings.push(say.tooLittleHistory(use?.measured ?? 0, minHistory));
     // A kill at the limit that it still has is proof enough that this one is too low.
     if (killedAt === 0 || killedAt < (current.memoryLimit ?? Infinity))
-      return { subject, sizes: {}, confidence: "none", findings, leastLimit };
+      return {
+        subject,
+        sizes: {},
+        confidence: "none",
+        findings: [...findings, say.tooLittleHistory(use?.measured ?? 0, minHistory)],
+        leastLimit,
+      };
     findings.unshift(say.oomKilled(latest.length, killedAt));
     return { subject, sizes: { memoryLimit: afterKill }, confidence: "low", findings, leastLimit };
   }

@@ -64,10 +64,12 @@ export function throttled({ cpu }: UseSummary, limit: number): Finding {
 }
 
 export function startPeak(peak: number, watched: boolean, { memory }: UseSummary): Finding {
-  const when = watched ? "as it starts" : "at some time before the agent came, perhaps as it started";
+  const held = watched
+    ? `held ${formatBytes(peak)} as it started`
+    : `may have held ${formatBytes(peak)} before the agent came, by the kernel's high-water mark`;
   return {
     code: "start-up-peak",
-    reason: `It held ${formatBytes(peak)} ${when}, against ${formatBytes(memory.p95)} as a rule. The limit covers that.`,
+    reason: `It ${held}, against ${formatBytes(memory.p95)} as a rule. The limit covers that.`,
   };
 }
 

@@ -26,6 +26,11 @@ function fitLimit(advice: Advice, eligible: Room[]): void {
   if (fits) sizes.memoryLimit = cut;
   else delete sizes.memoryLimit;
   advice.confidence = "low";
+  if (eligible.length === 0) {
+    const remedy = "Check its constraints, and that its nodes are ready and active.";
+    findings.unshift({ code: "fits-no-node", reason: "No node may run it now, so no limit is advised.", remedy });
+    return;
+  }
   findings.unshift({
     code: "fits-no-node",
     reason: `It should have a limit of ${wanted}, but the largest node that may run it has ${formatBytes(largest)}, so ${fits ? "the limit stops there" : "none is advised"}.`,

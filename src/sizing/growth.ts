@@ -8,20 +8,20 @@ export type Growth = { perHour: number; span: number; runs: number };
 const STRETCHES = 128;
 /** A run is cut into these parts. The first is left out, since every program grows as it starts. */
 const PARTS = 9;
-/** In all, it must grow by this share of where it began, and by this many bytes. */
-const LEAST_GROWTH = { share: 0.2, bytes: 8 * 1024 ** 2 };
+/** In all, it must grow by this share of where it began, and by this many bytes. A run that ended had less time. */
+const LEAST_GROWTH = { share: 0.2, ofEndedRun: 0.1, bytes: 8 * 1024 ** 2 };
 /** As shares of the mean rise from part to part: what all but one must show, and what the last must. */
 const STEADY = { each: 0.3, last: 0.6 };
 
 /** The rise from one value to the next, if they rise steadily to the end. */
-function steadyRise(values: readonly number[]): number | undefined {
+function steadyRise(values: readonly number[], leastShare: number): number | undefined {
   if (values.length < PARTS) return undefined;
   const edge = (part: number): number => Math.round((part * values.length) / PARTS);
   const levels = Array.from({ length: PARTS - 1 }, (_, part) =>
     percentile(values.slice(edge(part + 1), edge(part + 2)), 50),
   );
   const total = levels.at(-1)! - levels[0]!;
-  if (total < Math.max(LEAST_GROWTH.bytes, LEAST_GROWTH.share * levels[0]!)) return undefined;
+  if (total < Math.max(LEAST_GROWTH.bytes, leastShare * levels[0]!)) return undefined;
   const middle = (part: number): number => edge(part + 1) + Math.ceil((edge(part + 2) - edge(part + 1)) / 2);
   const rise = total / (middle(PARTS - 2) - middle(0));
   const paces = levels
@@ -53,7 +53,7 @@ export class GrowthTracker {
 
   /** Its growth, if that has lasted for `leastSpan` milliseconds. */
   finish(leastSpan: number): Growth | undefined {
-    const whole = this.withRun();
+    const whole = this.withRun(this.earlier ? LEAST_GROWTH.ofEndedRun : LEAST_GROWTH.share);
     if (whole && whole.span >= leastSpan) return whole;
     // A leak can begin in the middle of a run. One that only climbs back to an earlier level is a cycle.
     const values = this.values();
@@ -66,8 +66,8 @@ export class GrowthTracker {
   }
 
   /** In the last `share` of the run. */
-  private growthOf(values: number[], share: number): Growth | undefined {
-    const rise = steadyRise(values.slice(-Math.ceil(share * values.length)));
+  private growthOf(values: number[], share: number, leastShare = LEAST_GROWTH.share): Growth | undefined {
+    const rise = steadyRise(values.slice(-Math.ceil(share * values.length)), leastShare);
     const length = this.lastAt - this.startedAt;
     return rise === undefined
       ? undefined
@@ -75,9 +75,9 @@ export class GrowthTracker {
   }
 
   /** A run that is too short to judge, or far shorter than those that grew, changes nothing. */
-  private withRun(): Growth | undefined {
+  private withRun(leastShare: number): Growth | undefined {
     const [{ earlier }, values] = [this, this.values()];
-    const growth = this.growthOf(values, 1);
+    const growth = this.growthOf(values, 1, leastShare);
     if (growth) return { ...growth, span: growth.span + (earlier?.span ?? 0), runs: 1 + (earlier?.runs ?? 0) };
     const isShort =
       earlier && (values.length < PARTS || this.lastAt - this.startedAt < earlier.span / earlier.runs / 2);
@@ -85,7 +85,7 @@ export class GrowthTracker {
   }
 
   private restart(at: number, seconds: number): void {
-    this.earlier = this.withRun();
+    this.earlier = this.withRun(LEAST_GROWTH.ofEndedRun);
     this.least.fill(Infinity);
     this.startedAt = at;
     // Half, so that readings that come a little early do not share a stretch.
