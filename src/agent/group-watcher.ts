@@ -16,7 +16,8 @@ export class GroupWatcher {
   /** Watches the usual parents, and those of these groups. */
   cover(groups: Iterable<string>): void {
     // The root is watched since Docker makes its parent only with the first container.
-    for (const parent of new Set([".", ...USUAL_PARENTS, ...Array.from(groups, posix.dirname)])) this.open(parent);
+    for (const parent of new Set([".", ...USUAL_PARENTS, ...Array.from(groups, (group) => posix.dirname(group))]))
+      this.open(parent);
   }
 
   close(): void {

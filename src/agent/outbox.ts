@@ -7,10 +7,11 @@ import type { FailureLog } from "./failure-log.js";
 /** Takes a report to one recipient. It calls `build` only once it has someone to give the report to. */
 export type Deliver = (build: () => Promise<Report>) => Promise<Reply>;
 
-/** In rows, one for each task and flow of each sample: what bounds the agent's memory, and the size of one report. */
+/** In rows, one for each task, flow and start-up peak of each sample: what bounds the agent's memory, and the size of one report. */
 export const OUTBOX_LIMITS = { samples: REPORT_LIMITS.samples, rows: 40_000, rowsPerReport: 5000 };
 
-const rowsOf = (sample: Sample): number => sample.tasks.length + (sample.flows?.length ?? 0);
+const rowsOf = (sample: Sample): number =>
+  sample.tasks.length + (sample.flows?.length ?? 0) + (sample.starts?.length ?? 0);
 const rowsIn = (samples: Sample[]): number => sum(samples.map(rowsOf));
 
 /** The samples and OOM kills that one recipient has yet to get. The oldest are dropped when it is away for long. */

@@ -14,12 +14,12 @@ type Range = { from: number; to: number };
 type Row = [at: number, seconds: number, tasks: Buffer | null, peaks: Buffer | null];
 
 /** Reading a row costs more than adding it up, so SQLite joins a period's rows. One of a damaged length would shift the rest. */
-const joined = (bytes: number): string =>
-  `CAST(group_concat(iif(octet_length(tasks) % ${bytes} = 0, tasks, x''), '') AS BLOB)`;
+const joined = (table: string, bytes: number): string =>
+  `(SELECT CAST(group_concat(tasks, '') AS BLOB) FROM ${table} WHERE at = next.at AND octet_length(tasks) % ${bytes} = 0)`;
 
-const NEXT_PERIOD = `SELECT at, max(seconds), ${joined(RECORD_BYTES)},
-    (SELECT ${joined(PEAK_BYTES)} FROM rollup_peaks WHERE rollup_peaks.at = rollups.at)
-  FROM rollups WHERE at = (SELECT min(at) FROM rollups WHERE at > ? AND at <= ?) GROUP BY at`;
+const NEXT_PERIOD = `SELECT at, (SELECT max(seconds) FROM rollups WHERE at = next.at),
+    ${joined("rollups", RECORD_BYTES)}, ${joined("rollup_peaks", PEAK_BYTES)}
+  FROM (SELECT at FROM rollups WHERE at > ? AND at <= ? ORDER BY at LIMIT 1) AS next`;
 
 const SAMPLES = `SELECT at, seconds, samples.tasks, sample_peaks.tasks
   FROM samples LEFT JOIN sample_peaks USING (at, node_id) WHERE at > ? AND at <= ? ORDER BY at`;
@@ -49,18 +49,16 @@ export function readServiceUse(database: Database, names: ReadonlySet<string>, r
   return database.transaction(() => {
     const timeline = timelineOf(database, range);
     const services = new Map<string, ServiceUse>();
-    const replicas = new Map<number, ReplicaUse>();
+    const replicas: (ReplicaUse | undefined)[] = [];
     const series = database.prepare<[], [number, string]>("SELECT id, service FROM series").raw();
     for (const [id, name] of series.iterate()) {
       if (!names.has(name)) continue;
       if (!services.has(name)) services.set(name, new ServiceUse(timeline));
-      replicas.set(id, services.get(name)!.addReplica());
+      replicas[id] = services.get(name)!.addReplica();
     }
     for (const [at, seconds, tasks, peaks] of rowsIn(database, range, timeline.step === ROLLUP_PERIOD)) {
       if (peaks)
-        forEachPeak(peaks, (id, most, least, cpu, age) =>
-          replicas.get(id)?.addPeak(at, seconds, most, least, cpu, age),
-        );
+        forEachPeak(peaks, (id, most, least, cpu, age) => replicas[id]?.addPeak(at, seconds, most, least, cpu, age));
       if (!tasks) continue;
       const view = new DataView(tasks.buffer, tasks.byteOffset, tasks.length);
       for (let offset = 0; offset + RECORD_BYTES <= tasks.length; offset += RECORD_BYTES) {
@@ -68,7 +66,7 @@ export function readServiceUse(database: Database, names: ReadonlySet<string>, r
         const memory = view.getFloat32(offset + 8, true);
         const throttled = view.getFloat32(offset + 12, true);
         if (cpu >= 0 && memory >= 0 && throttled >= 0 && cpu + memory < Infinity)
-          replicas.get(view.getUint32(offset, true))?.addMean(at, seconds, cpu, memory, throttled);
+          replicas[view.getUint32(offset, true)]?.addMean(at, seconds, cpu, memory, throttled);
       }
     }
     return new Map([...services].filter(([, use]) => use.measured > 0));

@@ -114,10 +114,6 @@ test.skipIf(IS_SHORT)("none of many tasks that die in their first moment is miss
   await deploy("many", `exec ${take(64)}`, "--limit-memory=8m", "--replicas=12");
   await waitFor("twelve kills", () => killsOf("many").length >= 12, { timeoutMs: 25_000 }).catch(() => {});
   const ids = (await lab.tasks("many")).map(({ ID }) => ID);
-  expect(
-    killsOf("many")
-      .map(({ taskId }) => taskId)
-      .toSorted(),
-  ).toEqual(ids.toSorted());
+  expect(new Set(killsOf("many").map(({ taskId }) => taskId))).toEqual(new Set(ids));
   expect(killsOf("many").map(({ cause }) => cause)).toEqual(ids.map(() => "limit"));
 });

@@ -1,5 +1,6 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { openCgroups } from "../../../src/agent/cgroups.js";
 import { FailureLog } from "../../../src/agent/failure-log.js";
@@ -61,8 +62,10 @@ async function nodeOf(version, limit = LIMIT) {
     },
     /** The kills after a few more looks. */
     async kills() {
-      for (let look = 0; look < 3; look++)
-        await Promise.all([void watcher.check(), new Promise((done) => setTimeout(done, 15))]);
+      for (let look = 0; look < 3; look++) {
+        void watcher.check();
+        await sleep(15);
+      }
       return kills;
     },
   };
