@@ -71,9 +71,11 @@ export const EMPTY: MemoryReading = { workingSet: 0, held: 0, cache: 0, mark: 0,
 /**
  * The most that was held between two readings. If the mark rose, the usage stood there for a moment. Cache that was
  * there before or after explains part of that, and a file that came and went explains what no page fault can.
+ * In a brief interval, memory that was faulted in may well have gone before the cache came, so only earlier cache counts.
  */
-export function peakBetween(before: MemoryReading, after: MemoryReading): number {
+export function peakBetween(before: MemoryReading, after: MemoryReading, isBrief = false): number {
   if (before.mark === undefined || after.mark === undefined || after.mark <= before.mark) return after.held;
   const faulted = before.faulted + after.faulted < Infinity ? after.faulted - before.faulted : Infinity;
-  return Math.max(after.held, Math.min(after.mark - Math.max(before.cache, after.cache), before.held + faulted));
+  const cache = isBrief && faulted < Infinity ? before.cache : Math.max(before.cache, after.cache);
+  return Math.max(after.held, Math.min(after.mark - cache, before.held + faulted));
 }

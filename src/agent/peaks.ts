@@ -10,6 +10,8 @@ export const START_UP = 2 * MINUTE;
 const PACE = { least: 50, ofAge: 1 / 40 };
 /** A container that is first read later than this may have had its peak already. */
 const IN_TIME = SECOND;
+/** In this time, little cache can grow and few pages can be faulted in again and again. */
+const BRIEF = SECOND;
 
 /** Follows the most memory that one container has held. */
 export class Peaks {
@@ -17,6 +19,7 @@ export class Peaks {
   startPeak = 0;
   watched = false;
   private sinceTaken = 0;
+  private lastAge = 0;
   private last: MemoryReading | undefined;
 
   /** `known` is a peak that it is known to have had. */
@@ -27,12 +30,13 @@ export class Peaks {
 
   observe(reading: MemoryReading): void {
     const [age, isFirst] = [steadyNow() - this.startedAt, this.last === undefined];
-    const peak = Math.max(peakBetween(this.last ?? EMPTY, reading), isFirst ? this.known : 0);
+    const isBrief = age <= START_UP && age - this.lastAge <= BRIEF;
+    const peak = Math.max(peakBetween(this.last ?? EMPTY, reading, isBrief), isFirst ? this.known : 0);
     if (isFirst) this.watched = age <= IN_TIME;
     if (isFirst || age <= START_UP) this.startPeak = Math.max(this.startPeak, peak);
     // What an old container held before the first reading belongs to no interval.
     this.sinceTaken = Math.max(this.sinceTaken, isFirst && age > START_UP ? reading.held : peak);
-    this.last = reading;
+    [this.last, this.lastAge] = [reading, age];
   }
 
   /** The most since the last call. */

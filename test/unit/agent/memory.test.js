@@ -62,6 +62,12 @@ test.each([
   expect(peakBetween(BEFORE, after)).toBe(peak);
 });
 
+test("in a brief interval, page faults show a peak that the cache after it would hide", () => {
+  const after = { held: 50, cache: 400, mark: 450, faulted: 300 };
+  expect([peakBetween(BEFORE, after), peakBetween(BEFORE, after, true)]).toEqual([50, 300]);
+  expect(peakBetween(BEFORE, { ...after, faulted: 50 }, true)).toBe(50);
+});
+
 test("a first reading tells of the life before it", () => {
   expect(peakBetween(EMPTY, { held: 50, cache: 10, mark: 310, faulted: 400 })).toBe(300);
 });
