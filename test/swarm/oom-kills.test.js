@@ -95,6 +95,16 @@ test("a start-up peak between samples is found, and cache is not taken for one",
   expect(reports.at(-1).disk.total).toBeGreaterThan(reports.at(-1).disk.used);
 });
 
+test("the agent keeps the files of running tasks open, and lets go of the others", async () => {
+  const open = async () => (await finished(lab.spawnOn(2, "sh", ["-c", "ls -l /proc/[0-9]*/fd"]))).stdout;
+  const [running, [ended]] = await Promise.all([containerOf("earlier"), lab.tasks("stopped")]);
+  await waitFor(
+    "closed files",
+    async () => !(await open()).includes(`${ended.Status.ContainerStatus.ContainerID}/memory.stat`),
+  );
+  expect(await open()).toContain(`${running.ContainerID}/memory.stat`);
+});
+
 test.skipIf(IS_SHORT)("a node that runs out is another cause, and its other tasks are not called victims", async () => {
   await lab.cap(2, 2, 600);
   await deploy("unlimited", `sleep 1; exec ${take(900)}`);
