@@ -52,6 +52,8 @@ async function round(controller: Controller, log: Log, standstill: Standstill, o
       onMove();
       if (index === 0) log.info(summaryOf(plan), "applying a plan");
     },
+    // A copy can take hours, which is no hang.
+    onProgress: onMove,
     // A move that a signal or a deploy ended is nothing to page anyone for.
     onResult: ({ ok, aborted, service, reason, message, milliseconds }) =>
       log[ok ? "info" : aborted ? "warn" : "error"](

@@ -56,7 +56,8 @@ class DataWatch {
     if (this.controller.signal.aborted || error instanceof LeaseHeldError || SwarmError.is(error, "unavailable"))
       return;
     this.log.error({ reason: messageOf(error) }, "tending kept data failed");
-    this.onFailure(error);
+    // A socket proxy may forbid jobs on purpose, and a restart of the daemon would not change that.
+    if (!SwarmError.is(error, "forbidden")) this.onFailure(error);
   }
 
   private rest(milliseconds: number, ...signals: AbortSignal[]): Promise<void> {
@@ -121,10 +122,11 @@ class DataWatch {
       for (const message of await tendData(context)) this.tell({ topic: "tie", kind: "done", message });
       const fresh = await readInventory(controller);
       if (isDue) await checkDaily(context, fresh, settings);
-      const fault = hasNew(fresh) ? await keepNew(context, fresh, settings) : undefined;
-      if (fault === undefined) return;
+      if (!hasNew(fresh)) return;
       this.keepAgainAt = performance.now() + RETRY_KEEPING;
-      this.log.warn({ reason: fault }, "cannot keep a new service with its data");
+      const fault = await keepNew(context, fresh, settings);
+      if (fault === undefined) this.keepAgainAt = 0;
+      else this.log.warn({ reason: fault }, "cannot keep a new service with its data");
     });
   }
 

@@ -102,8 +102,9 @@ function own(kind: "failed" | "run", key: string, at: number, subject: string, t
 export function alertOf({ id, at, topic, kind, subject = "", message, unattended }: NumberedEvent): Alert | undefined {
   const action = `${topic}${subject === "" ? "" : ` of ${subject}`}`;
   if (kind === "failed") return own("failed", action, at, subject, `The ${action} failed`, message);
+  // A tie goes back in after every deploy of a kept service, which is no news.
   if (kind === "done")
-    return unattended
+    return unattended && topic !== "tie"
       ? own("run", `event ${id}`, at, subject, `swarmopt acted by itself: ${action}`, message)
       : undefined;
   const facts = { shared: true, at, subject, message };

@@ -4,6 +4,7 @@ import { plural } from "../../base/text.js";
 import { formatBytes, formatDuration, MINUTE, SECOND } from "../../base/units.js";
 import type { WatchedService } from "../../cluster/activity.js";
 import { isServing, type LiveTask } from "../../cluster/swarm.js";
+import { GUARD_DEVICE, JOB_PREFIX } from "../../protocol/job.js";
 import type { Event } from "../../store/events.js";
 import type { OomKill } from "../../store/oom-kills.js";
 import type { Failure, Look, Seen, SeenService } from "./seen.js";
@@ -18,8 +19,6 @@ const LEAST_CALM = MINUTE;
 const SHORT_LIFE = 30 * SECOND;
 const MOST_FAILURES = 500;
 const MOST_ERROR = 300;
-const GUARD_PATH = "/swarmopt-guard/";
-const JOB_PREFIX = "swarmopt-job-";
 
 type End = Pick<Event, "topic" | "kind"> & { how: string };
 
@@ -32,7 +31,7 @@ function endOf({ state, error = "" }: LiveTask, { mayEnd }: WatchedService): End
   if (state === "complete")
     return mayEnd ? undefined : { topic: "crash", kind: "completed", how: "exited with code 0" };
   if (state !== "failed" && state !== "rejected") return undefined;
-  if (error.includes(GUARD_PATH))
+  if (error.includes(GUARD_DEVICE))
     return { topic: "guard", kind: "refused", how: "was kept from starting, since its data is not there" };
   if (error.includes("unhealthy container"))
     return { topic: "unhealthy", kind: "stopped", how: "failed its health check, and Swarm stopped it" };
