@@ -43,6 +43,7 @@ export async function run({ short, log, moves = short ? 4 : 100 }) {
       log(
         `${played.length}: ${fault} after ${step}, ${seconds.toFixed(0)} s: ${outcome.status}. ${outcome.message}`,
         said.join(" | "),
+        outcome.timings?.join(", ") ?? "",
       );
       for (const { kind, detail } of [...left, ...stage.judge().findings]) log(`FINDING ${kind}: ${detail}`);
       if (left.length > 0) break;

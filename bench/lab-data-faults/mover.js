@@ -26,8 +26,10 @@ function breakMover() {
 }
 
 if (omit.length > 0) breakMover();
+const timings = [];
 const onStep = async (name) => {
   writeSync(1, `step ${name}\n`);
+  timings.push(`${name} ${(performance.now() / 1000).toFixed(1)}`);
   if (name === holdAt) await once(process.stdin, "data");
 };
 const request = { ...route, observer: new Observer(swarm, Store.inMemory()), settings: settingsSchema.parse({}) };
@@ -35,5 +37,5 @@ const outcome = await act(swarm, "move-with-data", { ...request, onStep }).catch
   status: "threw",
   message,
 }));
-writeSync(1, `outcome ${JSON.stringify(outcome)}\n`);
+writeSync(1, `outcome ${JSON.stringify({ ...outcome, timings })}\n`);
 process.exit(0);

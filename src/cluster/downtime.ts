@@ -4,7 +4,7 @@ import type { Size } from "../protocol/job.js";
 /** How long a service is down while it moves with its data. docs/science/benchmarks.md sets this beside real moves. */
 
 /** Swarm's stop and start, and the job that opens the volume. */
-const HANDOVER = 5 * SECOND;
+const HANDOVER = 3 * SECOND;
 const BYTES_CHECKED_A_SECOND = 500 * 1024 ** 2;
 const FILES_CHECKED_A_SECOND = 30_000;
 /** What data of unknown size is taken for, so that it never looks cheap to move. */

@@ -4,7 +4,6 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { withCatchUp } from "../../src/cli/unattended.js";
 import { loadSettings } from "../../src/config/load.js";
 import { Store } from "../../src/store/store.js";
-import { expectOneLineFailure } from "../support/cli.js";
 import { waitFor } from "../support/lab.js";
 import { IS_SHORT } from "../support/short.js";
 import { stageDaemon } from "../support/staged-daemon.js";
@@ -58,7 +57,7 @@ test.skipIf(IS_SHORT)("with no daemon, notify send tells once, and history sugge
     staged.run("history", "--service", "shop_wbe"),
   ]);
   expect(hook.taken.map(({ json }) => json.title)).toEqual(["The rollback of shop_web failed"]);
-  expectOneLineFailure(typo, /Did you mean shop_web\?/);
+  expect(typo).toMatchObject({ code: 0, stderr: expect.stringContaining("Did you mean shop_web?") });
 });
 
 test("a run from cron that keeps failing is told once, and so is its first success", async () => {

@@ -11,7 +11,7 @@ import { Store } from "../../store/store.js";
 import type { Run } from "../command.js";
 import { durationFlag } from "../flag-values.js";
 import { table } from "../render/table.js";
-import { printResult, progress } from "../terminal.js";
+import { note, printResult, progress } from "../terminal.js";
 
 /** History is most wanted when the swarm is unwell, so it does not wait long for one. */
 const DOCKER_DEADLINE = 5 * SECOND;
@@ -44,11 +44,11 @@ async function lookAtSwarm(): Promise<Activity | undefined> {
 }
 
 /** A service that has been removed still has a history, so every name that was ever recorded counts. */
-function refuseTypo(pattern: string, store: Store, activity: Activity | undefined): void {
+function noteTypo(pattern: string, store: Store, activity: Activity | undefined): void {
   const services = activity?.services ?? Object.values(readSeen(store).services);
   const known = [...services.map(({ name }) => name), ...store.events.subjects()];
   const guess = known.some((name) => matchesPattern(pattern, name)) ? "" : suggestion(pattern, known);
-  if (guess !== "") throw new UserError(`No service is named ${pattern}.${guess}`);
+  if (guess !== "") note(`No service is named ${pattern}.${guess}`);
 }
 
 export const run: Run = async ({ settings, format, text, has }) => {
@@ -59,7 +59,7 @@ export const run: Run = async ({ settings, format, text, has }) => {
     const all = readTimeline(store, { from: Date.now() - span, proposed: has("all") }, activity);
     const chosen = pattern === undefined ? all : about(pattern, all);
     const lines = eventsOf(chosen, has("all"));
-    if (pattern !== undefined && lines.length === 0) refuseTypo(pattern, store, activity);
+    if (pattern !== undefined && lines.length === 0) noteTypo(pattern, store, activity);
     return { timeline: chosen, events: lines };
   });
   const rows = events.map(({ at, what, detail }) => [localTime(at), what, detail]);
