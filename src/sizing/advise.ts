@@ -56,7 +56,7 @@ function cpuReservationOf({ current }: Subject, use: UseSummary, findings: Findi
 function remarksOn(subject: Subject, use: UseSummary, basis: NonNullable<Advice["basis"]>): Finding[] {
   const { starts, current } = subject;
   const startPeak = startPeakOf(subject);
-  const standsOut = startPeak > 1.25 * use.memory.p95 + CACHE_ROOM.always && startPeak >= basis.peak;
+  const standsOut = startPeak > 1.25 * use.memory.p95 + CACHE_ROOM.always && startPeak >= 0.99 * basis.peak;
   return [
     ...(standsOut ? [say.startPeak(startPeak, startPeak === starts?.watched, use)] : []),
     ...(starts && starts.watched === undefined ? [say.startUnwatched()] : []),

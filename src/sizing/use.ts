@@ -54,6 +54,7 @@ function p95Of(values: Float32Array): number {
 }
 
 const UNMEASURED = -1;
+const FIRST_SECONDS = 30;
 
 function measuredIn(values: Float32Array, from = 0, to = values.length): Float32Array {
   const found = new Float32Array(Math.max(0, to - from));
@@ -76,7 +77,9 @@ export class ReplicaUse {
   addPeak(at: number, seconds: number, most: number, least: number, cpu: number, age: number): void {
     this.peakAt = at;
     this.peak = most;
-    this.service.addMemory(at, seconds, most, false);
+    // In a short history, the one reading that holds a start-up peak would be the 95th percentile.
+    const holdsStart = age <= Math.min(2.5 * seconds, FIRST_SECONDS);
+    this.service.addMemory(at, seconds, most, false, holdsStart ? least : most);
     if (cpu > this.service.cpuPeak) this.service.cpuPeak = cpu;
     this.growth.add(at, seconds, least, age);
   }
@@ -119,9 +122,10 @@ export class ServiceUse {
     return this.replicas.at(-1)!;
   }
 
-  addMemory(at: number, seconds: number, bytes: number, isMean: boolean): void {
+  /** `bytes` counts for the peak, and `level` for the percentiles. */
+  addMemory(at: number, seconds: number, bytes: number, isMean: boolean, level = bytes): void {
     const step = this.stepOf(at);
-    if (bytes > this.memory[step]!) this.memory[step] = bytes;
+    if (level > this.memory[step]!) this.memory[step] = level;
     if (bytes >= this.peak) {
       this.peak = bytes;
       this.peakAt = at;

@@ -49,6 +49,11 @@ test("one sample's peak outlives the samples, and goes with the rollups", () => 
   expect(store.database.prepare("SELECT count(*) FROM rollup_peaks").pluck().get()).toBe(0);
 });
 
+test("in a short history, a start-up peak is the peak but not the usual use", () => {
+  const store = storeOf((index) => ({ held: 40, peak: index === 1 ? 300 : undefined, age: 10 * index + 5 }));
+  expect(summaryOf(store, START + MINUTE).memory).toMatchObject({ peak: 300, p95: 40 });
+});
+
 test("an older agent's working set stands in, and is marked as a mean", () => {
   const store = storeOf((index) => (index > 60 ? { memory: 900, held: 100 } : { memory: 300 }));
   store.tidy(RETENTION, START + HOUR);
