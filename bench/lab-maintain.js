@@ -4,8 +4,8 @@ import { sum } from "../dist/base/collections.js";
 import { waitFor } from "../test/support/lab.js";
 import { SERVERS, Site, WRITERS } from "./lab-maintain/site.js";
 
-/** The harness reboots a node within ten seconds of the command, so the default waits would only add time. */
-const WAITS = ["--wait-down=12s", "--stay-up=5s"];
+/** The harness reboots a node within five seconds of the command, so the default waits would only add time. */
+const WAITS = ["--wait-down=7s", "--stay-up=2s"];
 
 async function bySwarmopt(site, nodes, log) {
   const { lab, fleet, power } = site;

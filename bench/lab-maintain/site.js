@@ -13,11 +13,11 @@ const MANAGERS = [1, 2, 3];
 /** Two nodes have a client, so that requests go on while either is off. */
 const CLIENT_NODES = [1, 4];
 
-/** Each takes two seconds to start. */
+/** Each takes half a second to start. */
 export const SERVERS = [
-  { name: "web", replicas: 4, on: [1, 2, 3, 4] },
-  { name: "api", replicas: 3, on: [1, 2, 5] },
-  { name: "admin", replicas: 1, on: [3] },
+  { name: "web", replicas: 2, on: [1, 2] },
+  { name: "api", replicas: 2, on: [3, 4] },
+  { name: "admin", replicas: 1, on: [5] },
 ];
 export const WRITERS = [
   { name: "db", on: [4], flags: [] },
@@ -47,7 +47,7 @@ export class Site {
     const site = new Site();
     site.lab = await startLab({ nodes: 5, managers: 3, name: "swarmopt-bench" });
     site.fleet = new Fleet(site.lab);
-    site.power = new PowerSwitch(site.lab, { delayMs: 2000, offMs: 4000, onChange: (n, to) => site.onPower(n, to) });
+    site.power = new PowerSwitch(site.lab, { delayMs: 1000, offMs: 1000, onChange: (n, to) => site.onPower(n, to) });
     try {
       await site.start();
       return await work(site);
@@ -70,10 +70,10 @@ export class Site {
       "--update-order=start-first",
       "--stop-grace-period=10s",
       "--health-cmd=wget -q -O /dev/null http://127.0.0.1/health",
-      "--health-interval=1s",
+      "--health-interval=500ms",
       "--health-start-period=1m",
     ];
-    const workload = { flags, command: ["node", "/app/bench/lab-serving/server.js", 0, 2] };
+    const workload = { flags, command: ["node", "/app/bench/lab-serving/server.js", 0, 0.5] };
     await Promise.all([
       ...SERVERS.map(({ name, ...rest }) => deploy(lab, name, { ...rest, workload, image: SERVING_IMAGE })),
       ...WRITERS.map(({ name, ...rest }) => deploy(lab, name, { ...rest, workload: this.writer(name) })),

@@ -6,12 +6,14 @@ import { type Maintenance, readMaintenance } from "../../control/maintenance/rec
 import {
   describeDrained,
   doneCommand,
+  type Drained,
   drainedNodes,
   findingsOf,
   isAtWork,
   RESUME,
 } from "../../control/maintenance/status.js";
 import { type NodeReport, sentence, stopIfAsked } from "../../control/maintenance/work.js";
+import { persist } from "../../control/retry.js";
 import { repairIfNeeded } from "../../control/round.js";
 import { recorderOf } from "../../control/timeline.js";
 import type { Invocation, Run } from "../command.js";
@@ -42,10 +44,12 @@ async function leftOver({ swarm }: Controller, known: Maintenance, but?: string)
   try {
     const [maintenance, state] = [await readMaintenance(swarm), await swarm.read()];
     const drained = drainedNodes(maintenance, state);
+    const isBusy = isAtWork(maintenance, Date.now());
+    const cure = ({ node }: Drained): string => (isBusy ? "" : ` To bring it back: \`${doneCommand(node)}\`.`);
     const lines = drained
       .filter(({ node }) => node.id !== but)
-      .map((each) => `${describeDrained(each, Date.now())} To bring it back: \`${doneCommand(each.node)}\`.`);
-    const canResume = maintenance.run && !isAtWork(maintenance, Date.now());
+      .map((each) => describeDrained(each, Date.now()) + cure(each));
+    const canResume = maintenance.run && !isBusy;
     return { drained: drained.map(({ node }) => node.hostname), lines: [...lines, ...(canResume ? [RESUME] : [])] };
   } catch {
     return lastKnown(known);
@@ -129,7 +133,7 @@ class Maintainer {
     const { controller, request } = this;
     const { format, has } = this.invocation;
     if (!has("dry-run")) {
-      if (isAtWork(this.found, Date.now())) await awaitVacancy(controller.swarm);
+      if (isAtWork(this.found, Date.now())) await persist(() => awaitVacancy(controller.swarm));
       (await repairIfNeeded(controller)).forEach(note);
     }
     const proposal = (this.proposal = await propose(controller, request, await readMaintenance(controller.swarm)));

@@ -80,20 +80,29 @@ export class Claim {
   }
 }
 
-/** Watches the record, so the managers' clocks need not agree. An old timestamp only shortens the watch. */
+/** The record's version at which this process has watched a runner stay silent, so that it need not do so twice. */
+const silentAt = new WeakMap<Swarm, number | undefined>();
+
+/**
+ * Watches the record, so the managers' clocks need not agree. An old timestamp only shortens the watch. One change proves
+ * no life: the last write of a runner that died with the leader can show only after the election.
+ */
 export async function awaitVacancy(
   swarm: Swarm,
   { renewMs, expiryMs } = CLAIM_TIMING,
 ): Promise<Versioned<Maintenance>> {
-  const first = await readVersioned(swarm);
-  const silence = Math.max(0, Date.now() - (first.value.runner?.aliveAt ?? 0));
-  const expired = countdown(Math.max(3 * renewMs, expiryMs - silence));
-  for (let seen = first; ; seen = await readVersioned(swarm)) {
-    const { runner } = seen.value;
-    if (!runner) return seen;
-    if (seen.record?.version !== first.record?.version) throw new ClaimHeldError(runner);
-    if (expired()) return seen;
-    await sleep(POLL_INTERVAL);
+  const versions = new Set<number | undefined>();
+  for (let expired = (): boolean => false; ; await sleep(POLL_INTERVAL)) {
+    const seen = await readVersioned(swarm);
+    const [{ runner }, version] = [seen.value, seen.record?.version];
+    if (!runner || version === silentAt.get(swarm)) return seen;
+    if (!versions.has(version)) {
+      if (versions.add(version).size > 2) throw new ClaimHeldError(runner);
+      expired = countdown(Math.max(3 * renewMs, expiryMs - Math.max(0, Date.now() - runner.aliveAt)));
+    } else if (expired()) {
+      silentAt.set(swarm, version);
+      return seen;
+    }
   }
 }
 

@@ -48,7 +48,7 @@ export function drainedNodes(
 
 export function describeDrained({ entry, node, waiting }: Drained, now: number): string {
   const length = formatDuration(Math.max(1000, now - entry.since));
-  const down = node.state === "ready" ? "" : `, and is ${node.state}`;
+  const down = node.state === "down" ? ", and is down" : "";
   const waits = waiting.length > 0 ? ` Waiting for it: ${nameList(waiting)}.` : "";
   return printable(`${node.hostname} is still drained for maintenance, which began ${length} ago${down}.${waits}`);
 }

@@ -67,6 +67,13 @@ describe("the claim", () => {
     expect(await readMaintenance(swarm)).toEqual({ runner: RUNNER, nodes: [] });
   });
 
+  test("is taken from a runner whose last write shows late, as after an election", async () => {
+    const swarm = swarmWith({ runner: RUNNER });
+    const claiming = withClaim(swarm, async () => "taken", TIMING);
+    setTimeout(() => swarm.set({ runner: { ...RUNNER, aliveAt: 1 } }), 5);
+    expect(await claiming).toBe("taken");
+  });
+
   test("notes a failure on the node, which doctor then reports as one", async () => {
     const swarm = swarmWith();
     const findings = async () => findingsOf(await readMaintenance(swarm), swarm.state, HOUR);

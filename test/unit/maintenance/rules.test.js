@@ -57,7 +57,11 @@ test("a node that is down is missed, unless the operator has taken it out", () =
 describe("room", () => {
   const judge = (services) => {
     const snapshot = cluster({ services });
-    return roomBlocker(snapshot, "n1", planEvacuation(snapshot, "n1", settingsWith({ plan: { planner: "aco", iterations: 1 } }).plan).moves)?.reason;
+    return roomBlocker(
+      snapshot,
+      "n1",
+      planEvacuation(snapshot, "n1", settingsWith({ plan: { planner: "aco", iterations: 1 } }).plan).moves,
+    )?.reason;
   };
   const big = { memory: 2.5 * GIB };
 
