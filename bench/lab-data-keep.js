@@ -43,8 +43,10 @@ export async function run({ short, log }) {
   const fleet = new Fleet(lab);
   try {
     await Promise.all([importNodeImage(lab), fleet.configure({ dashboard: { enable: false } })]);
-    const quick = await new WriterStack(lab, "quick").deployOn(HOME);
-    const usual = await new WriterStack(lab, "usual", { db: { deploy: DEFAULT_DELAY } }).deployOn(HOME);
+    const stackOf = (...args) =>
+      Object.assign(new WriterStack(lab, ...args), { isOnHostNetwork: false }).deployOn(HOME);
+    const quick = await stackOf("quick");
+    const usual = await stackOf("usual", { db: { deploy: DEFAULT_DELAY } });
     await lab.docker(4, "swarm", "leave");
     await lab.docker(1, "node", "rm", "--force", "node4");
     await makeBusiest(lab, HOME, 4);

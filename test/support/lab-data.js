@@ -48,6 +48,7 @@ export async function leftovers(lab, n = 1) {
 
 export class WriterStack {
   release = 0;
+  isOnHostNetwork = true;
 
   /** `services` maps each name to `{ volumes, log, linger, deploy, script }`, all optional. */
   constructor(lab, name, services = { db: {} }) {
@@ -92,9 +93,14 @@ export class WriterStack {
       Object.keys(this.services).map((key) => [key, this.serviceSpec(key, environment)]),
     );
     const names = Object.values(services).flatMap(({ volumes }) => volumes.map((mount) => mount.split(":")[0]));
+    // On an overlay network, Swarm waits 2 s before it stops a task.
+    const networks = { default: { external: true, name: "host" } };
     const volumes = Object.fromEntries(names.filter((name) => !name.startsWith("/")).map((name) => [name, {}]));
     const file = join(this.lab.directory, `${this.name}.json`);
-    writeFileSync(file, JSON.stringify({ version: "3.9", services, volumes }));
+    writeFileSync(
+      file,
+      JSON.stringify({ version: "3.9", services, volumes, ...(this.isOnHostNetwork && { networks }) }),
+    );
     await waitFor("the deploy to be taken", () =>
       this.lab.docker(through, "stack", "deploy", "--resolve-image=never", "-c", file, this.name),
     );

@@ -94,12 +94,13 @@ async function watchUntil<T>(
 }
 
 async function guard(run: DataMove): Promise<void> {
-  const { from, to, carried, services, image, olderCopies } = run.journal;
+  const { from, to, carried, services, image, olderCopies, unguarded } = run.journal;
   run.onProgress?.({ stage: "preparing" });
   const entries = carried.map(({ source, bytes }) => ({ source, node: from.id, bytes, measuredAt: Date.now() }));
   await changeDataRecord(run, (record) => {
-    // The survey may have found the target without a guard that the record believes in.
-    const nodes = record.nodes.filter(({ id }) => id !== to.id && !olderCopies.some(({ node }) => node === id));
+    const nodes = record.nodes.map((node) =>
+      unguarded.includes(node.id) ? { ...node, fault: "a guard is missing" } : node,
+    );
     return withSharers(withKept({ ...record, image, nodes }, entries), services);
   });
   await syncGuards(run, jobsOf(run), { retry: true, olderCopies });

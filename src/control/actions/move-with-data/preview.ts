@@ -5,6 +5,7 @@ import type { Blocker } from "../../../cluster/blocker.js";
 import { expectedDowntime } from "../../../cluster/downtime.js";
 import type { RegistryAnswer } from "../../../cluster/images.js";
 import type { Swarm } from "../../../cluster/swarm.js";
+import { isPath } from "../../../protocol/job.js";
 import type { Controller } from "../../controller.js";
 import { type DataService, type Group, groupOf, hostnameOf, inventoryOf, sourcesOf } from "../../data/holdings.js";
 import { resolveImage, withJobs } from "../../data/jobs.js";
@@ -150,6 +151,12 @@ export async function examine(
       bytes: sizes[index]!.bytes,
     })),
     olderCopies: preview.olderCopies.map(({ node, source }) => ({ node, source })),
+    unguarded: state.nodes.flatMap(({ id }) =>
+      id !== from &&
+      measure.some((each) => !isPath(each) && (surveys.sighting(id, each)?.presence ?? "guard") !== "guard")
+        ? id
+        : [],
+    ),
     newlyKept: group.holdings.flatMap(({ source, kept }) => (kept ? [] : source)),
     stopMs: preview.stopGraceSeconds * SECOND,
     expectedDowntimeMs: preview.downtimeMs!,

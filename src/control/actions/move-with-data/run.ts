@@ -17,6 +17,8 @@ export const details = z.object({
   images: z.array(z.object({ image: z.string(), fingerprint: z.string().optional() })),
   carried: z.array(carriedSchema.extend({ bytes: z.number() })),
   olderCopies: z.array(olderCopySchema),
+  /** The nodes that were found without a guard, whatever the record says. */
+  unguarded: z.array(z.string()),
   /** The sources that were not kept before, and are released again if the move is undone. */
   newlyKept: z.array(z.string()),
   stopMs: z.number(),
