@@ -68,6 +68,7 @@ export class Site {
       `--network=${NETWORK}`,
       "--endpoint-mode=dnsrr",
       "--update-order=start-first",
+      "--update-monitor=100ms",
       "--stop-grace-period=10s",
       "--health-cmd=wget -q -O /dev/null http://127.0.0.1/health",
       "--health-interval=500ms",
@@ -79,13 +80,21 @@ export class Site {
       ...WRITERS.map(({ name, ...rest }) => deploy(lab, name, { ...rest, workload: this.writer(name) })),
     ]);
     this.watching = Promise.all([this.watchQuorum(), this.keepClients()]);
+    // Placing a service ends with an update, during which it could be neither moved nor tied.
+    const isSettled = ({ UpdateStatus }) => UpdateStatus?.State !== "updating";
+    const placed = [...SERVERS, ...WRITERS].filter(({ on }) => on);
+    for (const { name } of placed)
+      await waitFor(`${name} to settle`, async () => isSettled(await this.ask(`/services/${name}`)));
   }
 
   writer(name) {
     const acks = `${this.lab.directory}/acks/${name}`;
     mkdirSync(acks, { recursive: true });
     const mounts = [`--mount=source=${name},target=/data`, `--mount=type=bind,source=${acks},target=/acks`];
-    return { flags: [...mounts, "--label=swarmopt.ignore-mounts=/acks"], command: ["sh", "-c", WRITER] };
+    return {
+      flags: [...mounts, "--label=swarmopt.ignore-mounts=/acks", "--update-monitor=100ms"],
+      command: ["sh", "-c", WRITER],
+    };
   }
 
   /** The first answer of the managers that are on. */
