@@ -5,8 +5,8 @@ import { formatDuration, MINUTE, SECOND } from "../../../base/units.js";
 import { digest, ownerSpec } from "../../../cluster/specs.js";
 import { isServing, type LiveTask } from "../../../cluster/swarm.js";
 import { isTied, replicasOf, tied } from "../../../cluster/tie.js";
-import { COPY_PORT, type CopyProgress, isPath } from "../../../protocol/job.js";
-import { isGuarded, syncGuards } from "../../data/guards.js";
+import { COPY_PORT, type CopyProgress } from "../../../protocol/job.js";
+import { syncGuards } from "../../data/guards.js";
 import type { JobSetting } from "../../data/job-spec.js";
 import { type Job, JOB_TIME, JobError } from "../../data/jobs.js";
 import { changeDataRecord, readDataRecord, withKept, withSharers } from "../../data/record.js";
@@ -104,15 +104,10 @@ async function guard(run: DataMove): Promise<void> {
     return withSharers(withKept({ ...record, image, nodes }, entries), services);
   });
   await syncGuards(run, jobsOf(run), { retry: true, olderCopies });
-  const record = await persist(() => readDataRecord(run.swarm));
-  const bare = record.kept.find(
-    (kept) =>
-      !isPath(kept.source) && entries.some(({ source }) => source === kept.source) && !isGuarded(record, kept, to.id),
-  );
-  if (bare)
-    throw new JobError(
-      record.nodes.find(({ id }) => id === to.id)?.fault ?? `${to.hostname} has a volume named ${bare.source}`,
-    );
+  const target = (await persist(() => readDataRecord(run.swarm))).nodes.find(({ id }) => id === to.id);
+  const taken = carried.find(({ source }) => target?.unguarded.includes(source));
+  if (target?.fault !== undefined) throw new JobError(target.fault);
+  if (taken) throw new JobError(`${to.hostname} has a volume named ${taken.source}`);
 }
 
 async function tie(run: DataMove): Promise<void> {
