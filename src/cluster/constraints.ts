@@ -6,7 +6,7 @@ import type { Node } from "./snapshot.js";
 /** Swarm's constraint grammar, as swarmkit's `manager/constraint` reads it. */
 export type Constraint = { key: string; equal: boolean; value: string };
 
-type Constrained = Pick<
+export type Constrained = Pick<
   Node,
   "id" | "hostname" | "sharedHostname" | "role" | "platform" | "address" | "labels" | "engineLabels"
 >;

@@ -4,7 +4,7 @@ import { formatDuration, HOUR } from "../base/units.js";
 import type { Blocker } from "../cluster/blocker.js";
 import { label } from "../cluster/labels.js";
 import { BY_DIGEST, imageVerdict, whyImageIsUnknown } from "../cluster/likeness.js";
-import { moveMethod } from "../cluster/pins.js";
+import { moveMethod, movesWithData } from "../cluster/pins.js";
 import { isOpen } from "../cluster/placement.js";
 import type { Plan } from "../cluster/plan.js";
 import { LINGERING, outrunsItsProxy } from "../cluster/polling-proxy.js";
@@ -85,6 +85,13 @@ export function withBlockers(
     holds: [...service.holds, ...blockersOf(service, tasksOf.get(service.name) ?? [])],
   }));
   return { ...snapshot, services };
+}
+
+/** Emptying or refilling a node moves data only when asked to, even with `move=with-data`: each such move is downtime. */
+export function withDataHeld(snapshot: Snapshot): Snapshot {
+  return withBlockers(snapshot, (service) =>
+    movesWithData(service) ? [{ code: "data", reason: "it has local data" }] : [],
+  );
 }
 
 /** Holds the services that only a person should move just now. */

@@ -59,7 +59,7 @@ export async function moveData(base: Controller, { format, text, has }: Invocati
     if (has("yes")) print([...show(preview), ""], process.stderr);
   };
   const outcome = await withLease(swarm, actor, async (lease) => {
-    (await recover({ ...actionContext(controller, lease), isAsked: true })).actions.forEach(note);
+    (await recover(actionContext(controller, lease))).actions.forEach(note);
     return moveWithData(controller, lease, { ...request, maxDowntimeMs, onPreview, onProgress: dataMoveProgress() });
   });
   if (format === "json") printJson({ ...outcome, preview: foreseen });

@@ -11,6 +11,7 @@ function tieWarning(tied: string[], { hostname }: Node): string {
   return [
     `Do not deploy ${nameList(tied)} until ${hostname} is active again, unless the stack file keeps it there.`,
     "A constraint will keep it with its data, but `docker stack deploy` drops that constraint, and Swarm would start it on another node, WITHOUT ITS DATA.",
+    "To be safe from that, run `swarmopt data keep` before the drain.",
     "A running daemon puts the constraint back, but Swarm may be quicker.",
     "Without a daemon, run `swarmopt recover` after any other change to it, or it may go on waiting.",
   ].join(" ");

@@ -166,7 +166,10 @@ export class Jobs {
       if (task && hasEnded(task)) throw await this.failure(job, task);
       if (signal?.aborted) throw new JobError("swarmopt was told to stop");
       if (expired()) throw this.fail(job, `a job did not end within ${formatDuration(timeoutMs)}`);
-      if (look % 20 === 0) await this.insistOnNode(job);
+      if (look % 20 === 0) {
+        await this.insistOnNode(job);
+        if (!task && !(await persist(() => this.swarm.service(job.serviceId)))) throw this.fail(job, "a job was removed");
+      }
       await sleep(look < 100 ? 40 : 250);
     }
   }
@@ -225,9 +228,10 @@ export async function withJobs<T>(
 const UNLEASED = "survey-";
 const LONGEST_SURVEY = 30 * MINUTE;
 
-/** For whoever holds the lease, and has no jobs of their own. */
-export function isAbandoned(owner: string): boolean {
-  return !owner.startsWith(UNLEASED) || Date.now() - Number.parseInt(owner.slice(UNLEASED.length)) > LONGEST_SURVEY;
+/** For whoever holds the lease, and has no jobs of their own. A person who asks for a recovery need not wait for that age. */
+export function isAbandoned(owner: string, isAsked = false): boolean {
+  if (isAsked || !owner.startsWith(UNLEASED)) return true;
+  return Date.now() - Number.parseInt(owner.slice(UNLEASED.length)) > LONGEST_SURVEY;
 }
 
 export const resolveImage = (swarm: Swarm, image: string): Promise<string> => apiOf(swarm).resolve(image);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { printable } from "../../base/text.js";
 import { HOUR } from "../../base/units.js";
 import { constraintChecker } from "../../cluster/constraints.js";
-import type { Mount, Node } from "../../cluster/snapshot.js";
+import type { Mount } from "../../cluster/snapshot.js";
 import { digest, markOf, ownerSpec, type ServiceSpec } from "../../cluster/specs.js";
 import { isServing, type LiveNode, type LiveTask, type StoredService, type Swarm } from "../../cluster/swarm.js";
 import { isTied, keptConstraint, replicasOf, type Tie, tied, tieOf, untied } from "../../cluster/tie.js";
@@ -66,7 +66,7 @@ export const admits = (constraints: readonly string[], node: LiveNode): boolean 
   constraintChecker(constraints)(node) === undefined;
 
 export function confines(constraints: string[], home: string, nodes: readonly LiveNode[]): boolean {
-  return isConfined({ constraints } as Parameters<typeof isConfined>[0], [home], nodes as unknown as Node[]);
+  return isConfined({ constraints }, [home], nodes);
 }
 
 /** Nothing for a service whose own constraints rule its data's node out, or already keep it there. */

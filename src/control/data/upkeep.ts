@@ -27,9 +27,9 @@ async function standingsOf(swarm: Swarm, state: SwarmState, record: DataRecord):
     .map((each) => ({ stored: each, tasks: tasksOf.get(each.id) ?? [], nodes: state.nodes, record }));
 }
 
-async function hasAbandonedJobs(swarm: Swarm): Promise<boolean> {
+async function hasAbandonedJobs(swarm: Swarm, isAsked = false): Promise<boolean> {
   const programs = await swarm.records(JOB_PREFIX).catch(() => []);
-  return programs.some(({ labels }) => JOB_LABEL in labels && isAbandoned(labels[JOB_LABEL]!));
+  return programs.some(({ labels }) => JOB_LABEL in labels && isAbandoned(labels[JOB_LABEL]!, isAsked));
 }
 
 function nodesNeedWork(record: DataRecord, { nodes }: SwarmState, options?: { retry: boolean }): boolean {
@@ -62,7 +62,7 @@ export async function tendData(context: Context): Promise<string[]> {
   const { swarm, isAsked = false } = context;
   if (!swarm.jobs) return [];
   const done: string[] = [];
-  if ((await hasAbandonedJobs(swarm)) && (await removeJobs(swarm, isAbandoned)))
+  if ((await hasAbandonedJobs(swarm, isAsked)) && (await removeJobs(swarm, (owner) => isAbandoned(owner, isAsked))))
     done.push("Removed the jobs of a swarmopt that was interrupted.");
   const record = await readDataRecord(swarm);
   const state = await swarm.read();

@@ -2,10 +2,9 @@ import { UserError } from "../../base/errors.js";
 import { nameList } from "../../base/text.js";
 import { type Blocker, blockerText } from "../../cluster/blocker.js";
 import { constraintChecker } from "../../cluster/constraints.js";
-import { movesWithData, ownConstraints } from "../../cluster/pins.js";
+import { ownConstraints } from "../../cluster/pins.js";
 import { isOpen, Placement } from "../../cluster/placement.js";
 import { type Node, RESOURCES, type Snapshot } from "../../cluster/snapshot.js";
-import { withBlockers } from "../../policy/policy.js";
 import { withLease } from "../actions/lease.js";
 import type { Controller } from "../controller.js";
 import type { Group } from "../data/holdings.js";
@@ -20,13 +19,6 @@ export type DataPlan = DataMovePreview & { target?: string };
 
 /** Each try runs a job on every node. */
 const MOST_TARGETS = 3;
-
-/** Even with `move=with-data`, maintenance moves data only when asked, and never back: each such move is downtime. */
-export function withDataHeld(snapshot: Snapshot): Snapshot {
-  return withBlockers(snapshot, (service) =>
-    movesWithData(service) ? [{ code: "data", reason: "it has local data" }] : [],
-  );
-}
 
 /** Best first: those `preferred`, and then the least loaded. */
 function targetsFor(placement: Placement, { services }: Group, from: Node, preferred: readonly string[]): Node[] {

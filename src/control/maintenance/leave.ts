@@ -15,7 +15,7 @@ import { dataServicesOn } from "../data/moving.js";
 import type { Observation } from "../observing/observer.js";
 import { persist } from "../retry.js";
 import { isInMaintenance, missingNodes, pausedBlocker, quorumBlocker, quorumLoss } from "./checks.js";
-import { type DataPlan, moveData, planDataMoves, whyDataStays, withDataHeld } from "./data.js";
+import { type DataPlan, moveData, planDataMoves, whyDataStays } from "./data.js";
 import { awaitJobs, runningJobs, shortServices } from "./health.js";
 import { type Entry, entryOf, type Maintenance } from "./record.js";
 import { roomBlocker } from "./room.js";
@@ -55,9 +55,9 @@ async function planWithoutData(
   which: Pick<Node, "id" | "hostname">,
   { maintenance, consent, search }: Facts,
 ): Promise<Departure> {
-  const [{ state }, snapshot] = [observation, withDataHeld(observation.snapshot)];
+  const { state, snapshot } = observation;
   const live = nodeIn(state.nodes, which);
-  const plan = await planDrain(swarm, { ...observation, snapshot }, nodeIn(snapshot.nodes, which), search);
+  const plan = await planDrain(swarm, observation, nodeIn(snapshot.nodes, which), search);
   const blockers = [
     pausedBlocker(live),
     quorumBlocker(live, state.nodes, maintenance, consent.quorumLoss),

@@ -10,7 +10,7 @@ import type { Settings } from "../../config/settings.js";
 import { whyNotMoved } from "../../planners/explain/left-alone.js";
 import { EVEN_ENOUGH, optionsFor } from "../../planners/make-plan.js";
 import { proposeNow } from "../../planners/propose-now.js";
-import { withDataHeld } from "./data.js";
+import { withDataHeld } from "../../policy/policy.js";
 
 /** The moves after a node's return. What left comes back first. Measured load evens out the rest, or else task counts do. */
 

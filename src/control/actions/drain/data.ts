@@ -1,5 +1,5 @@
 import { groupBy } from "../../../base/collections.js";
-import { constraintChecker, parseConstraint } from "../../../cluster/constraints.js";
+import { type Constrained, constraintChecker, parseConstraint } from "../../../cluster/constraints.js";
 import { bindingMounts, keepsData } from "../../../cluster/pins.js";
 import type { Mount, Node, Service } from "../../../cluster/snapshot.js";
 import type { LiveTask } from "../../../cluster/swarm.js";
@@ -46,7 +46,11 @@ export function whereabouts(
 }
 
 /** Whether the owner's own constraints admit no other node, not even one that joins later. */
-export function isConfined({ constraints }: Service, allowed: readonly string[], nodes: readonly Node[]): boolean {
+export function isConfined(
+  { constraints }: Pick<Service, "constraints">,
+  allowed: readonly string[],
+  nodes: readonly Constrained[],
+): boolean {
   const naming = constraints.some((text) => {
     const constraint = parseConstraint(text);
     return constraint?.equal && /^node\.(id$|hostname$|labels\.)/i.test(constraint.key);

@@ -7,6 +7,7 @@ import { Placement } from "../../../cluster/placement.js";
 import type { Move } from "../../../cluster/plan.js";
 import type { Node, Service } from "../../../cluster/snapshot.js";
 import type { LiveService, Swarm } from "../../../cluster/swarm.js";
+import { withDataHeld } from "../../../policy/policy.js";
 import type { Controller } from "../../controller.js";
 import { isWanted } from "../slots.js";
 import type { RegistryQuery } from "../../observing/images.js";
@@ -68,7 +69,8 @@ export async function observeForDrain(
     tasks.filter((task) => task.nodeId === node.id && isWanted(task)).map((task) => task.serviceId),
   );
   const names = services.filter(({ id, mode }) => mode === "replicated" && present.has(id)).map(({ name }) => name);
-  return observer.observe(settings, { services: names, before });
+  const observation = await observer.observe(settings, { services: names, before });
+  return { ...observation, snapshot: withDataHeld(observation.snapshot) };
 }
 
 /** `moves` are to be made first. */

@@ -13,7 +13,7 @@ import { isStopping, readStanding, type Standing, tendTies, wantedTie } from "..
 import { countdown, persist, until } from "../../retry.js";
 import type { Step } from "../action.js";
 import { readLedger } from "../ledger.js";
-import { hasCrashed } from "../slots.js";
+import { hasCrashed, hasEnded, isWanted } from "../slots.js";
 import { readCopied } from "./forward.js";
 import { type DataMove, type Details, details, jobsOf } from "./run.js";
 
@@ -85,9 +85,21 @@ async function pointHome(run: DataMove, standing: Standing, home: string): Promi
   return run.writer.editService(id, (now) => (tie ? tied(now.spec, tie) : untied(now.spec)));
 }
 
+/** Its task may have used up `max_attempts` on the closed volume, and only a new slot gets new ones. */
+async function revive(run: DataMove, serviceId: string): Promise<void> {
+  const standing = await readStanding(run.swarm, serviceId);
+  const tie = standing && wantedTie(standing);
+  if (!tie || run.journal.phase !== "closing" || standing.tasks.some((task) => isWanted(task) && !hasEnded(task))) return;
+  const wrote = await run.writer.editService(serviceId, ({ spec }) =>
+    replicasOf(spec) ? tied(spec, { ...tie, stopped: replicasOf(spec) }) : undefined,
+  );
+  if (wrote) await until(async () => !(await run.swarm.tasks("service", serviceId)).some(({ id }) => standing.tasks.some((task) => task.id === id)), 5 * SECOND);
+}
+
 /** Gives why the service does not run, if it does not. */
 async function startService(run: DataMove, { id, service }: Details["services"][number]): Promise<string | undefined> {
   const home = homeOf(run);
+  await revive(run, id);
   const since = Math.max(0, ...(await persist(() => run.swarm.tasks("service", id))).map(({ createdAt }) => createdAt));
   const see = `See \`docker service ps ${shellWord(service)}\``;
   for (const expired = countdown(run.timeoutMs); !expired(); await sleep(50)) {
@@ -103,7 +115,7 @@ async function startService(run: DataMove, { id, service }: Details["services"][
     const crashes = there.filter((task) => hasCrashed(task) && task.createdAt > since);
     if (crashes.length >= CRASHES_AWAITED)
       return `${service} keeps failing there (${crashes.at(-1)!.error ?? "it exits"}). ${see}`;
-    if (run.signal?.aborted || (run.journal.phase === "copying" && isTied(stored.spec) && there.length === 0))
+    if (run.failure !== undefined || (run.journal.phase === "copying" && isTied(stored.spec) && there.length === 0))
       return undefined;
   }
   return `${service} is not running after ${formatDuration(run.timeoutMs)}. ${see}`;

@@ -2,7 +2,7 @@ import { nameList, shellWord } from "../../../base/text.js";
 import type { Blocker } from "../../../cluster/blocker.js";
 import { targetRefusals } from "../../../cluster/gate.js";
 import { label } from "../../../cluster/labels.js";
-import { ownConstraints, whyOneShot } from "../../../cluster/pins.js";
+import { ownConstraints } from "../../../cluster/pins.js";
 import { Placement } from "../../../cluster/placement.js";
 import type { Service, Snapshot, Task } from "../../../cluster/snapshot.js";
 import { isServing } from "../../../cluster/swarm.js";
@@ -41,7 +41,11 @@ function serviceBlockers({ observation: { state, ledger }, inventory, from }: Fa
   const heeded = engineBlockers(state, service, ledger).filter(
     ({ code }) => code !== "outdated-tasks" && (serving.length > 0 || !["updating", "update-paused"].includes(code)),
   );
-  const oneShot = service.restartCondition === "none" && serving.length === 0 ? whyOneShot(service) : undefined;
+  const hasFinished =
+    serving.length === 0 &&
+    Boolean(service.replicas && service.restartCondition) &&
+    state.tasks.some((task) => task.serviceId === id && task.state === "complete");
+  const oneShot = hasFinished ? "has finished its work, and a move would run it again" : undefined;
   return [
     ...(label(service, "move")?.toLowerCase() === "never"
       ? [{ code: "opted-out", reason: `${name} has swarmopt.move=never` } as const]
@@ -49,7 +53,7 @@ function serviceBlockers({ observation: { state, ledger }, inventory, from }: Fa
     ...(stray
       ? [refusal(`${name} runs on ${hostnameOf(state, stray.nodeId!)}, away from its data`, "swarmopt recover")]
       : []),
-    ...(oneShot === undefined ? [] : [{ code: "one-shot", reason: `${name} ${oneShot}` } as const]),
+    ...(oneShot === undefined ? [] : [{ code: "one-shot", reason: `${name} ${oneShot}`, remedy: "scale it to 0 first" } as const]),
     ...heeded
       // After a guard's refusal an update stays paused, though its only task runs.
       .filter(({ code }) => code !== "update-paused" || service.replicas !== 1)
