@@ -39,7 +39,7 @@ afterAll(async () => {
 const taskIds = async () => (await runningTasks(lab)).map((task) => task.ID).sort();
 const startAgent = (n) => (agents[n] = fleet.start(n, "agent", "--source", n === 3 ? "docker-stats" : "auto"));
 
-test("left alone, the daemon evens out a lopsided swarm and then holds still", async () => {
+test.skipIf(IS_SHORT)("left alone, the daemon evens out a lopsided swarm and then holds still", async () => {
   await fleet.configure(SETTINGS);
   expect(await taskCounts(lab)).toEqual([4, 4, 4, 4]);
   const untouched = await taskIds();

@@ -12,7 +12,7 @@ afterAll(() => stage?.lab.down());
 
 test.each([
   { fault: "kill swarmopt", step: "verify", hasMoved: false },
-  { fault: "kill the target", step: "commit", hasMoved: true },
+  { fault: "cut the link", step: "commit", hasMoved: true },
   { fault: "redeploy the stack", step: "stop", hasMoved: false },
 ])("$fault after $step loses nothing and leaves nothing", async ({ hasMoved, ...scene }) => {
   expect(await playScene(stage, scene)).toMatchObject({ isReached: true, hasMoved, left: [] });

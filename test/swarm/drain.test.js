@@ -211,7 +211,7 @@ test("a drain that loses its manager halfway is undone by recover, and restarts 
   }
 });
 
-test("jobs and services that Swarm does not restart meet the fate that the drain foretold", async () => {
+test.skipIf(IS_SHORT)("jobs and services that Swarm does not restart meet the fate that the drain foretold", async () => {
   await set("pause", 1, 3);
   const create = (name, ...rest) =>
     docker("service", "create", "-d", "--no-resolve-image", "--stop-grace-period=1s", "--name", name, ...rest);

@@ -94,13 +94,17 @@ test("network, per-node and templated volumes are left alone, and a start-first 
   expect(stderr).toContain("eager updates start-first");
 });
 
-test("a kept service waits for its drained node, and scaling adds no writer", async () => {
+test("scaling a kept service adds no writer", async () => {
   expect((await swarmopt("data", "keep", "shop_db", "--yes")).code).toBe(0);
   await lab.docker(1, "service", "scale", "-d", "shop_db=2");
   await waitFor("a waiting replica", async () =>
     (await lab.tasks("shop_db")).some(({ Status }) => /max replicas/.test(Status.Err)),
   );
   await lab.docker(1, "service", "scale", "-d", "shop_db=1");
+  expect(shop.mishaps()).toEqual([]);
+});
+
+test.skipIf(IS_SHORT)("a kept service waits for its drained node", async () => {
   await setAvailability(2, "drain");
   await waitFor("the task to end", () => shop.story().at(-1).what === "end");
   await setAvailability(2, "active");

@@ -58,7 +58,9 @@ describe.each(ACTION_KINDS)("a $name", ({ name, pointOfNoReturn }) => {
     async () => {
       const example = await EXAMPLES[name](lab, service);
       const passed = [];
-      for (let killAfter = 1; passed.at(-1) !== "record"; killAfter++) {
+      const turn = example.steps.indexOf(pointOfNoReturn);
+      const isTried = (_, index) => !IS_SHORT || index === turn - 1 || index === turn;
+      for (const killAfter of example.steps.map((_, index) => index + 1).filter(isTried)) {
         const { request, expectUndone, expectDone } = await example.next();
         const steps = await crash({ kind: name, ...request, killAfter });
         passed.push(steps.at(-1));
@@ -66,7 +68,7 @@ describe.each(ACTION_KINDS)("a $name", ({ name, pointOfNoReturn }) => {
         expect(fewest, `after ${passed.at(-1)}`).toBe(5);
         await (steps.includes(pointOfNoReturn) ? expectDone : expectUndone)();
       }
-      expect(passed).toEqual(example.steps);
+      expect(passed).toEqual(example.steps.filter(isTried));
       await example.end?.();
       await expectRecovery();
     },
