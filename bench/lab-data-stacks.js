@@ -1,5 +1,5 @@
 // Deploys public stack files with stand-ins that write to their volumes, counts the services that can move, and moves
-// each one that has data. Needs root.
+// each one that has data. Needs root. ONLY=a,b runs some of them.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sourceRefusals, targetRefusals } from "../dist/cluster/gate.js";
@@ -155,7 +155,7 @@ export async function run({ data, short, log }) {
   if (data === undefined) throw new Error("There are no stack files");
   const stacks = ["stacks-with-data", "stacks"]
     .flatMap((folder) => readStacks(join(data, "data", folder)))
-    .filter(({ name }) => !short || name === "matomo");
+    .filter(({ name }) => (process.env.ONLY ?? (short ? "matomo" : name)).split(",").includes(name));
   const lab = await startLab({ nodes: 4, managers: 2, name: "swarmopt-stacks" });
   const fleet = new Fleet(lab);
   const plugins = [];

@@ -48,7 +48,7 @@ function standInService({ entrypoint: _entrypoint, ...service }, name, { folder,
   return {
     ...service,
     // An override file names no images.
-    image: service.image ?? name,
+    image: (service.image ?? name).replace(/\$\{\w+\}/g, "stand-in"),
     command: ["sh", "-c", `trap 'exit 0' TERM; ${work}`],
     ...(writing && { env_file: undefined, user: undefined }),
     healthcheck: service.healthcheck && { test: ["CMD", "true"], interval: "2s" },
