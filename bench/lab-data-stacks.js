@@ -156,7 +156,7 @@ export async function run({ data, short, log }) {
   const stacks = ["stacks-with-data", "stacks"]
     .flatMap((folder) => readStacks(join(data, "data", folder)))
     .filter(({ name }) => (process.env.ONLY ?? (short ? "matomo" : name)).split(",").includes(name));
-  const lab = await startLab({ nodes: 4, managers: 2, name: "swarmopt-stacks" });
+  const lab = await startLab({ nodes: 5, managers: 3, name: "swarmopt-stacks" });
   const fleet = new Fleet(lab);
   const plugins = [];
   try {

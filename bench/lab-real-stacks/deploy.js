@@ -8,7 +8,8 @@ export function readStacks(folder) {
   return readdirSync(folder)
     .filter((file) => /\.ya?ml$/.test(file))
     .map((file) => {
-      const text = readFileSync(join(folder, file), "utf8");
+      // wordpress.yml lacks this brace as published, and Docker refuses it.
+      const text = readFileSync(join(folder, file), "utf8").replace(/(\$\{\w+)`/g, "$1}`");
       return { name: file.replace(/\.ya?ml$/, ""), variables: variablesOf(text), ...parse(text, { merge: true }) };
     });
 }

@@ -125,7 +125,7 @@ function serviceBlockers(facts: Facts, service: DataService, answer: RegistryAns
       .map((path) =>
         refusal(
           `${name} has files in an anonymous volume at ${path}, which Swarm deletes with the task`,
-          `if it can do without them: swarmopt set ${shellWord(name)} ${shellWord(`ignore-mounts=${path}`)}`,
+          "mount a named volume there, and copy the files into it",
         ),
       ),
     ...(answer === undefined || answer.kind === "found"

@@ -23,12 +23,10 @@ const refusal = (reason: string, remedy?: string): Blocker => ({ code: "data", r
 export function strandedData({ holdings }: Inventory, { id, name }: Pick<DataService, "id" | "name">): Blocker[] {
   return holdings.flatMap(({ source, services, leftAlone }) => {
     if (!leftAlone || leftAlone.why === "shared" || !services.some((service) => service.id === id)) return [];
-    const set = (setting: string): string => `swarmopt set ${shellWord(name)} ${shellWord(`${setting}=${source}`)}`;
+    const declare = `swarmopt set ${shellWord(name)} ${shellWord(`move-binds=${source}`)}`;
     return refusal(
       `${name} mounts ${source}, which would stay behind, since ${leftAlone.reason}`,
-      leftAlone.why === "undeclared"
-        ? `if the folder is its alone: ${set("move-binds")}`
-        : `if it can do without what is there: ${set("ignore-mounts")}`,
+      leftAlone.why === "undeclared" ? `if the folder is its alone: ${declare}` : undefined,
     );
   });
 }
