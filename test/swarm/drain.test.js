@@ -211,62 +211,65 @@ test("a drain that loses its manager halfway is undone by recover, and restarts 
   }
 });
 
-test.skipIf(IS_SHORT)("jobs and services that Swarm does not restart meet the fate that the drain foretold", async () => {
-  await set("pause", 1, 3);
-  const create = (name, ...rest) =>
-    docker("service", "create", "-d", "--no-resolve-image", "--stop-grace-period=1s", "--name", name, ...rest);
-  const failsOnce = "[ -e /data/failed ] && exec sleep 1d; touch /data/failed; exit 1";
-  await create("once", "--restart-condition=none", IMAGE, "sleep", "1d");
-  await create(
-    "spent",
-    "--restart-max-attempts=1",
-    "--restart-delay=0s",
-    ...VOLUME("spent"),
-    IMAGE,
-    "sh",
-    "-c",
-    failsOnce,
-  );
-  await create("job", "--mode=replicated-job", IMAGE, "sleep", "1d");
-  await create("everywhere", "--mode=global-job", IMAGE, "sleep", "1d");
-  await create(
-    "done",
-    "--mode=global",
-    "--restart-condition=on-failure",
-    "--constraint=node.hostname==node2",
-    IMAGE,
-    "true",
-  );
-  const names = ["once", "spent", "job", "everywhere"];
-  const live = async (name) => (await lab.tasks(name)).filter(({ Status }) => Status.State === "running");
-  await waitFor("a second attempt", async () => (await lab.tasks("spent")).length === 2);
-  await waitFor("all to run", async () => (await Promise.all(names.map(live))).every(({ length }) => length === 1));
-  await waitFor("done to end", async () => (await lab.tasks("done"))[0]?.Status.State === "complete");
-  await set("active", 1, 3);
+test.skipIf(IS_SHORT)(
+  "jobs and services that Swarm does not restart meet the fate that the drain foretold",
+  async () => {
+    await set("pause", 1, 3);
+    const create = (name, ...rest) =>
+      docker("service", "create", "-d", "--no-resolve-image", "--stop-grace-period=1s", "--name", name, ...rest);
+    const failsOnce = "[ -e /data/failed ] && exec sleep 1d; touch /data/failed; exit 1";
+    await create("once", "--restart-condition=none", IMAGE, "sleep", "1d");
+    await create(
+      "spent",
+      "--restart-max-attempts=1",
+      "--restart-delay=0s",
+      ...VOLUME("spent"),
+      IMAGE,
+      "sh",
+      "-c",
+      failsOnce,
+    );
+    await create("job", "--mode=replicated-job", IMAGE, "sleep", "1d");
+    await create("everywhere", "--mode=global-job", IMAGE, "sleep", "1d");
+    await create(
+      "done",
+      "--mode=global",
+      "--restart-condition=on-failure",
+      "--constraint=node.hostname==node2",
+      IMAGE,
+      "true",
+    );
+    const names = ["once", "spent", "job", "everywhere"];
+    const live = async (name) => (await lab.tasks(name)).filter(({ Status }) => Status.State === "running");
+    await waitFor("a second attempt", async () => (await lab.tasks("spent")).length === 2);
+    await waitFor("all to run", async () => (await Promise.all(names.map(live))).every(({ length }) => length === 1));
+    await waitFor("done to end", async () => (await lab.tasks("done"))[0]?.Status.State === "complete");
+    await set("active", 1, 3);
 
-  expect((await drain("node2")).fates).toEqual({
-    once: expect.stringMatching(/FOR GOOD: its restart condition is none/),
-    spent: expect.stringMatching(/^stops FOR GOOD: it has used up/),
-    job: expect.stringMatching(/^runs on here/),
-    everywhere: expect.stringMatching(/^runs on here/),
-  });
-  const counts = async (name) => [(await lab.tasks(name)).length, (await live(name)).length];
-  const expected = [
-    [1, 0],
-    [2, 0],
-    [1, 1],
-    [1, 1],
-    [1, 0],
-  ];
-  expect(await Promise.all([...names, "done"].map(counts))).toEqual(expected);
+    expect((await drain("node2")).fates).toEqual({
+      once: expect.stringMatching(/FOR GOOD: its restart condition is none/),
+      spent: expect.stringMatching(/^stops FOR GOOD: it has used up/),
+      job: expect.stringMatching(/^runs on here/),
+      everywhere: expect.stringMatching(/^runs on here/),
+    });
+    const counts = async (name) => [(await lab.tasks(name)).length, (await live(name)).length];
+    const expected = [
+      [1, 0],
+      [2, 0],
+      [1, 1],
+      [1, 1],
+      [1, 0],
+    ];
+    expect(await Promise.all([...names, "done"].map(counts))).toEqual(expected);
 
-  // Once a new service runs there, Swarm has dealt with the node's return.
-  await set("active", 2);
-  await create("witness", "--mode=global", IMAGE, "sleep", "1d");
-  await awaitOn("witness", [1, 2, 3]);
-  await swarmopt("recover");
-  expect(await Promise.all([...names, "done"].map(counts))).toEqual(expected);
-});
+    // Once a new service runs there, Swarm has dealt with the node's return.
+    await set("active", 2);
+    await create("witness", "--mode=global", IMAGE, "sleep", "1d");
+    await awaitOn("witness", [1, 2, 3]);
+    await swarmopt("recover");
+    expect(await Promise.all([...names, "done"].map(counts))).toEqual(expected);
+  },
+);
 
 test("a daemon puts back the tie that a deploy drops, and takes it out once the service is back", async () => {
   await set("pause", 1, 2);

@@ -126,19 +126,36 @@ test.skipIf(IS_SHORT)("a move that is paused as it copies leaves the service and
   await wiki.remove();
 });
 
-test.skipIf(IS_SHORT)("a service that used up its restarts on the closed volume runs again after the recovery", async () => {
-  const deploy = { restart_policy: { delay: "100ms", max_attempts: 1 } };
-  const jobs = await new WriterStack(lab, "jobs", { db: { deploy } }).deployOn(2);
-  const request = { kind: "move-with-data", service: "jobs_db", from: lab.nodeId(2), to: lab.nodeId(3), observed: true, killAfter: "close" };
-  await finished(lab.spawnOn(1, process.execPath, [join(import.meta.dirname, "../support/lab-action.js"), JSON.stringify(request)]));
-  await lab.docker(2, "kill", await lab.docker(2, "ps", "-q", "--filter=name=jobs_db"));
-  await waitFor("Swarm to give up", async () => (await lab.tasks("jobs_db")).every(({ DesiredState }) => DesiredState === "shutdown"));
-  const { code, stderr } = await swarmopt("recover");
-  expect(code, stderr).toBe(0);
-  await jobs.writes("db", { node: 2, timeoutMs: 5000 });
-  expect(await leftovers(lab)).toEqual([]);
-  await jobs.remove();
-});
+test.skipIf(IS_SHORT)(
+  "a service that used up its restarts on the closed volume runs again after the recovery",
+  async () => {
+    const deploy = { restart_policy: { delay: "100ms", max_attempts: 1 } };
+    const jobs = await new WriterStack(lab, "jobs", { db: { deploy } }).deployOn(2);
+    const request = {
+      kind: "move-with-data",
+      service: "jobs_db",
+      from: lab.nodeId(2),
+      to: lab.nodeId(3),
+      observed: true,
+      killAfter: "close",
+    };
+    await finished(
+      lab.spawnOn(1, process.execPath, [
+        join(import.meta.dirname, "../support/lab-action.js"),
+        JSON.stringify(request),
+      ]),
+    );
+    await lab.docker(2, "kill", await lab.docker(2, "ps", "-q", "--filter=name=jobs_db"));
+    await waitFor("Swarm to give up", async () =>
+      (await lab.tasks("jobs_db")).every(({ DesiredState }) => DesiredState === "shutdown"),
+    );
+    const { code, stderr } = await swarmopt("recover");
+    expect(code, stderr).toBe(0);
+    await jobs.writes("db", { node: 2, timeoutMs: 5000 });
+    expect(await leftovers(lab)).toEqual([]);
+    await jobs.remove();
+  },
+);
 
 test.skipIf(IS_SHORT)("where the overlay network does not carry, the copy takes the nodes' own", async () => {
   const mail = await new WriterStack(lab, "mail").deployOn(1);

@@ -35,7 +35,10 @@ export class Followers {
   constructor(
     private readonly swarm: Swarm,
     private readonly signal: AbortSignal,
-    private readonly tell: { done(service: string, news: { message: string; hasStrayed?: boolean }): void; failed(error: unknown): void },
+    private readonly tell: {
+      done(service: string, news: { message: string; hasStrayed?: boolean }): void;
+      failed(error: unknown): void;
+    },
   ) {}
 
   /** Looks at the service now. */

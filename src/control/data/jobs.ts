@@ -168,7 +168,8 @@ export class Jobs {
       if (expired()) throw this.fail(job, `a job did not end within ${formatDuration(timeoutMs)}`);
       if (look % 20 === 0) {
         await this.insistOnNode(job);
-        if (!task && !(await persist(() => this.swarm.service(job.serviceId)))) throw this.fail(job, "a job was removed");
+        if (!task && !(await persist(() => this.swarm.service(job.serviceId))))
+          throw this.fail(job, "a job was removed");
       }
       await sleep(look < 100 ? 40 : 250);
     }

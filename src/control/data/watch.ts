@@ -41,7 +41,8 @@ class DataWatch {
       if (kind === "at-risk") this.risks.set(subject, { since: 0, isTold: true });
       else this.risks.delete(subject);
     this.followers = new Followers(controller.swarm, controller.signal, {
-      done: (subject, { message, hasStrayed }) => this.tell({ topic: "tie", kind: hasStrayed ? "failed" : "done", subject, message }),
+      done: (subject, { message, hasStrayed }) =>
+        this.tell({ topic: "tie", kind: hasStrayed ? "failed" : "done", subject, message }),
       failed: (error) => this.fail(error),
     });
   }

@@ -152,7 +152,9 @@ test("crashes outlast Swarm's five, a long run is one line, and the rows are bou
 
 test("a guard's refusals are one line, and no crash loop", async () => {
   for (let refusal = 0; refusal < 8; refusal++) {
-    swarm.end("web", "failed to mount local volume: mount /swarmopt-guard/the-data-is-on-another-node: no such file", { state: "rejected" });
+    swarm.end("web", "failed to mount local volume: mount /swarmopt-guard/the-data-is-on-another-node: no such file", {
+      state: "rejected",
+    });
     swarm.pass(5);
     await swarm.record(store);
   }

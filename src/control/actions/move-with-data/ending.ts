@@ -89,11 +89,17 @@ async function pointHome(run: DataMove, standing: Standing, home: string): Promi
 async function revive(run: DataMove, serviceId: string): Promise<void> {
   const standing = await readStanding(run.swarm, serviceId);
   const tie = standing && wantedTie(standing);
-  if (!tie || run.journal.phase !== "closing" || standing.tasks.some((task) => isWanted(task) && !hasEnded(task))) return;
+  if (!tie || run.journal.phase !== "closing" || standing.tasks.some((task) => isWanted(task) && !hasEnded(task)))
+    return;
   const wrote = await run.writer.editService(serviceId, ({ spec }) =>
     replicasOf(spec) ? tied(spec, { ...tie, stopped: replicasOf(spec) }) : undefined,
   );
-  if (wrote) await until(async () => !(await run.swarm.tasks("service", serviceId)).some(({ id }) => standing.tasks.some((task) => task.id === id)), 5 * SECOND);
+  if (wrote)
+    await until(
+      async () =>
+        !(await run.swarm.tasks("service", serviceId)).some(({ id }) => standing.tasks.some((task) => task.id === id)),
+      5 * SECOND,
+    );
 }
 
 /** Gives why the service does not run, if it does not. */

@@ -51,7 +51,9 @@ function serviceBlockers({ observation: { state, ledger }, inventory, from }: Fa
     ...(stray
       ? [refusal(`${name} runs on ${hostnameOf(state, stray.nodeId!)}, away from its data`, "swarmopt recover")]
       : []),
-    ...(oneShot === undefined ? [] : [{ code: "one-shot", reason: `${name} ${oneShot}`, remedy: "scale it to 0 first" } as const]),
+    ...(oneShot === undefined
+      ? []
+      : [{ code: "one-shot", reason: `${name} ${oneShot}`, remedy: "scale it to 0 first" } as const]),
     ...heeded
       // After a guard's refusal an update stays paused, though its only task runs.
       .filter(({ code }) => code !== "update-paused" || service.replicas !== 1)
