@@ -1,4 +1,4 @@
-// Every node of a swarm is switched off and on under load, by swarmopt and by a plain loop.
+// Every node of a swarm is switched off and on under load, by swarmopt and by a plain loop. ONLY=swarmopt runs one way.
 import { setTimeout as sleep } from "node:timers/promises";
 import { sum } from "../dist/base/collections.js";
 import { waitFor } from "../test/support/lab.js";
@@ -104,7 +104,7 @@ export async function run({ short, log, progress }) {
   };
   // The plain loop goes second, since it leaves the swarm uneven and data behind.
   await Site.with(async (site) => {
-    for (const way of Object.keys(WAYS)) {
+    for (const way of Object.keys(WAYS).filter((each) => each.includes(process.env.ONLY ?? ""))) {
       table.rows.push(await play(site, way, short ? [1] : site.lab.numbers, log));
       progress(table);
     }

@@ -85,12 +85,15 @@ export class Site {
     const placed = [...SERVERS, ...WRITERS].filter(({ on }) => on);
     for (const { name } of placed)
       await waitFor(`${name} to settle`, async () => isSettled(await this.ask(`/services/${name}`)));
+    for (const { name } of WRITERS)
+      if ((await lab.tasks(name)).length > 1) throw new Error(`${name} was restarted before the run began`);
   }
 
   writer(name) {
     const acks = `${this.lab.directory}/acks/${name}`;
     mkdirSync(acks, { recursive: true });
-    const mounts = [`--mount=source=${name},target=/data`, `--mount=type=bind,source=${acks},target=/acks`];
+    // In the order in which Docker's client sorts them, or placing the service would restart it on another node.
+    const mounts = [`--mount=type=bind,source=${acks},target=/acks`, `--mount=source=${name},target=/data`];
     return {
       flags: [...mounts, "--label=swarmopt.ignore-mounts=/acks", "--update-monitor=100ms"],
       command: ["sh", "-c", WRITER],
