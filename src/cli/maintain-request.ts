@@ -48,7 +48,8 @@ export function requestOf(invocation: Invocation): Request {
     node: text("node"),
     isAll: has("all"),
     isDone: has("done"),
-    command: text("run"),
+    // A preview runs no command, and so needs none.
+    command: text("run") ?? (has("all") && has("dry-run") && !has("done") ? "true" : undefined),
     skip: texts("skip").flatMap((names) => names.split(",").map((name) => name.trim())),
     consent: { withData: has("with-data"), quorumLoss: has("allow-quorum-loss"), overload: has("allow-overload") },
     waits: {

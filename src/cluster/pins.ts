@@ -96,7 +96,7 @@ export function dataPin(service: Service, mount: Mount, replicas = 1): Pin | und
     return {
       code: "data",
       reason: `writable bind mount ${source ?? target ?? ""}`.trim(),
-      remedy: `mount it :ro, or put it on shared storage and under sharedPaths${mayConsent ? `; if the folder is this service's alone: ${consent} ${shellWord(`move-binds=${source}`)}` : ""}`,
+      remedy: "mount it :ro, put it on shared storage and under sharedPaths, or declare it in swarmopt.move-binds",
     };
   // Its plugin may let only one node attach it, and then the new task would wait for the old one for ever.
   if (type === "cluster")

@@ -43,6 +43,8 @@ test("services that share a volume move together, with a declared bind mount and
   makeAwkwardTree(volumeFolder(lab, 2, "shop_files"));
   const files = describeTree(volumeFolder(lab, 2, "shop_files"));
 
+  const impatient = await move("shop_db", 2, 3, "--dry-run", "--max-downtime", "1s");
+  expect(impatient.stderr).toContain("over the limit of 1 s");
   const dry = await move("shop_db", 2, 3, "--dry-run");
   expect(dry.stdout, dry.stderr).toMatch(/^shop_\w+, shop_\w+ will be down for about \d+ s/);
   expect(await volumeStates(lab, "shop_db")).toEqual(["absent", "open", "absent"]);

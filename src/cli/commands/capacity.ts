@@ -1,4 +1,6 @@
+import { groupBy } from "../../base/collections.js";
 import { UserError } from "../../base/errors.js";
+import { nameList } from "../../base/text.js";
 import { DAY, HOUR } from "../../base/units.js";
 import { MOST_DAYS } from "../../capacity/growth.js";
 import { capacityOf, type Evidence } from "../../capacity/report.js";
@@ -11,19 +13,25 @@ import type { Domain } from "../../planners/explain/survival.js";
 import type { Run } from "../command.js";
 import { findNode, findService } from "../lookup.js";
 import { renderCapacity } from "../render/capacity.js";
+import { paragraphs, wrap } from "../render/table.js";
 import { printResult, progress } from "../terminal.js";
 
 /** The work grows with nodes times tasks: this is 500 nodes with 10,000. */
 const MOST_NODES_TIMES_TASKS = 5_000_000;
 
-async function observe(settings: Settings): Promise<Evidence> {
+/** `short` names the services that lack replicas now. A snapshot file does not show that. */
+async function observe(settings: Settings): Promise<Evidence & { short?: string[] }> {
   const { withController } = await import("../session.js");
   const { schedulerFacts } = await import("../../control/scheduler-facts.js");
   return withController(settings, { actor: "capacity", access: "read" }, async ({ observer, store }) => {
     const observation = await observer.observe(settings);
-    const { snapshot, now } = observation;
+    const { snapshot, state, now } = observation;
+    const tasksOf = groupBy(snapshot.tasks, ({ service }) => service);
+    const short = state.services.flatMap(({ name, replicas = 0, restartCondition }) =>
+      restartCondition === undefined && (tasksOf.get(name)?.length ?? 0) < replicas ? name : [],
+    );
     const history = store.nodeUse({ from: now - MOST_DAYS * DAY, to: now, step: HOUR });
-    return { snapshot, facts: schedulerFacts(observation), history, now };
+    return { snapshot, facts: schedulerFacts(observation), history, now, short };
   });
 }
 
@@ -48,7 +56,7 @@ function domainOf(nodes: readonly Node[], given: readonly string[]): Domain | un
 
 export const run: Run = async ({ settings, format, text, texts, has }) => {
   const [file, name] = [text("snapshot"), text("service")];
-  const evidence =
+  const { short, ...evidence }: Awaited<ReturnType<typeof observe>> =
     file === undefined
       ? await observe(settings)
       : { snapshot: withSettings(readSnapshot(file), settings), now: Date.now() };
@@ -63,6 +71,10 @@ export const run: Run = async ({ settings, format, text, texts, has }) => {
     );
   if (nodes.length > 10) progress("Trying the loss of each node...");
   const report = await capacityOf(evidence, question, settings.plan);
-  printResult(format, report, renderCapacity(report, question, evidence.snapshot, file));
+  const warning = short?.length
+    ? wrap(`Short of replicas already: ${nameList(short)}. What follows counts only the tasks that are on a node.`)
+    : [];
+  const lines = paragraphs(warning, renderCapacity(report, question, evidence.snapshot, file));
+  printResult(format, { ...report, short }, lines);
   return has("detailed-exitcode") && report.losses.some(({ survives }) => survives !== "yes") ? 2 : 0;
 };

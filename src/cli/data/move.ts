@@ -40,7 +40,7 @@ export async function moveData(base: Controller, { format, text, has }: Invocati
     // Without a terminal this fails at once, before any job.
     if (!has("dry-run") && !isAttended()) await askFirst([], "");
     progress("Looking at each node, by a short job...");
-    const preview = await previewDataMove(controller, request);
+    const preview = await previewDataMove(controller, { ...request, maxDowntimeMs });
     const ok = preview.blockers.length === 0;
     if (!ok && format === "json") printJson({ ok, status: "refused", message: describeRefusal(preview), ...preview });
     if (!ok) throw new UserError(describeRefusal(preview));

@@ -124,7 +124,7 @@ function spareLines({ nodes, isMeasured, newRisks, together }: SpareNodes, snaps
   if (!best) {
     const kept = nodes.filter(({ spare }) => spare === "no").sort((a, b) => a.obstacles.length - b.obstacles.length);
     const rows = kept.slice(0, MOST_ROWS).map(({ hostname, obstacles: [first, ...rest] }) => {
-      const more = rest.length > 0 ? `; and ${plural(rest.length, "more service")}` : "";
+      const more = rest.length > 0 ? `; and ${plural(rest.length, "more reason")}` : "";
       return [hostname, `${first!.service === undefined ? "" : `${first!.service}: `}${first!.reason}${more}`];
     });
     return [

@@ -110,7 +110,7 @@ export async function syncGuards(context: Context, jobs: Jobs, laying: Laying = 
   const done = due.filter(({ id }) => !(answers.get(id) instanceof JobError));
   const where = done.length > 5 ? plural(done.length, "node") : nameList(done.map(({ hostname }) => hostname));
   return [
-    ...(done.length > 0 ? [`Brought the guards up to date on ${where}.`] : []),
+    ...(done.length > 0 ? [`${record.kept.length > 0 ? "Updated" : "Removed"} the guards on ${where}.`] : []),
     ...due.flatMap((node) => sentencesOf(node, answers.get(node.id)!)),
   ].map(printable);
 }

@@ -21,23 +21,28 @@ const STRANDED: Record<Cause, Words> = {
   "restart-policy": ["stay down, by its restart policy", "Use the condition any, with no max_attempts."],
 };
 
-function wordsFor({ harm, cause = "no-room" }: Exposure): Words {
+const KEPT: Words = [
+  "wait for it, kept with the data there",
+  "That is what swarmopt data keep is for. Keep backups, or put the data on shared storage.",
+];
+
+function wordsFor({ harm, cause = "no-room" }: Exposure, isKept: boolean): Words {
+  if (isKept && harm !== "gap" && cause === "no-room") return KEPT;
   if (harm === "stranded") return STRANDED[cause];
   return harm === "data"
-    ? [
-        "restart elsewhere without its data",
-        "Put the data on shared storage, or tie the service to its node with a constraint.",
-      ]
+    ? ["restart elsewhere without its data", "Run swarmopt data keep, or put the data on shared storage."]
     : ["be down until Swarm restarts it", "Run two replicas or more, on different nodes and zones."];
 }
 
 /** The same forecast as `swarmopt capacity` gives. */
 export function survivalFindings(observation: Observation): Finding[] {
   const found = exposures(observation.snapshot, schedulerFacts(observation));
-  const groups = groupBy(found, (each) => `${each.isCertain} ${wordsFor(each)[0]} ${each.place}`);
+  const kept = new Set(observation.snapshot.services.flatMap(({ name, keptOn }) => (keptOn ? name : [])));
+  const words = (each: Exposure): Words => wordsFor(each, kept.has(each.service));
+  const groups = groupBy(found, (each) => `${each.isCertain} ${words(each)[0]} ${each.place}`);
   const findings = [...groups.values()].map((group) => {
     const { place, isCertain } = group[0]!;
-    const [effect, fix] = wordsFor(group[0]!);
+    const [effect, fix] = words(group[0]!);
     const names = group.map(({ service }) => service);
     return warn(
       "survival",

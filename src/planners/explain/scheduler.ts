@@ -5,6 +5,7 @@ import { amountOf, equipmentChecker } from "../../cluster/eligibility.js";
 import { imageVerdict } from "../../cluster/likeness.js";
 import { Placement } from "../../cluster/placement.js";
 import type { Load, Node, Service, Snapshot, Task } from "../../cluster/snapshot.js";
+import { keptConstraint } from "../../cluster/tie.js";
 import { type Claim, type Need, slots, take } from "./fit.js";
 
 /** What Swarm goes by and a snapshot does not hold. Without it, the snapshot's own figures stand in. */
@@ -86,6 +87,7 @@ export class Scheduler {
       if (node.availability !== "active") return `the availability is ${node.availability}`;
       if (tie && !tie.includes(node.id)) return "its tie from a drain is not met";
       const constraint = unmet(node);
+      if (service.keptOn && constraint === keptConstraint(service.keptOn)) return "its kept data is not";
       if (constraint !== undefined) return `${constraint} is not met`;
       const { code } = lacking(node) ?? {};
       if (code === "platform") return "its image does not run";

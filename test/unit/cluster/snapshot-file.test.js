@@ -71,6 +71,8 @@ const FULL = {
       stopGraceSeconds: 30,
       stopSignal: "SIGQUIT",
       polledBy: "traefik",
+      keptOn: "n1",
+      dataBytes: 1024,
       holds: [hold],
       barredFrom: { n1: hold },
       barredTo: { n1: hold },

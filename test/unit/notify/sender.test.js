@@ -134,9 +134,10 @@ test("a failed action is told, and of the others those that nobody watched", asy
   store.events.add(failedDrain);
   store.events.unattended = true;
   store.events.add({ topic: "tie", kind: "done", subject: "db", message: "Tied db." });
+  store.events.add({ topic: "keep", kind: "done", subject: "db", message: "Kept db." });
   await run(10);
   expect(hook.taken.map(({ json }) => json.alerts.map(({ message }) => message))).toEqual([
-    ["It timed out.", "Tied db."],
+    ["It timed out.", "Kept db."],
   ]);
 });
 

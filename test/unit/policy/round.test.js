@@ -81,6 +81,9 @@ test("a round asks the registry about what it would move, and leaves alone what 
 test("an unattended move is called off when its code on the target can no longer be known", () => {
   const { before, after, settings } = swarmWithPrivateTag();
   const [guard, next] = [policyGuard({ settings }), { service: "web", from: "n1", to: "n2" }];
-  expect(guard(before, 1, next)).toBeUndefined();
-  expect(guard(after, 1, next)).toMatch(/^web stays where it is: .*might run other code/);
+  const checked = (observation, holds = []) => ({ ...observation, safetyChecks: { holds: new Map(holds) } });
+  const closed = [["web", { code: "window", reason: "the window has closed" }]];
+  expect(guard(checked(before), 1, next)).toBeUndefined();
+  expect(guard(checked(before, closed), 1, next)).toBe("web stays where it is: the window has closed.");
+  expect(guard(checked(after), 1, next)).toMatch(/^web stays where it is: .*might run other code/);
 });

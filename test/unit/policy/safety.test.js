@@ -15,7 +15,11 @@ import { cluster, moveOf, settingsWith } from "../../support/snapshots.js";
 const MONDAY_NOON = new Date(2027, 0, 4, 12).getTime();
 const state = { nodes: [{ id: "n1", hostname: "node1" }] };
 const safetyChecks = ({ ledger, store = Store.inMemory(), safety, now = MONDAY_NOON }) =>
-  safetyChecksOf(state, ledgerOf(ledger), store, settingsWith({ safety, policy: { serviceCooldown: "30m" } }), now);
+  safetyChecksOf(
+    { state, snapshot: { services: [] }, ledger: ledgerOf(ledger), now },
+    store,
+    settingsWith({ safety, policy: { serviceCooldown: "30m" } }),
+  );
 const attempts = (...kinds) =>
   kinds.map((kind, index) => ({
     id: `m${index}`,

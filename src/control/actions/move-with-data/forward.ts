@@ -155,7 +155,7 @@ async function copy(run: DataMove): Promise<void> {
     throw new JobError(
       `neither an overlay network nor the nodes' own carries the copy. ${said.unreachable} Open UDP 4789 and port 7946, or TCP ${COPY_PORT}, between the two nodes`,
     );
-  const expected = Math.max(said.lastPassMs!, run.maxDowntimeMs === undefined ? 0 : run.journal.expectedDowntimeMs);
+  const expected = said.lastPassMs!;
   if (expected > longestDowntime(run))
     throw new JobError(
       `it would be down for ${formatDuration(expected)} or more, over the limit of ${formatDuration(longestDowntime(run))}. Move it when it writes less, or raise --rate or --max-downtime`,

@@ -1,6 +1,6 @@
 import { sum } from "../../../base/collections.js";
 import { nameList, shellWord } from "../../../base/text.js";
-import { SECOND } from "../../../base/units.js";
+import { formatDuration, SECOND } from "../../../base/units.js";
 import type { Blocker } from "../../../cluster/blocker.js";
 import { expectedDowntime } from "../../../cluster/downtime.js";
 import type { RegistryAnswer } from "../../../cluster/images.js";
@@ -15,9 +15,9 @@ import { surveyNodes } from "../../data/survey.js";
 import type { Lease } from "../lease.js";
 import { findingBlockers, fingerprintOf, mountsInPlace, needsRegistry } from "./findings.js";
 import { type Route, ruleBlockers, strandedData } from "./rules.js";
-import type { Details } from "./run.js";
+import type { DataMoveOptions, Details } from "./run.js";
 
-export type DataMoveRequest = Route & { service: string };
+export type DataMoveRequest = Route & Pick<DataMoveOptions, "maxDowntimeMs"> & { service: string };
 
 /** All that a person is told before a move. `downtimeMs` and the sizes are absent if it is refused before any job. */
 export type DataMovePreview = {
@@ -54,7 +54,7 @@ function warningsOf({ services, isKept }: Group, to: string): string[] {
 export async function examine(
   context: { swarm: Swarm; lease?: Lease; signal?: AbortSignal },
   { observer, settings }: Pick<Controller, "observer" | "settings">,
-  { service: name, from, to }: DataMoveRequest,
+  { service: name, from, to, maxDowntimeMs = Infinity }: DataMoveRequest,
 ): Promise<{ preview: DataMovePreview; details?: Details }> {
   const { swarm, signal } = context;
   const observation = await observer.observe(settings);
@@ -132,6 +132,12 @@ export async function examine(
       ...warningsOf(group, preview.to),
     ],
   } satisfies Partial<DataMovePreview>);
+  if (preview.downtimeMs! > maxDowntimeMs)
+    preview.blockers.push({
+      code: "other",
+      reason: `it would be down for about ${formatDuration(preview.downtimeMs!)}, over the limit of ${formatDuration(maxDowntimeMs)}`,
+      remedy: "raise --max-downtime",
+    });
   if (preview.blockers.length > 0) return { preview };
   const details: Details = {
     service: service.name,
