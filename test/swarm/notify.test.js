@@ -70,19 +70,22 @@ test("an OOM kill on a worker is told once by three managers, and docker kill is
   await waitFor("the messages", () => titles().length > 0 && hook.messages(DISCORD).length > 0, { timeoutMs: 30_000 });
   await sleep(IS_SHORT ? 0 : 8000);
 
-  const events = await history(2);
-  expect(
-    events
+  // This manager may hear from the agent a moment after the one that sent the message.
+  let events;
+  const messages = async () =>
+    (events = await history(2))
       .filter(({ kind }) => kind !== "created")
       .map(({ message }) => message)
-      .sort((a, b) => a.localeCompare(b)),
-  ).toEqual([
-    "hog.1 on node4 was OOM-killed: it reached its memory limit of 32 MiB.",
-    "killed.1 on node4 was ended by SIGKILL (exit code 137).",
-    "sick.1 on node4 failed its health check, and Swarm stopped it.",
-    "web was deployed: environment (PASSWORD).",
-    "web was scaled from 1 to 2 replicas.",
-  ]);
+      .sort((a, b) => a.localeCompare(b));
+  await expect
+    .poll(messages, { timeout: 20_000 })
+    .toEqual([
+      "hog.1 on node4 was OOM-killed: it reached its memory limit of 32 MiB.",
+      "killed.1 on node4 was ended by SIGKILL (exit code 137).",
+      "sick.1 on node4 failed its health check, and Swarm stopped it.",
+      "web was deployed: environment (PASSWORD).",
+      "web was scaled from 1 to 2 replicas.",
+    ]);
   expect(titles()).toEqual(["OOM kill in hog"]);
   expect(hook.messages(DISCORD)).toMatchObject([{ content: expect.stringContaining("`swarmopt size hog`") }]);
   expect(daemons[1].logged().filter(({ level }) => level === undefined)).toEqual([]);
