@@ -22,6 +22,8 @@ const SETTINGS = {
     serviceCooldown: "0",
     deployCooldown: "0",
   },
+  // Its checker allows no write to a pinned service. lab-data-faults covers kept data.
+  data: { keep: "never" },
   safety: { maxFailures: 500, troubleWindow: "0" },
 };
 

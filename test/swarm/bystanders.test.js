@@ -6,6 +6,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
 import { act, connectLab } from "../support/lab-swarm.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
+import { IS_SHORT } from "../support/short.js";
 
 const folder = mkdtempSync(join(tmpdir(), "swarmopt-dockerd-"));
 let lab, swarm, move;
@@ -64,7 +65,7 @@ test("a move stops no task where finished jobs once reserved the node's CPU", as
   await expectUntouchedByMoves("billing", "nightly");
 });
 
-test("a move stops no task that holds a generic resource", async () => {
+test.skipIf(IS_SHORT)("a move stops no task that holds a generic resource", async () => {
   await createService(lab, "model", { replicas: 1, flags: ["--generic-resource=gpu=1"] });
   await expectUntouchedByMoves("model");
 });

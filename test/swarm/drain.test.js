@@ -189,7 +189,7 @@ test("a drain that would lose data or restart other replicas is refused, and lea
   expect(await state()).toEqual(before);
 });
 
-test("a drain that loses its manager halfway is undone by recover, and restarts nothing", async () => {
+test.skipIf(IS_SHORT)("a drain that loses its manager halfway is undone by recover, and restarts nothing", async () => {
   await deploy(lab, "store", { replicas: 2, on: [2, 3], flags: VOLUME("store") });
   const [tasks, { Spec }] = [await runningIds("store"), await inspect("store")];
   // The first write to the service is the trial, and after the third only the node is left to drain.

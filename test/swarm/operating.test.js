@@ -68,7 +68,7 @@ test("explain says why a service is pending or pinned", async () => {
     /Pending, 1 task: no suitable node[^]*node1 +0 +no +constraint: node1 fails/,
   );
   expect((await swarmopt("explain", "db")).stdout).toMatch(
-    /local volume data +put data on shared storage\nnamed like a database.*\none replica/,
+    /local volume data +swarmopt set db move=with-data\nnamed like a database.*\none replica/,
   );
 });
 

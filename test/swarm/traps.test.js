@@ -11,6 +11,7 @@ import { repairIfNeeded } from "../../dist/control/round.js";
 import { createService, expectNoTrace, idsOf } from "../support/lab-services.js";
 import { act, connectLab } from "../support/lab-swarm.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
+import { IS_SHORT } from "../support/short.js";
 
 let lab, swarm, leased, move;
 beforeAll(async () => {
@@ -163,7 +164,7 @@ test("a stack deploy during a move stands, and keeps nothing of ours", async () 
   await expectNoTrace(lab);
 });
 
-test("moves count as no deploy, and rollback still reaches the deploy before", async () => {
+test.skipIf(IS_SHORT)("moves count as no deploy, and rollback still reaches the deploy before", async () => {
   const service = await createService(lab, "released", { replicas: 1, on: [1] });
   const { Spec: earlier } = await service.inspect();
   await service.update("--label-add=release=2");
