@@ -42,6 +42,8 @@ beforeAll(async () => {
   await Promise.all([
     deploy("killed", "sleep 1d", "--limit-memory=32m", ...ONCE_ON_WORKER),
     deploy("sick", "sleep 1d", "--health-cmd=false", "--health-interval=1s", "--health-retries=1", ...ONCE_ON_WORKER),
+    // A lab node is itself a cgroup, so only a task that is spared shows that the node did not run out.
+    deploy("spared", "sleep 1d", "--constraint=node.role==worker"),
     deploy("web", "sleep 1d", "--env=PASSWORD=hunter2"),
   ]);
   await waitFor("the daemons", () => Object.values(daemons).every((daemon) => daemon.logged("daemon started")[0]));

@@ -5,7 +5,6 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Fleet } from "../support/fleet.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
 import { deploy } from "../support/workloads.js";
-import { IS_SHORT } from "../support/short.js";
 
 const REGISTRY = "10.77.0.1:5000";
 const folder = mkdtempSync(join(tmpdir(), "swarmopt-registry-"));
@@ -59,7 +58,7 @@ const dryRun = async (...route) => {
 };
 const says = (text, ...route) => waitFor(text, async () => (await dryRun(...route)).includes(text));
 
-test.skipIf(IS_SHORT)("where no agent can tell what the target would run, a person's move says so", async () => {
+test("where no agent can tell what the target would run, a person's move says so", async () => {
   await build(2, "lab/app", "one");
   await build(3, "lab/app", "two");
   await lone("app", "lab/app", "--label=swarmopt.move=overlap");
