@@ -46,10 +46,11 @@ export async function run({ short, log, moves = short ? 4 : 100 }) {
         outcome.timings?.join(", ") ?? "",
       );
       for (const { kind, detail } of [...left, ...stage.judge().findings]) log(`FINDING ${kind}: ${detail}`);
-      if (left.length > 0) break;
+      if (left.length > 0 || played.slice(-3).filter(({ isReached }) => !isReached).length === 3) break;
     }
     const verdict = stage.judge();
-    const isClean = verdict.findings.length === 0 && played.every(({ left }) => left.length === 0);
+    const isWhole = played.length === moves;
+    const isClean = isWhole && verdict.findings.length === 0 && played.every(({ left }) => left.length === 0);
     const broken = [];
     for (const [index, each] of (short || !isClean ? [] : BREAKS).entries())
       broken.push({ ...each, found: await playBreak(stage, each, index) });

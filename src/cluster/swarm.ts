@@ -131,12 +131,15 @@ export type StoredRecord = { id: string; version: number; name: string; labels: 
 export type JobPart = "services" | "secrets" | "networks" | "configs";
 export type JobObject = { id: string; owner: string };
 
+/** From `tail` lines before the end, up to the first line that holds `last`. */
+export type LogQuery = { tail: number; last: string; timeoutMs: number };
+
 export interface JobApi {
   create(part: JobPart, spec: object): Promise<string>;
   list(part: JobPart): Promise<JobObject[]>;
   remove(part: JobPart, id: string): Promise<void>;
-  /** The last lines of a task's log. */
-  output(taskId: string, tail: number | "all"): Promise<string>;
+  /** As much of a task's log as came in time. Docker puts a few bytes of its own before each line. */
+  output(taskId: string, query: LogQuery): Promise<string>;
   /** The image with its digest, if a registry says what that is. */
   resolve(image: string): Promise<string>;
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { UserError } from "../base/errors.js";
 import { hasDigest, isImageId, isPlainReference } from "../cluster/images.js";
-import { type JobApi, type JobObject, type JobPart, SwarmError } from "../cluster/swarm.js";
+import { type JobApi, type JobObject, type JobPart, type LogQuery, SwarmError } from "../cluster/swarm.js";
 import { JOB_LABEL } from "../protocol/job.js";
 import type { DockerClient } from "./client.js";
 import { distributionSchema } from "./registry.js";
@@ -40,10 +40,22 @@ export class DockerJobs implements JobApi {
     }
   }
 
-  /** Docker puts a few bytes of its own before each line. */
-  async output(taskId: string, tail: number | "all"): Promise<string> {
-    const log = await this.docker.get(`/tasks/${encodeURIComponent(taskId)}/logs`, { stdout: 1, stderr: 1, tail });
-    return Buffer.isBuffer(log) ? log.toString("latin1") : "";
+  /**
+   * It follows the log even of a task that has ended. Once a node's link has been cut, the manager may take it for
+   * absent until its engine restarts, and then ends at once any request that does not follow.
+   */
+  async output(taskId: string, { tail, last, timeoutMs }: LogQuery): Promise<string> {
+    const [lines, signal] = [[] as string[], AbortSignal.timeout(timeoutMs)];
+    const query = { stdout: 1, follow: 1, tail };
+    try {
+      for await (const line of this.docker.lines(`/tasks/${encodeURIComponent(taskId)}/logs`, query, signal)) {
+        lines.push(line);
+        if (line.includes(last)) break;
+      }
+    } catch (error) {
+      if (!signal.aborted && !(error instanceof UserError)) throw error;
+    }
+    return lines.join("\n");
   }
 
   async resolve(image: string): Promise<string> {

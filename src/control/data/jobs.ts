@@ -27,7 +27,8 @@ import { jobSpec, type JobSetting } from "./job-spec.js";
 const PARTS: JobPart[] = ["services", "secrets", "networks", "configs"];
 /** The first job on a node may have to pull the image. */
 export const JOB_TIME = 5 * MINUTE;
-const LOG_TRIES = 5;
+const LOG_TIME = 3 * SECOND;
+const LOG_TRIES = 3;
 
 /** A job failed, or its node cannot run it. The swarm itself still answers. */
 export class JobError extends UserError {}
@@ -117,19 +118,16 @@ export class Jobs {
 
   /** The latest that it has said of its progress, if its node answers. */
   async progressOf<T>(task: LiveTask, schema: z.ZodType<T>): Promise<T | undefined> {
-    const log = await apiOf(this.swarm)
-      .output(task.id, 3)
-      .catch(() => "");
+    const query = { tail: 1, last: `${LINE_PREFIX} progress`, timeoutMs: LOG_TIME };
+    const log = await apiOf(this.swarm).output(task.id, query);
     const last = linesOf(log, "progress").at(-1);
     return last === undefined ? undefined : schema.safeParse(decoded(last)).data;
   }
 
-  /** A task's end can reach the manager before its last lines do. */
   private async logOf(task: LiveTask): Promise<string> {
+    const query = { tail: 1000, last: `${LINE_PREFIX} end`, timeoutMs: LOG_TIME };
     for (let attempt = 1; ; attempt++) {
-      const log = await apiOf(this.swarm)
-        .output(task.id, 1000)
-        .catch((error: unknown) => (error instanceof UserError ? "" : Promise.reject(error)));
+      const log = await apiOf(this.swarm).output(task.id, query);
       if (linesOf(log, "end").length > 0 || attempt === LOG_TRIES) return log;
       await sleep(200);
     }
@@ -140,7 +138,7 @@ export class Jobs {
   }
 
   async failure(job: Job, task: LiveTask): Promise<JobError> {
-    const [fault] = task.state === "failed" ? linesOf(await this.logOf(task), "fault") : [];
+    const [fault] = /exit \(1\)/.test(task.error ?? "") ? linesOf(await this.logOf(task), "fault") : [];
     if (fault !== undefined) return this.fail(job, String(decoded(fault)));
     const cause = task.error ?? task.state;
     return this.fail(
