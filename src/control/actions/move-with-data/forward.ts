@@ -78,14 +78,17 @@ async function watchUntil<T>(
   timeoutMs = Infinity,
 ): Promise<{ said: T; task: LiveTask }> {
   const jobs = jobsOf(run);
-  let asking: Promise<T | undefined> | undefined;
+  let asking: Promise<unknown> | undefined;
+  let said: T | undefined;
   for (let look = 0, expired = countdown(timeoutMs); !expired(); look++) {
     await insistOnConsent(run);
     const task = (await tasksOf(run, copiers)).at(-1);
     for (const job of copiers) await jobs.insistOnNode(job);
     if (task?.state === "running") {
-      asking ??= jobs.progressOf(task, schema).finally(() => (asking = undefined));
-      const said = await Promise.race([asking, sleep(SECOND, undefined, { ref: false })]);
+      asking ??= jobs.progressOf(task, schema).then((latest) => {
+        [said, asking] = [latest ?? said, undefined];
+      });
+      await Promise.race([asking, sleep(SECOND, undefined, { ref: false })]);
       if (said !== undefined && isEnough(said)) return { said, task };
     }
     await sleep(look < 30 ? 100 : SECOND);
