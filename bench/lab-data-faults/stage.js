@@ -129,10 +129,12 @@ export class Stage {
   async rest() {
     const { lab, service } = this;
     const lease = await lab.api(1, "GET", "/configs/swarmopt-lease");
+    const record = await lab.api(1, "GET", "/configs/swarmopt-data");
+    const { chores } = JSON.parse(record.Spec.Labels["swarmopt.state"]);
     const { Spec, PreviousSpec = Spec } = await this.stack.inspect();
     return judgeRest({
       volumes: await Promise.all(OPEN.map((n) => volumeState(lab, n, service))),
-      strays: await leftovers(lab),
+      strays: [...(await leftovers(lab)), ...chores.map((chore) => `a chore to ${chore.do}`)],
       journal: lease.Spec.Labels["swarmopt.state"].includes("journal"),
       specs: [Spec, PreviousSpec],
     });

@@ -35,7 +35,9 @@ export async function leftovers(lab, n = 1) {
   const lists = await Promise.all(
     ["services", "secrets", "configs", "networks"].map((part) => lab.api(n, "GET", `/${part}`)),
   );
-  const objects = lists.flat().map(({ Name, Spec, Scope }) => (Spec ? Spec.Name : `${Name} (a network of ${Scope} scope)`));
+  const objects = lists
+    .flat()
+    .map(({ Name, Spec, Scope }) => (Spec ? Spec.Name : `${Name} (a network of ${Scope} scope)`));
   const files = lab.numbers.flatMap((node) => {
     const folder = `${lab.directory}/node${node}/data/swarmopt`;
     return existsSync(folder) ? readdirSync(folder).map((name) => `node${node}/${name}`) : [];
