@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { formatBytes, parseByteRate } from "../../base/units.js";
-import { expecting, validate, word } from "../../base/validate.js";
+import { expecting, word } from "../../base/validate.js";
 import { windows } from "../values.js";
 
 /** A number without a unit, such as 25, falls below this, and so is not taken for bytes. */
@@ -12,11 +12,6 @@ const rate = z.preprocess((value) => {
   if (typeof value !== "string") return value;
   return NO_LIMIT.test(value) ? undefined : (parseByteRate(value) ?? value);
 }, z.number(RATE_ERROR).min(LEAST_RATE, RATE_ERROR).optional());
-
-/** Bytes a second from the text of `--rate`, or undefined for no limit. */
-export function parseCopyRate(text: string): number | undefined {
-  return validate(rate, text, `--rate ${text}`, "Correct it, or leave it out.");
-}
 
 export const dataSection = z
   .strictObject({

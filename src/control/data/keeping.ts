@@ -1,6 +1,6 @@
 import { nameList, shellWord } from "../../base/text.js";
 import { formatBytes } from "../../base/units.js";
-import type { Blocker } from "../../cluster/blocker.js";
+import { type Blocker, blockerText } from "../../cluster/blocker.js";
 import { isOptedOut } from "../../cluster/labels.js";
 import { ownConstraints, START_FIRST, wouldWriteTwice } from "../../cluster/pins.js";
 import { isPath, type Size } from "../../protocol/job.js";
@@ -8,6 +8,7 @@ import { olderManager } from "../actions/move/engine-blockers.js";
 import { type Group, hostnameOf, type Inventory, namesOf, sourcesOf } from "./holdings.js";
 import type { Surveys } from "./survey.js";
 import { admits, confines } from "./ties.js";
+import { refusal } from "./refusal.js";
 
 /** What keeping a group would take, or why it cannot be kept. A move with data asks the same of its source. */
 
@@ -19,8 +20,6 @@ export type Keeping = {
   blockers: Blocker[];
   warnings: string[];
 };
-
-const refusal = (reason: string, remedy?: string): Blocker => ({ code: "data", reason, remedy });
 
 /** What no look at the nodes could change. */
 export function whyUnkeepable({ state }: Inventory, group: Group): Blocker[] {
@@ -123,4 +122,4 @@ export function planKeeping(inventory: Inventory, group: Group, surveys: Surveys
 }
 
 export const describeRefusal = ({ group, blockers }: Pick<Keeping, "group" | "blockers">): string =>
-  `${namesOf(group) || sourcesOf(group)[0]} cannot be kept: ${blockers.map(({ reason, remedy }) => (remedy ? `${reason} (${remedy})` : reason)).join("; ")}.`;
+  `${namesOf(group) || sourcesOf(group)[0]} cannot be kept: ${blockers.map(blockerText).join("; ")}.`;

@@ -4,8 +4,7 @@ import type { Node } from "../../../cluster/snapshot.js";
 import { PAUSED_LABEL } from "../../../cluster/specs.js";
 import type { Controller } from "../../controller.js";
 import type { ActionKind, ActionOutcome, Context, Run, Step } from "../action.js";
-import { readLedger } from "../ledger.js";
-import { describePause, isInForce } from "../pause.js";
+import { pausedRefusal } from "../paused-refusal.js";
 import { type Forecast, forecastDrain, observeForDrain, refusalError } from "./forecast.js";
 import { Tying } from "./tying.js";
 import { tendTies, tiesNeedWork } from "./upkeep.js";
@@ -83,12 +82,9 @@ export const drain: ActionKind<Request, Details, ActionOutcome & Notes, Notes> =
   leftovers: { exist: tiesNeedWork, tidy },
 
   async check({ swarm }, request) {
-    const { pause } = await readLedger(swarm);
     const { id: nodeId, hostname } = request.node;
-    if (!isInForce(pause, Date.now())) return { details: { nodeId, hostname }, steps: stepsFor(request) };
-    const reason = describePause(pause);
-    const message = printable(`${hostname} was not drained. ${reason}`);
-    return { refusal: { ok: false, message, blockers: [{ code: "paused", reason }] } };
+    const refusal = await pausedRefusal(swarm, `${hostname} was not drained.`);
+    return refusal ? { refusal } : { details: { nodeId, hostname }, steps: stepsFor(request) };
   },
 
   async conclude({ swarm, journal: { nodeId, hostname }, forecast, failure }) {

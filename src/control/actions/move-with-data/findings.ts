@@ -10,6 +10,7 @@ import { networkStorageOf } from "../../../docker/network-volumes.js";
 import { isPath, type Sighting } from "../../../protocol/job.js";
 import { type DataService, type Group, reaches, sourcesOf } from "../../data/holdings.js";
 import type { Surveys } from "../../data/survey.js";
+import { refusal } from "../../data/refusal.js";
 
 /** What speaks against a move with data, by what the two nodes have. */
 
@@ -18,8 +19,6 @@ type Facts = { group: Group; surveys: Surveys; source: LiveNode; target: LiveNod
 /** What a copy must leave free for its own growth, and for the target's other services. */
 const GROWTH = 1.1;
 const RESERVE = { share: 0.05, bytes: 5 * 1024 ** 3 };
-
-const refusal = (reason: string, remedy?: string): Blocker => ({ code: "data", reason, remedy });
 
 /** The mounts that stay where they are, and so must be on the target already. */
 export function mountsInPlace(group: Group): LiveMount[] {

@@ -11,13 +11,12 @@ import { whyNoJobs } from "../../data/jobs.js";
 import { whyUnkeepable } from "../../data/keeping.js";
 import type { Observation } from "../../observing/observer.js";
 import { engineBlockers } from "../move/engine-blockers.js";
+import { refusal } from "../../data/refusal.js";
 
 /** What speaks against a move with data, as far as Swarm's own store shows. */
 
 export type Route = { from: string; to: string };
 type Facts = Route & { observation: Observation; inventory: Inventory; group: Group };
-
-const refusal = (reason: string, remedy?: string): Blocker => ({ code: "data", reason, remedy });
 
 /** Data that would be left behind. Anonymous volumes are judged by what they hold. */
 export function strandedData({ holdings }: Inventory, { id, name }: Pick<DataService, "id" | "name">): Blocker[] {
