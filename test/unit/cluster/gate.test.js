@@ -60,7 +60,7 @@ describe("pins", () => {
       pinsOf(service, 1)
         .map((pin) => pin.remedy)
         .join(),
-    ).not.toMatch(/ignore-mounts|swarmopt\.move|allow-restart/);
+    ).not.toMatch(/ignore-mounts|move=(?!with-data)|swarmopt\.move(?!-binds)|allow-restart/);
   });
 
   test("a lone stop-first replica overlaps only by its label", () => {
