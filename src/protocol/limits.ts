@@ -20,6 +20,18 @@ const limits = z.object({
   writeBps: bytes.min(LEAST_RATE).optional(),
 });
 
+const serviceOrders = z.object({
+  service: name,
+  fixed: limits,
+  /** Sent by managers of release 0.2.0 and before. */
+  learned: limits.optional(),
+  /** Protects the service: the share of its active time that it may spend waiting. It lapses as learned limits do. */
+  target: z.number().min(0).max(1).optional(),
+});
+
+/** What the fast loop cannot see from a container: the cores reserved for each task, and that it must be left alone. */
+const neighbour = z.object({ service: name, reserved: z.number().min(0).optional(), exempt: z.boolean().optional() });
+
 /** All that one manager wants on one node. Whatever it leaves out goes back to its original value. */
 export const ordersSchema = z.object({
   /** The manager's node id. */
@@ -31,7 +43,8 @@ export const ordersSchema = z.object({
   /** Milliseconds for which the learned limits hold without another word from this manager. */
   lapseAfter: z.number().min(0),
   /** Every service with fixed limits, wherever it runs, so that a task that lands here need not wait for a reply. */
-  services: z.array(z.object({ service: name, fixed: limits, learned: limits.optional() })).max(MOST_ORDERED_SERVICES),
+  services: z.array(serviceOrders).max(MOST_ORDERED_SERVICES),
+  neighbours: z.array(neighbour).max(MOST_ORDERED_SERVICES).optional(),
 });
 
 const status = z.object({
@@ -48,6 +61,25 @@ const status = z.object({
   note: z.string().max(500).optional(),
 });
 
+const rate = z.number().min(0).optional();
+
+/** What the fast loop has set on one task, as the kernel took it. */
+const hold = z.object({
+  taskId: name,
+  service: name,
+  /** The protected service for whose sake it is. For a raised weight, that is the task's own. */
+  victim: name,
+  /** How long the task has been held, in milliseconds. */
+  age: z.number().min(0),
+  idle: z.boolean().optional(),
+  cpuWeight: z.number().optional(),
+  cpuset: cpuList.optional(),
+  readBps: rate,
+  writeBps: rate,
+  readIops: rate,
+  writeIops: rate,
+});
+
 export const enforcementSchema = z.object({
   /** The manager whose orders the agent follows, and their revision. */
   manager: name,
@@ -55,9 +87,18 @@ export const enforcementSchema = z.object({
   /** The CPUs that tasks may use here. Absent where the cgroups are out of sight. */
   cpus: cpuList.optional(),
   statuses: z.array(status).max(MOST_STATUSES),
+  /** Present while the agent has targets. Older managers would refuse these kinds among `statuses`. */
+  loop: z
+    .object({
+      holds: z.array(hold).max(MOST_STATUSES),
+      /** Why it cannot protect this node's tasks, or not in full, and the cure. */
+      fault: z.string().max(500).optional(),
+    })
+    .optional(),
 });
 
 export type Orders = z.output<typeof ordersSchema>;
 export type ServiceOrders = Orders["services"][number];
 export type LimitStatus = z.output<typeof status>;
 export type Enforcement = z.output<typeof enforcementSchema>;
+export type HoldStatus = z.output<typeof hold>;
