@@ -1,9 +1,11 @@
 import { groupBy } from "../base/collections.js";
+import { UserError } from "../base/errors.js";
+import { DAY, HOUR } from "../base/units.js";
 import type { Node, Service, Snapshot } from "../cluster/snapshot.js";
 import { Scheduler, type SchedulerFacts } from "../planners/explain/scheduler.js";
 import { type Domain, failureDomains } from "../planners/explain/survival.js";
 import type { PlanSettings } from "../planners/make-plan.js";
-import { type Forecast, forecast } from "./growth.js";
+import { type Forecast, forecast, MOST_DAYS } from "./growth.js";
 import { type LossReport, reportLoss } from "./losses.js";
 import { type Headroom, headroomOf } from "./replicas.js";
 import { type SpareNodes, spareNodes } from "./spare-nodes.js";
@@ -42,6 +44,21 @@ export type CapacityReport = {
   uninspected: string[];
 };
 
+/** The work grows with nodes times tasks: this is 500 nodes with 10,000. */
+const MOST_NODES_TIMES_TASKS = 5_000_000;
+
+export function refuseIfTooLarge({ nodes, tasks }: Snapshot): void {
+  if (nodes.length * tasks.length > MOST_NODES_TIMES_TASKS)
+    throw new UserError(
+      `${nodes.length} nodes with ${tasks.length} tasks are too many to try the loss of each. Name one with --without NODE.`,
+    );
+}
+
+/** The history that growth is judged by. */
+export function growthRange(now: number): { from: number; to: number; step: number } {
+  return { from: now - MOST_DAYS * DAY, to: now, step: HOUR };
+}
+
 function growthOf(node: Node, { history, now }: Evidence): Growth[] {
   const hours = history?.get(node.id) ?? [];
   const series = {
@@ -57,11 +74,8 @@ function growthOf(node: Node, { history, now }: Evidence): Growth[] {
   });
 }
 
-export async function capacityOf(
-  evidence: Evidence,
-  { service, without }: Question,
-  settings: PlanSettings,
-): Promise<CapacityReport> {
+/** The report without the search for spare nodes, which can take the planners' whole time limit. */
+export function outlookOf(evidence: Evidence, { service, without }: Question): CapacityReport {
   const { snapshot, facts } = evidence;
   const scheduler = new Scheduler(snapshot, facts);
   const tasksOf = groupBy(snapshot.tasks, (task) => task.service);
@@ -75,11 +89,23 @@ export async function capacityOf(
     version: 1,
     window: snapshot.window,
     losses: domains.map((domain) => reportLoss(scheduler, domain)),
-    spare: isWhole ? await spareNodes(scheduler, settings) : undefined,
     replicas: without ? undefined : replicated.map((each) => headroomOf(scheduler, each, tasksOf.get(each.name) ?? [])),
     growth: isWhole
       ? snapshot.nodes.filter(({ state }) => state !== "down").flatMap((node) => growthOf(node, evidence))
       : undefined,
     uninspected: replicated.filter(({ name, inspected }) => !inspected && tasksOf.has(name)).map(({ name }) => name),
   };
+}
+
+export function spareOf({ snapshot, facts }: Evidence, settings: PlanSettings): Promise<SpareNodes> {
+  return spareNodes(new Scheduler(snapshot, facts), settings);
+}
+
+export async function capacityOf(
+  evidence: Evidence,
+  question: Question,
+  settings: PlanSettings,
+): Promise<CapacityReport> {
+  const isWhole = !question.service && !question.without;
+  return { ...outlookOf(evidence, question), spare: isWhole ? await spareOf(evidence, settings) : undefined };
 }

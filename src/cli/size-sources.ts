@@ -3,6 +3,7 @@ import { suggestion } from "../base/text.js";
 import { DAY, formatDuration, MINUTE, SECOND } from "../base/units.js";
 import { STACK_LABEL } from "../cluster/labels.js";
 import type { Advice } from "../sizing/advice.js";
+import { USUAL_WINDOW } from "../sizing/words.js";
 import type { Deployed } from "../stack-file/index.js";
 import type { Invocation } from "./command.js";
 import { durationFlag } from "./flag-values.js";
@@ -27,8 +28,8 @@ export function named(name: string | undefined): Choose {
 }
 
 function windowOf({ text }: Invocation): { since: number; minHistory: number } {
-  const since = durationFlag("since", text("since")) ?? 14 * DAY;
-  const minHistory = durationFlag("min-history", text("min-history")) ?? DAY;
+  const since = durationFlag("since", text("since")) ?? USUAL_WINDOW.since;
+  const minHistory = durationFlag("min-history", text("min-history")) ?? USUAL_WINDOW.minHistory;
   if (since > minHistory || (since === minHistory && text("trace") !== undefined)) return { since, minHistory };
   throw new UserError(
     `Advice needs ${formatDuration(minHistory)} of history, and --since looks at ${formatDuration(since)}. Raise --since, or lower --min-history.`,

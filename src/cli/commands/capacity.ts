@@ -1,9 +1,7 @@
 import { groupBy } from "../../base/collections.js";
 import { UserError } from "../../base/errors.js";
 import { nameList } from "../../base/text.js";
-import { DAY, HOUR } from "../../base/units.js";
-import { MOST_DAYS } from "../../capacity/growth.js";
-import { capacityOf, type Evidence } from "../../capacity/report.js";
+import { capacityOf, type Evidence, growthRange, refuseIfTooLarge } from "../../capacity/report.js";
 import { labelValue } from "../../cluster/constraints.js";
 import type { Node } from "../../cluster/snapshot.js";
 import { readSnapshot } from "../../cluster/snapshot-file.js";
@@ -16,9 +14,6 @@ import { renderCapacity } from "../render/capacity.js";
 import { paragraphs, wrap } from "../render/table.js";
 import { printResult, progress } from "../terminal.js";
 
-/** The work grows with nodes times tasks: this is 500 nodes with 10,000. */
-const MOST_NODES_TIMES_TASKS = 5_000_000;
-
 /** `short` names the services that lack replicas now. A snapshot file does not show that. */
 async function observe(settings: Settings): Promise<Evidence & { short?: string[] }> {
   const { withController } = await import("../session.js");
@@ -30,8 +25,7 @@ async function observe(settings: Settings): Promise<Evidence & { short?: string[
     const short = state.services.flatMap(({ name, replicas = 0, restartCondition }) =>
       restartCondition === undefined && (tasksOf.get(name)?.length ?? 0) < replicas ? name : [],
     );
-    const history = store.nodeUse({ from: now - MOST_DAYS * DAY, to: now, step: HOUR });
-    return { snapshot, facts: schedulerFacts(observation), history, now, short };
+    return { snapshot, facts: schedulerFacts(observation), history: store.nodeUse(growthRange(now)), now, short };
   });
 }
 
@@ -60,15 +54,12 @@ export const run: Run = async ({ settings, format, text, texts, has }) => {
     file === undefined
       ? await observe(settings)
       : { snapshot: withSettings(readSnapshot(file), settings), now: Date.now() };
-  const { nodes, services, tasks } = evidence.snapshot;
+  const { nodes, services } = evidence.snapshot;
   const question = {
     service: name === undefined ? undefined : findService(services, name),
     without: domainOf(nodes, texts("without")),
   };
-  if (!question.without && nodes.length * tasks.length > MOST_NODES_TIMES_TASKS)
-    throw new UserError(
-      `${nodes.length} nodes with ${tasks.length} tasks are too many to try the loss of each. Name one with --without NODE.`,
-    );
+  if (!question.without) refuseIfTooLarge(evidence.snapshot);
   if (nodes.length > 10) progress("Trying the loss of each node...");
   const report = await capacityOf(evidence, question, settings.plan);
   const warning = short?.length

@@ -2,11 +2,11 @@ import { messageOf, UserError } from "../../base/errors.js";
 import { matchesPattern, suggestion } from "../../base/text.js";
 import { DAY, formatDuration, SECOND } from "../../base/units.js";
 import type { Activity } from "../../cluster/activity.js";
-import { eventsOf, readTimeline, type Timeline } from "../../control/timeline.js";
+import { eventsOf, readTimeline } from "../../control/timeline.js";
+import { about } from "../../control/timeline-about.js";
 import { readEverything, readSeen } from "../../control/watch/recorder.js";
 import { ActivityWatch } from "../../docker/activity.js";
 import { connectDocker } from "../../docker/client.js";
-import type { Event } from "../../store/events.js";
 import { Store } from "../../store/store.js";
 import type { Run } from "../command.js";
 import { durationFlag } from "../flag-values.js";
@@ -18,20 +18,6 @@ const DOCKER_DEADLINE = 5 * SECOND;
 
 /** As 2027-01-04 03:00:00, in the local time zone. */
 const localTime = (at: number): string => new Date(at).toLocaleString("sv");
-
-function about(pattern: string, { plans, moves, limits, actions, swarm }: Timeline): Timeline {
-  const fits = (name: string): boolean => matchesPattern(pattern, name);
-  const names = ({ message }: { message: string }): boolean => message.split(/[\s,:;]+|\.$/).some(fits);
-  const touches = (event: Event): boolean =>
-    event.subject === undefined ? names(event) : [event.subject, ...(event.services ?? [])].some(fits);
-  return {
-    plans: plans.filter(({ services }) => services.some(fits)),
-    moves: moves.filter(({ service }) => fits(service)),
-    limits: limits.filter(names),
-    actions: actions.filter(touches),
-    swarm: swarm.filter(touches),
-  };
-}
 
 async function lookAtSwarm(): Promise<Activity | undefined> {
   try {

@@ -1,6 +1,7 @@
 import { UserError } from "../../base/errors.js";
 import { nameList, printable, shellWord } from "../../base/text.js";
 import type { Advice, Sizes } from "../../sizing/advice.js";
+import { verdict } from "../../sizing/words.js";
 import {
   type Deployed,
   editStackFile,
@@ -12,7 +13,7 @@ import {
   type StackFile,
 } from "../../stack-file/index.js";
 import type { Run } from "../command.js";
-import { adviceAsJson, cautionLines, editLines, findingLines, renderAdvice, verdict } from "../render/size.js";
+import { adviceAsJson, cautionLines, editLines, findingLines, renderAdvice } from "../render/size.js";
 import { paragraphs, wrap } from "../render/table.js";
 import { type Choose, named, sizeSwarm, sizeTraceFile } from "../size-sources.js";
 import { print, printJson, printResult } from "../terminal.js";

@@ -1,22 +1,5 @@
-import type { SourcedSetting, SourcedValue } from "../../control/settings/sources.js";
-import { table } from "./table.js";
+import type { SourcedSetting } from "../../control/settings/sources.js";
+import { settingBlocks } from "../../control/settings/words.js";
+import { renderBlocks } from "./blocks.js";
 
-const SOURCES = { set: "swarmopt set", label: "its label", config: "the config", snapshot: "the snapshot" };
-
-const sourceOf = ({ source, rule }: SourcedValue): string => `${SOURCES[source]}${rule ? ` (${rule})` : ""}`;
-
-/** Each of a service's settings, and where it comes from. */
-export function settingsTable(settings: readonly SourcedSetting[]): string[] {
-  if (settings.length === 0) return [];
-  const rows = settings.map((setting) => [
-    `${setting.key}=${setting.value}`,
-    sourceOf(setting),
-    setting.overrides.map((hidden) => `${hidden.value} from ${sourceOf(hidden)}`).join("; "),
-  ]);
-  const hides = settings.some(({ overrides }) => overrides.length > 0);
-  return table(
-    ["SETTING", "FROM", ...(hides ? ["OVERRIDES"] : [])],
-    rows.map((row) => row.slice(0, hides ? 3 : 2)),
-    ["OVERRIDES"],
-  );
-}
+export const settingsTable = (settings: readonly SourcedSetting[]): string[] => renderBlocks(settingBlocks(settings));

@@ -151,11 +151,12 @@ const proxies: Check = ({ observation: { snapshot } }) => {
   );
 };
 
-const survival: Check = ({ observation }) => survivalFindings(observation);
+/** The checks that are quick on a swarm of any size. */
+export function checkSwarmNow(evidence: Evidence): Finding[] {
+  return [quorum, agents, cgroups, clocks, configuration, leftovers, ties, proxies].flatMap((check) => check(evidence));
+}
 
 /** What can be told from the swarm and the database alone. */
 export function checkSwarm(evidence: Evidence): Finding[] {
-  return [quorum, agents, cgroups, clocks, configuration, leftovers, ties, proxies, survival].flatMap((check) =>
-    check(evidence),
-  );
+  return [...checkSwarmNow(evidence), ...survivalFindings(evidence.observation)];
 }

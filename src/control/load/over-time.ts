@@ -13,16 +13,24 @@ export type LoadOverTime = {
   nodes: ({ hostname: string } & Record<Resource, (number | null)[]>)[];
 };
 
+/** Where a chart of the last `range` milliseconds is read from, and in which steps. */
+export function stepsFor(
+  settings: Controller["settings"],
+  range: number,
+): { table: "samples" | "rollups"; from: number; step: number } {
+  const raw = range <= settings.retention.samples;
+  const step = Math.ceil(Math.max(range / POINTS, raw ? 1.5 * settings.agent.interval : ROLLUP_PERIOD));
+  return { table: raw ? "samples" : "rollups", from: Date.now() - range, step };
+}
+
 /** `hostnames` is by node id, in the order to show them. */
 export function loadOverTime(
   { store, settings }: Pick<Controller, "store" | "settings">,
   hostnames: ReadonlyMap<string, string>,
   range: number,
 ): LoadOverTime {
-  const from = Date.now() - range;
-  const raw = range <= settings.retention.samples;
-  const step = Math.ceil(Math.max(range / POINTS, raw ? 1.5 * settings.agent.interval : ROLLUP_PERIOD));
-  const rows = readNodeLoad(store.database, raw ? "samples" : "rollups", from, step);
+  const { table, from, step } = stepsFor(settings, range);
+  const rows = readNodeLoad(store.database, table, from, step);
   const times = [...new Set(rows.map((row) => row.at))];
   const [rowsOf, facts] = [groupBy(rows, (row) => row.nodeId), store.nodeFacts()];
   const nodes = [...new Set([...hostnames.keys(), ...rowsOf.keys()])].flatMap((id) => {

@@ -46,6 +46,6 @@ test("the report says when a disk is full, and what it cannot tell", async () =>
   }));
   const report = await capacityOf({ snapshot, history: new Map([["n1", disk]]), now: NOW }, {}, settingsWith().plan);
   expect(renderCapacity(report, {}, snapshot).join("\n")).toMatch(
-    /n1 disk +70 GiB of 100 GiB +1.0 GiB +30 days +high, from 14 days\n\nThe growth of memory on every node is unknown/,
+    /n1 disk +70 GiB of 100 GiB +1.0 GiB +30 days +high, from 14 days\n\nThe growth of memory on n1 is unknown/,
   );
 });
