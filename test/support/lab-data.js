@@ -1,4 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { join } from "node:path";
 import { CLI, finished, IMAGE, waitFor } from "./lab.js";
 
@@ -31,7 +32,22 @@ export async function volumeState(lab, n, name) {
 export const volumeStates = (lab, name) => Promise.all(lab.numbers.map((n) => volumeState(lab, n, name)));
 
 /** Every object of a job in the swarm, and every file of a move in progress on a node. */
+/** The tasks of removed jobs that Swarm has not removed within their grace period. */
+async function orphanedJobs(lab, n) {
+  for (let look = 0; ; look++) {
+    const tasks = await lab.api(n, "GET", "/tasks");
+    const services = (await lab.api(n, "GET", "/services")).map(({ ID }) => ID);
+    const orphans = tasks.filter(
+      ({ Spec, ServiceID }) => Spec.ContainerSpec?.Labels?.["swarmopt.job"] && !services.includes(ServiceID),
+    );
+    if (orphans.length === 0 || look === 100)
+      return orphans.map(({ Status }) => `a ${Status.State} task of a removed job`);
+    await sleep(200);
+  }
+}
+
 export async function leftovers(lab, n = 1) {
+  const tasks = await orphanedJobs(lab, n);
   const lists = await Promise.all(
     ["services", "secrets", "configs", "networks"].map((part) => lab.api(n, "GET", `/${part}`)),
   );
@@ -43,6 +59,7 @@ export async function leftovers(lab, n = 1) {
     return existsSync(folder) ? readdirSync(folder).map((name) => `node${node}/${name}`) : [];
   });
   return [
+    ...tasks,
     ...objects.filter((name) => name.startsWith("swarmopt-job")),
     ...files.filter((name) => !name.includes("/copy-")),
   ];

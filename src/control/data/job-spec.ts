@@ -16,11 +16,12 @@ const PROGRAM = "/swarmopt-job.cjs";
 const SOCKET = "/var/run/docker.sock";
 const fileOf = (Name: string): object => ({ Name, UID: "0", GID: "0", Mode: 0o400 });
 
-/** It reserves nothing: before 29.6, Swarm counts finished jobs' reservations and evicts other tasks for them. */
+/** It reserves nothing: before 29.6, Swarm counts finished tasks' reservations and evicts other tasks for them. */
 export function jobSpec(common: { Labels: object }, { nodeId, image, program, argument, link }: JobSetting): object {
   return {
     ...common,
-    Mode: { ReplicatedJob: { MaxConcurrent: 1, TotalCompletions: 1 } },
+    // Not in job mode: Docker 20.10 neither stops nor removes the tasks of a job that is removed.
+    Mode: { Replicated: { Replicas: 1 } },
     EndpointSpec: { Mode: "dnsrr" },
     TaskTemplate: {
       ContainerSpec: {
@@ -45,7 +46,8 @@ export function jobSpec(common: { Labels: object }, { nodeId, image, program, ar
       // The host's network takes no time to set up, and only a copier opens a connection.
       Networks: [{ Target: link?.network?.id ?? "host" }],
       Placement: { Constraints: [keptConstraint(nodeId)] },
-      RestartPolicy: { Condition: "none" },
+      // `MaxAttempts` keeps the ended task and its log, even where the task history limit is 0.
+      RestartPolicy: { Condition: "none", MaxAttempts: 1 },
       LogDriver: { Name: "json-file", Options: { "max-size": "10m", "max-file": "2" } },
     },
   };

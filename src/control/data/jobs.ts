@@ -110,10 +110,8 @@ export class Jobs {
     return { serviceId: id, node };
   }
 
-  /** Its first task: Swarm may run a job that failed again. */
   async taskOf({ serviceId }: Job): Promise<LiveTask | undefined> {
-    const tasks = await persist(() => this.swarm.tasks("service", serviceId));
-    return tasks.toSorted((a, b) => a.createdAt - b.createdAt)[0];
+    return (await persist(() => this.swarm.tasks("service", serviceId)))[0];
   }
 
   /** The latest that it has said of its progress, if its node answers. */
