@@ -77,7 +77,7 @@ export async function sizeTraceFile(
     import("../simulation/replay/trace-file.js"),
     import("../sizing/trace.js"),
   ]);
-  const { replicas, step: titled, notes, unitless, withoutMemory } = readTrace(path);
+  const { replicas, step: titled, notes, unitless, withoutMemory } = readTrace(path, { isMemoryCounted: false });
   if (unitless.length > 0)
     throw new UserError(
       `The trace ${path} does not say how much its ${unitless.join(" and ")} samples stand for. Name the units, as in "cpu (cores)" and "memory (MiB)", or for percentages add the columns cores and memory_mib.`,
@@ -87,7 +87,7 @@ export async function sizeTraceFile(
     throw new UserError(
       `The samples of ${path} are ${formatDuration(step)} apart, and a step is from 1 s to a day. Choose one with --step.`,
     );
-  for (const remark of notes) if (!remark.startsWith("Memory counts as 0")) note(remark);
+  for (const remark of notes) note(remark);
   const all = replicas.map((replica) => ({
     ...replica,
     name: replica.service,

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { rest } from "../base/rest.js";
 import { SECOND } from "../base/units.js";
 import type { Move } from "../cluster/plan.js";
 import type { Instructions } from "../cluster/plan-file.js";
@@ -33,10 +33,6 @@ export type ExecutionHooks = {
 /** Swarm takes a moment to finish with a move, so a fault just after one is looked at again. */
 const SECOND_LOOKS = 5;
 
-async function pause(milliseconds: number, signal?: AbortSignal): Promise<void> {
-  await sleep(milliseconds, undefined, { signal }).catch(() => {});
-}
-
 /** Gives each snapshot the CPU load of the first, until that is stale. Memory, which kills, is always fresh. */
 function cpuKeeper(staleAfter: number): (observation: Observation) => Snapshot {
   let first: Observation | undefined;
@@ -62,7 +58,7 @@ async function checkNextMove(
     if (objection !== undefined) return { fault: objection };
     const verdict = recheck(steadied(observation), plan.moves.slice(0, done), plan.moves.slice(done));
     if (!("fault" in verdict) || done === 0 || look === SECOND_LOOKS) return verdict;
-    await pause(SECOND, signal);
+    await rest(SECOND, signal);
   }
 }
 
@@ -106,7 +102,7 @@ async function makeMoves(
     hooks.onResult?.(result);
     store.plans.recordMove({ ...result, planId: plan.id, at });
     if (!result.ok) return { results, stopped: message };
-    if (settles && index + 1 < plan.moves.length) await pause(settings.move.settle, signal);
+    if (settles && index + 1 < plan.moves.length) await rest(settings.move.settle, signal);
   }
   return { results };
 }

@@ -12,6 +12,7 @@ import {
   statfsSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { isUnder } from "../base/paths.js";
 import { codeOf } from "../base/errors.js";
 import { HOST_ROOT, isPath, type Room } from "../protocol/job.js";
 import { get } from "./engine.js";
@@ -81,8 +82,6 @@ function mountPoints(): string[] {
     .map((line) => unescaped(line.split(" ")[4] ?? ""));
 }
 
-export const isWithin = (path: string, folder: string): boolean => join(path, "/").startsWith(join(folder, "/"));
-
 /** Where a node keeps each source's data, and the copies of it that are not in use. */
 export class Layout {
   private constructor(private readonly dockerRoot: string) {}
@@ -107,11 +106,11 @@ export class Layout {
 
   whyNotRenamable(source: string): string | undefined {
     const data = this.data(source);
-    if (isPath(source) && (SYSTEM_FOLDER.test(shown(data)) || isWithin(this.dockerRoot, data)))
+    if (isPath(source) && (SYSTEM_FOLDER.test(shown(data)) || isUnder(this.dockerRoot, data)))
       return `${source} is a folder of the system's`;
     const beside = this.beside(source);
     const between = mountPoints().find(
-      (point) => isWithin(point, data) || (isWithin(data, point) && !isWithin(beside, point)),
+      (point) => isUnder(point, data) || (isUnder(data, point) && !isUnder(beside, point)),
     );
     if (between !== undefined) return `${shown(between)} is a mount point, and data cannot be renamed across one`;
     const isLinked = !isPath(source) && dirname(dirname(dirname(data))) !== this.dockerRoot;

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { rest } from "../base/rest.js";
 import { messageOf } from "../base/errors.js";
 import { type Copied, COPY_PORT, type CopyProgress, type Order } from "../protocol/job.js";
 import { makePrivateFolder } from "./copies.js";
@@ -86,7 +87,7 @@ export async function sendData(layout: Layout, order: SendOrder): Promise<Copied
         if (!isClosed(slots) && performance.now() - settledAt > LONGEST_WAIT) throw new Error("swarmopt has gone away");
         progress.lastPassMs = milliseconds;
         tell("progress", progress);
-        await sleep(SHORT_PASS / 4, undefined, { signal: writers.signal }).catch(() => {});
+        await rest(SHORT_PASS / 4, writers.signal);
       }
       previous = milliseconds;
     }

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isUnder } from "../base/paths.js";
 import { GUARD_DEVICE, GUARD_LABEL, isPath, type Presence } from "../protocol/job.js";
 import {
   type Container,
@@ -14,7 +15,7 @@ import {
   unless,
   type Volume,
 } from "./engine.js";
-import { flush, isEmpty, isWithin, type Layout, onHost } from "./host.js";
+import { flush, isEmpty, type Layout, onHost } from "./host.js";
 
 /** A volume is open, closed or a guard. Docker can start no container on either of the last two. */
 
@@ -44,7 +45,7 @@ export function mounts(layout: Layout, container: Container, source: string): bo
     (container.Mounts ?? []).some(({ Type, Name, Source, RW }) => {
       if (Type !== "bind") return Name === source;
       const bound = onHost(Source);
-      return isWithin(bound, data) || (isPath(source) && RW && Source !== "/" && isWithin(data, bound));
+      return isUnder(bound, data) || (isPath(source) && RW && Source !== "/" && isUnder(data, bound));
     })
   );
 }

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { rest } from "../../base/rest.js";
 import { measureOnce } from "../../agent/sampler.js";
 import { UserError } from "../../base/errors.js";
 import { nameList, safeJson, suggestion } from "../../base/text.js";
@@ -63,7 +63,7 @@ export const run: Run = ({ settings, format, text, has }) => {
         process.stdout.write(CLEAR_SCREEN);
         print(paragraphs(basis, renderTop(view, rows)).slice(0, (process.stdout.rows || Infinity) - 1));
       } else print([...renderTop(view, rows), ""]);
-      await sleep(REFRESH, undefined, { signal }).catch(() => {});
+      await rest(REFRESH, signal);
     }
   });
 };

@@ -79,7 +79,7 @@ export function runPreview(plan: RunPlan, waits: Waits): string[] {
   ]);
   const ending = turns.flatMap(({ hostname, remaining }) =>
     remaining
-      .filter(({ fate }) => fate.includes("FOR GOOD"))
+      .filter(({ mayNotReturn }) => mayNotReturn)
       .map(({ service, fate }) => `${service} on ${hostname} ${fate}.`),
   );
   const tied = [...new Set(turns.flatMap((turn) => turn.tied))];

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { rest } from "../../base/rest.js";
 import { codeOf, UserError } from "../../base/errors.js";
 import { printable } from "../../base/text.js";
 import { SECOND } from "../../base/units.js";
@@ -106,7 +107,7 @@ class HeldLease implements Lease {
 
 async function keepAlive(lease: Lease, renewMs: number, signal: AbortSignal): Promise<void> {
   // A failure here needs no handling: the renewal before the next write meets it too.
-  while (await sleep(renewMs, true, { signal }).catch(() => false)) await lease.renew().catch(() => {});
+  while (await rest(renewMs, signal)) await lease.renew().catch(() => {});
 }
 
 /** Runs `work` as the swarm's only actor, or fails with `LeaseHeldError`. `actor` is a word for rivals to show. */

@@ -90,7 +90,7 @@ export async function checkDaily(context: Context, { state, groups }: Inventory,
     const sizes = planned.flatMap(({ holdings, home }) =>
       holdings.flatMap(({ source }) => {
         const bytes = surveys.sighting(home!, source)?.size?.bytes;
-        return bytes === undefined ? [] : { source, node: home!, bytes, measuredAt: Date.now() };
+        return bytes === undefined ? [] : { source, node: home!, bytes };
       }),
     );
     await changeDataRecord(context, (record) => withKept({ ...record, image }, sizes));

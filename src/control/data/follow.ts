@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { rest } from "../../base/rest.js";
 import { SECOND } from "../../base/units.js";
 import { digest } from "../../cluster/specs.js";
 import { isServing, type StoredService, type Swarm, SwarmError } from "../../cluster/swarm.js";
@@ -83,8 +83,8 @@ export class Followers {
       }
       const isOver = homing.state === "home" && (isTied(stored.spec) || !wantedTie(standing));
       if (isOver && !follower.changed.signal.aborted) return;
-      const rest = restAfter(standing, performance.now() - changedAt);
-      await sleep(rest, undefined, { signal: AbortSignal.any([signal, follower.changed.signal]) }).catch(() => {});
+      const wait = restAfter(standing, performance.now() - changedAt);
+      await rest(wait, AbortSignal.any([signal, follower.changed.signal]));
     }
   }
 }

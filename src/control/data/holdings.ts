@@ -1,4 +1,4 @@
-import { posix } from "node:path";
+import { isUnder } from "../../base/paths.js";
 import { groupBy } from "../../base/collections.js";
 import { nameList } from "../../base/text.js";
 import { bindingMounts, carriedSource, dataPin } from "../../cluster/pins.js";
@@ -35,8 +35,6 @@ export function dataServices(state: SwarmState, settings: Settings): DataService
   const snapshot = withSettings({ version: 1, nodes: [], services, tasks: [], traffic: [] }, settings);
   return services.map((live, index) => ({ ...live, ...snapshot.services[index]!, id: live.id }));
 }
-
-const isUnder = (path: string, folder: string): boolean => posix.join(path, "/").startsWith(posix.join(folder, "/"));
 
 export function reaches({ type, source }: Pick<Mount, "type" | "source">, wanted: string): boolean {
   if (source === undefined) return false;

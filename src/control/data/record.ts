@@ -16,7 +16,6 @@ const keptSchema = z.object({
   /** The revision that began to guard it. */
   since: z.int(),
   bytes: z.number().optional(),
-  measuredAt: z.number().optional(),
 });
 
 const nodeSchema = z.object({

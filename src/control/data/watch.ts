@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { rest } from "../../base/rest.js";
 import { messageOf } from "../../base/errors.js";
 import type { Log } from "../../base/log.js";
 import { MINUTE, SECOND } from "../../base/units.js";
@@ -61,9 +61,8 @@ class DataWatch {
     if (!SwarmError.is(error, "forbidden")) this.onFailure(error);
   }
 
-  private rest(milliseconds: number, ...signals: AbortSignal[]): Promise<void> {
-    const signal = AbortSignal.any([this.controller.signal, ...signals]);
-    return sleep(milliseconds, undefined, { signal }).catch(() => {});
+  private rest(milliseconds: number, ...signals: AbortSignal[]): Promise<boolean> {
+    return rest(milliseconds, AbortSignal.any([this.controller.signal, ...signals]));
   }
 
   /** Behind a proxy that forbids events, the regular looks do the work, later. */

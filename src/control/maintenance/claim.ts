@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { rest } from "../../base/rest.js";
 import { messageOf, UserError } from "../../base/errors.js";
 import { printable } from "../../base/text.js";
 import { SECOND } from "../../base/units.js";
@@ -130,8 +131,7 @@ export async function withClaim<T>(
   const finished = new AbortController();
   const heartbeat = (async (): Promise<void> => {
     // A failure here needs no handling: the next change meets it too.
-    while (await sleep(timing.renewMs, true, { signal: finished.signal }).catch(() => false))
-      await claim.write((state) => state).catch(() => {});
+    while (await rest(timing.renewMs, finished.signal)) await claim.write((state) => state).catch(() => {});
   })();
   let failure: { error: unknown } | undefined;
   try {

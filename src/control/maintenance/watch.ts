@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { rest } from "../../base/rest.js";
 import { messageOf } from "../../base/errors.js";
 import type { Log } from "../../base/log.js";
 import { printable } from "../../base/text.js";
@@ -133,6 +133,6 @@ export async function watchMaintenance(controller: Controller & { signal: AbortS
         log.error({ reason }, "watching maintenance failed");
       lastFailure = reason;
     }
-    await sleep(INTERVAL, undefined, { signal }).catch(() => {});
+    await rest(INTERVAL, signal);
   }
 }

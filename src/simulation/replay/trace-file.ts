@@ -23,7 +23,7 @@ export type Trace = {
 };
 
 /** A load trace: one row for each replica and resource, and one column for each step. docs/guides/compare.md has the format. */
-export function parseTrace(text: string, subject = "The trace"): Trace {
+export function parseTrace(text: string, subject = "The trace", isMemoryCounted = true): Trace {
   const notes: string[] = [];
   const reading: Reading = {
     fault: (cause, line) => new UserError(`${subject} cannot be used${line ? ` at line ${line}` : ""}: ${cause}.`),
@@ -57,7 +57,7 @@ export function parseTrace(text: string, subject = "The trace"): Trace {
   cpus.finish();
   memories.finish();
   const without = found.filter(({ memory }) => !memory);
-  if (without.length > 0)
+  if (without.length > 0 && isMemoryCounted)
     notes.push(
       `Memory counts as 0 for ${plural(without.length, "replica")} with no memory row, as at line ${without[0]!.line}.`,
     );
@@ -66,6 +66,7 @@ export function parseTrace(text: string, subject = "The trace"): Trace {
   return { replicas, step: rows.columns.step, notes, unitless, withoutMemory };
 }
 
-export function readTrace(path: string): Trace {
-  return parseTrace(readText(path, "trace", TRACE_LIMITS.bytes), `The trace ${path}`);
+/** `isMemoryCounted` is false for a reader that treats memory without a row as unknown. */
+export function readTrace(path: string, { isMemoryCounted = true } = {}): Trace {
+  return parseTrace(readText(path, "trace", TRACE_LIMITS.bytes), `The trace ${path}`, isMemoryCounted);
 }

@@ -22,7 +22,7 @@ export type DrainPlan = Pick<Forecast, "refusals" | "doubts"> & {
   node: string;
   hostname: string;
   moves: Move[];
-  remaining: (Remainder & { fate: string; outcome: Fate["outcome"] })[];
+  remaining: (Remainder & Omit<Fate, "text"> & { fate: string })[];
   tied: string[];
 };
 
@@ -42,8 +42,8 @@ export async function planDrain(
   const { moves, remaining: stuck } = planEvacuation(observation.snapshot, node.id, search);
   const { fates, ties, refusals, doubts } = await forecastDrain(swarm, observation, node, moves);
   const remaining = stuck.map((entry) => {
-    const { text: fate, outcome } = fates.get(entry.service)!;
-    return { ...entry, fate, outcome };
+    const { text: fate, ...kind } = fates.get(entry.service)!;
+    return { ...entry, fate, ...kind };
   });
   const tied = ties.map(({ service }) => service.name);
   return { node: node.id, hostname: node.hostname, moves, remaining, tied, doubts, refusals };

@@ -8,7 +8,8 @@ import type { Whereabouts } from "./data.js";
 import type { Comeback } from "./restarts.js";
 
 /** What becomes of a service's tasks on a drained node: a word for programs, and the same for people. */
-export type Fate = { outcome: "restarts" | "waits" | "stops" | "runs-on"; text: string };
+/** `mayNotReturn` marks a replica that Swarm may never replace. */
+export type Fate = { outcome: "restarts" | "waits" | "stops" | "runs-on"; text: string; mayNotReturn?: true };
 
 type Facts = { placement: Placement; node: Node; service: Service; comebacks: readonly Comeback[]; data?: Whereabouts };
 
@@ -46,6 +47,8 @@ function replacementOf(facts: Facts): Fate {
   return { outcome: "restarts", text };
 }
 
+const forGood = (text: string): Fate => ({ outcome: "stops", text, mayNotReturn: true });
+
 export function fateOf(facts: Facts): Fate {
   const { service, comebacks } = facts;
   if (service.mode === "global-job")
@@ -55,17 +58,15 @@ export function fateOf(facts: Facts): Fate {
     };
   if (service.mode.endsWith("job")) return { outcome: "runs-on", text: "runs on here until it ends" };
   if (comebacks.includes("never"))
-    return { outcome: "stops", text: "stops FOR GOOD: its restart condition is none, so Swarm never replaces it" };
+    return forGood("stops FOR GOOD: its restart condition is none, so Swarm never replaces it");
   const usual: Fate = service.mode === "global" ? { outcome: "stops", text: "stops here" } : replacementOf(facts);
   const limit = `its restart attempts (max_attempts ${service.restartMaxAttempts})`;
   const spent = comebacks.filter((comeback) => comeback === "used-up").length;
-  if (spent === comebacks.length) return { outcome: "stops", text: `stops FOR GOOD: it has used up ${limit}` };
-  if (spent > 0)
-    return { outcome: "stops", text: `${spent} will stop FOR GOOD, having used up ${limit}; each other ${usual.text}` };
+  if (spent === comebacks.length) return forGood(`stops FOR GOOD: it has used up ${limit}`);
+  if (spent > 0) return forGood(`${spent} will stop FOR GOOD, having used up ${limit}; each other ${usual.text}`);
   if (comebacks.includes("unsure"))
-    return {
-      outcome: "stops",
-      text: `may stop FOR GOOD, if it has used up ${limit}; otherwise it ${usual.text.replace(/^DOWN/, "is DOWN")}`,
-    };
+    return forGood(
+      `may stop FOR GOOD, if it has used up ${limit}; otherwise it ${usual.text.replace(/^DOWN/, "is DOWN")}`,
+    );
   return usual;
 }

@@ -10,6 +10,7 @@ import {
   type SwarmState,
 } from "../../../cluster/swarm.js";
 import { isTied, tieOf } from "../../../cluster/tie.js";
+import { hostnameOf } from "../../data/holdings.js";
 import { harmOfWrite } from "../evictions.js";
 import type { Lease } from "../lease.js";
 import { isWanted } from "../slots.js";
@@ -136,8 +137,8 @@ export async function tiesNeedWork(swarm: Swarm, state: SwarmState): Promise<boo
   return (await readStandings(swarm, state)).some((standing) => nextStep(standing) !== undefined);
 }
 
-export function hostnamesOf({ nodes }: SwarmState, ids: readonly string[]): string {
-  return nameList(ids.map((id) => nodes.find((node) => node.id === id)?.hostname ?? `the removed node ${id}`));
+export function hostnamesOf(state: SwarmState, ids: readonly string[]): string {
+  return nameList(ids.map((id) => hostnameOf(state, id)));
 }
 
 /** The record stays while a node's label cannot be taken off safely. */

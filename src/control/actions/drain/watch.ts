@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { rest } from "../../../base/rest.js";
 import { messageOf } from "../../../base/errors.js";
 import type { Log } from "../../../base/log.js";
 import { SECOND } from "../../../base/units.js";
@@ -24,12 +24,11 @@ export async function watchTies(
   log: Log,
   onFailure: (error: unknown) => void,
 ): Promise<void> {
-  const rest = (milliseconds: number): Promise<void> => sleep(milliseconds, undefined, { signal }).catch(() => {});
   while (!signal.aborted) {
     try {
       const ids = (await readWaits(swarm)).map(({ serviceId }) => serviceId);
       if (ids.length === 0) {
-        await rest(SLOW_WATCH);
+        await rest(SLOW_WATCH, signal);
         continue;
       }
       const versions = await versionsOf(swarm, ids);
@@ -41,7 +40,7 @@ export async function watchTies(
         }
       }
       const expired = countdown(SLOW_WATCH);
-      do await rest(CLOSE_WATCH);
+      do await rest(CLOSE_WATCH, signal);
       while (!signal.aborted && !expired() && (await versionsOf(swarm, ids)) === versions);
     } catch (error) {
       const isHeld = error instanceof LeaseHeldError;

@@ -25,8 +25,7 @@ const note: KeepStep = {
   name: "note",
   async perform(run) {
     const { image, sources, services } = run.journal;
-    const entries = sources.map((entry) => ({ ...entry, measuredAt: Date.now() }));
-    await changeDataRecord(run, (record) => withSharers(withKept({ ...record, image }, entries), services));
+    await changeDataRecord(run, (record) => withSharers(withKept({ ...record, image }, sources), services));
     return true;
   },
 };

@@ -99,7 +99,7 @@ async function watchUntil<T>(
 async function guard(run: DataMove): Promise<void> {
   const { from, to, carried, services, image, olderCopies, unguarded } = run.journal;
   run.onProgress?.({ stage: "preparing" });
-  const entries = carried.map(({ source, bytes }) => ({ source, node: from.id, bytes, measuredAt: Date.now() }));
+  const entries = carried.map(({ source, bytes }) => ({ source, node: from.id, bytes }));
   await changeDataRecord(run, (record) => {
     const nodes = record.nodes.map((node) =>
       unguarded.includes(node.id) ? { ...node, fault: "a guard is missing" } : node,
