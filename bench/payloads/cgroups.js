@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { openCgroups } from "../../dist/agent/cgroups.js";
 import { kernelControls } from "../../dist/agent/limits/kernel-controls.js";
 import { readOwnCounts } from "../../dist/agent/oom/counters.js";
-import { groupWaits } from "../../dist/agent/waiting.js";
+import { readPressure } from "../../dist/agent/waits/pressure.js";
 
 /** Lays the files out as a mounted hierarchy, in which they are the root group's. */
 function mounted(files, root, version) {
@@ -76,7 +76,7 @@ const version2 = (cgroups) => [
   ["memory.events", "OOM counts", readOwnCounts(cgroups, ""), { kills: 0, limitsMet: 0 }],
   ["cpu.max cpuset.cpus.effective memory.max", "size", cgroups.limits(""), { cpu: 48, memory: 96 * 1024 ** 3 }],
   ["cpuset.cpus.effective cpu.weight io.max", "limits in force", limitsInForce(cgroups, "259:8"), ["0-95", 79, 0, 0]],
-  ["cpu.pressure", "seconds of waiting", [...groupWaits(cgroups, "").values()], [293.391454]],
+  ["cpu.pressure", "seconds of waiting", [readPressure(cgroups, "", "cpu").seconds], [293.391454]],
 ];
 
 export function cgroupChecks(folder) {

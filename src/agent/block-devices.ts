@@ -38,6 +38,10 @@ export class BlockDevices {
 
   constructor(readonly sys: string) {}
 
+  under(device: string): string[] {
+    return this.beneath.memo(device);
+  }
+
   /**
    * The kernel counts a transfer at each device that it passes through. So a stack counts for its top devices, where
    * the task's limits are set, or for its busiest lower one if that is more, as when the task also uses another

@@ -22,6 +22,11 @@ export type Cgroups = {
   /** Undefined if the group is gone or lacks CPU or memory accounting. `memory` is a reading that was just taken. */
   read(group: string, memory?: MemoryReading): GroupCounters | undefined;
   limits(group: string): Limits;
+  /** The cores and the bytes that are set on the group itself, whatever those above it have. Infinity for none. */
+  quota(group: string): number;
+  ownMemoryLimit(group: string): number;
+  /** For a file that is read at every sample, and so is worth keeping open. */
+  file(controller: string, group: string, name: string): string | undefined;
   /** Where one of a group's files is. Version 2 has one tree for every controller. */
   path(controller: string, group: string, name: string): string;
 };
@@ -37,9 +42,7 @@ function transfers(text: string | undefined, pattern: RegExp): Transfer[] {
   return Array.from(text.matchAll(pattern), ([, device, bytes]) => ({ device: device!, bytes: Number(bytes) }));
 }
 
-function cores(quota: number | undefined, period: number | undefined, cpuList: string | undefined): number {
-  return Math.min(quota && period ? quota / period : Infinity, countCpus(cpuList) ?? Infinity);
-}
+const cores = (quota?: number, period?: number): number => (quota && period ? quota / period : Infinity);
 
 /** Some ARM machines have pages of 16 or 64 KiB. */
 function readPageBytes(): number {
@@ -57,6 +60,8 @@ function version2(root: string, devices: BlockDevices, readFile: ReadFile): Cgro
     const swap = leadingNumber(file(group, "memory.swap.current")) ?? 0;
     return memoryOfVersion2({ mark, stat, usage: leadingNumber(file(group, "memory.current")), pageBytes }, swap);
   };
+  const quota = (group: string): number => cores(...(file(group, "cpu.max") ?? "").split(" ").map(leadingNumber));
+  const memoryMax = (group: string): number => leadingNumber(file(group, "memory.max")) || Infinity;
   return {
     source: "cgroup-v2",
     tree: root,
@@ -77,13 +82,13 @@ function version2(root: string, devices: BlockDevices, readFile: ReadFile): Cgro
         diskWrite: devices.total(transfers(io, /(\d+:\d+) rbytes=\d+ wbytes=(\d+)/g)),
       };
     },
-    limits(group) {
-      const [quota, period] = (file(group, "cpu.max") ?? "").split(" ").map(leadingNumber);
-      return {
-        cpu: cores(quota, period, file(group, "cpuset.cpus.effective")),
-        memory: leadingNumber(file(group, "memory.max")) || Infinity,
-      };
-    },
+    limits: (group) => ({
+      cpu: Math.min(quota(group), countCpus(file(group, "cpuset.cpus.effective")) ?? Infinity),
+      memory: memoryMax(group),
+    }),
+    quota,
+    ownMemoryLimit: (group) => Math.min(memoryMax(group), leadingNumber(file(group, "memory.high")) || Infinity),
+    file: (_controller, group, name) => file(group, name),
   };
 }
 
@@ -106,12 +111,17 @@ function version1(root: string, devices: BlockDevices, readFile: ReadFile): Cgro
     const usage = leadingNumber(file(memory, group, "memory.usage_in_bytes"));
     return memoryOfVersion1({ mark, stat, usage, pageBytes }, allHuge);
   };
+  const path: Cgroups["path"] = (controller, group, name) =>
+    `${{ cpu, cpuacct }[controller] ?? `${root}/${controller}`}/${group}/${name}`;
+  const quota = (group: string): number =>
+    cores(leadingNumber(file(cpu, group, "cpu.cfs_quota_us")), leadingNumber(file(cpu, group, "cpu.cfs_period_us")));
+  const finite = (bytes: number | undefined): number => (bytes && bytes < V1_UNLIMITED ? bytes : Infinity);
   return {
     source: "cgroup-v1",
     tree: memory,
     // Only the machine's true root has this file.
     nested: !existsSync(`${cpuacct}/release_agent`),
-    path: (controller, group, name) => `${{ cpu, cpuacct }[controller] ?? `${root}/${controller}`}/${group}/${name}`,
+    path,
     memory: readMemory,
     read(group, reading = readMemory(group)) {
       const nanoseconds = leadingNumber(file(cpuacct, group, "cpuacct.usage"));
@@ -132,14 +142,13 @@ function version1(root: string, devices: BlockDevices, readFile: ReadFile): Cgro
         field(file(memory, group, "memory.stat"), "hierarchical_memory_limit") ??
         leadingNumber(file(memory, group, "memory.limit_in_bytes"));
       return {
-        cpu: cores(
-          leadingNumber(file(cpu, group, "cpu.cfs_quota_us")),
-          leadingNumber(file(cpu, group, "cpu.cfs_period_us")),
-          file(cpuset, group, "cpuset.cpus"),
-        ),
-        memory: bytes && bytes < V1_UNLIMITED ? bytes : Infinity,
+        cpu: Math.min(quota(group), countCpus(file(cpuset, group, "cpuset.cpus")) ?? Infinity),
+        memory: finite(bytes),
       };
     },
+    quota,
+    ownMemoryLimit: (group) => finite(leadingNumber(file(memory, group, "memory.limit_in_bytes"))),
+    file: (controller, group, name) => readFile(path(controller, group, name)),
   };
 }
 

@@ -12,6 +12,8 @@ export type MemoryReading = {
   mark?: number;
   /** The most that its page faults so far can have allocated. Infinity where huge pages leave that open. */
   faulted: number;
+  /** What it has had to read back so far, after the kernel evicted it. */
+  refaulted: number;
 };
 
 /** A cgroup's files, of which `stat` is memory.stat, and the machine's page size. */
@@ -23,6 +25,14 @@ const V1_KERNEL = { least: 4 * 1024 ** 2, share: 0.1 };
 /** Memory in use without the file cache that the kernel would drop first, as `docker stats` counts it. */
 export function workingSet(usage: number, inactiveFile: number): number {
   return inactiveFile < usage ? usage - inactiveFile : usage;
+}
+
+/** Before Linux 5.9, version 2 has one count for files, and version 1 has only the faults that needed a disk. */
+function refaultedPages(stat: string | undefined, prefix: string): number {
+  const pages = (name: string): number | undefined => field(stat, prefix + name);
+  const files = pages("workingset_refault_file");
+  if (files === undefined) return pages("workingset_refault") ?? pages("pgmajfault") ?? 0;
+  return files + (pages("workingset_refault_anon") ?? 0);
 }
 
 /** `allHuge` says that the machine gives every process huge pages, whose faults version 1 does not count apart. */
@@ -42,6 +52,7 @@ export function memoryOfVersion1(files: MemoryFiles, allHuge: boolean): MemoryRe
     cache: Math.max(0, usage - resident),
     mark,
     faulted: allHuge || bytes("total_rss_huge") > 0 ? Infinity : bytes("total_pgfault") * pageBytes,
+    refaulted: refaultedPages(stat, "total_") * pageBytes,
   };
 }
 
@@ -62,11 +73,12 @@ export function memoryOfVersion2(files: MemoryFiles, swap: number): MemoryReadin
     cache: Math.max(0, usage - resident),
     mark,
     faulted: bytes("pgfault") * pageBytes + bytes("thp_fault_alloc") * hugePageBytes,
+    refaulted: refaultedPages(stat, "") * pageBytes,
   };
 }
 
 /** Before a container's first page. */
-export const EMPTY: MemoryReading = { workingSet: 0, held: 0, cache: 0, mark: 0, faulted: 0 };
+export const EMPTY: MemoryReading = { workingSet: 0, held: 0, cache: 0, mark: 0, faulted: 0, refaulted: 0 };
 
 /**
  * The most that was held between two readings. If the mark rose, the usage stood there for a moment. Cache that was

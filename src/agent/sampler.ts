@@ -15,6 +15,7 @@ import { OomWatcher } from "./oom/watcher.js";
 import { PathChecker } from "./path-checker.js";
 import { StartWatcher } from "./peaks.js";
 import { TaskMeter } from "./task-meter.js";
+import { WaitMeter } from "./waits/meter.js";
 
 export type AgentSettings = Settings["agent"];
 
@@ -39,6 +40,7 @@ export class NodeSampler {
   private onNode = false;
   private announced = "";
   private readonly groups: GroupWatcher | undefined;
+  private readonly waits: WaitMeter | undefined;
   private onKills: ((kills: OomKillReport[]) => void) | undefined;
   private kills: { watcher: OomWatcher; source: Report["source"] } | undefined;
 
@@ -55,6 +57,7 @@ export class NodeSampler {
     this.flows = settings.flows ? new FlowMeter(log) : undefined;
     const { cgroups } = this.machine;
     if (!cgroups || settings.source === "docker-stats") return;
+    this.waits = new WaitMeter(this.machine, cgroups);
     this.groups = new GroupWatcher(cgroups, {
       created: (id, group) => this.tasks.starts?.add(id, group),
       removed: () => void this.kills?.watcher.check(),
@@ -76,7 +79,7 @@ export class NodeSampler {
   }
 
   watchClosely(services: ReadonlySet<string>): void {
-    this.tasks.watchedClosely = services;
+    if (this.waits) this.waits.watchedClosely = services;
   }
 
   /** From now on it also watches between samples, for start-up peaks and for OOM kills. */
@@ -101,6 +104,10 @@ export class NodeSampler {
     const node = this.onNode ? this.machine.readNode() : undefined;
     const at = steadyNow();
     this.previous = { at, node };
+    const usage = nodeUsage(before?.node, node);
+    const busy = this.onNode
+      ? this.waits?.measure(this.tasks.subjects, this.tasks.taskCount, usage.node?.cpu)
+      : undefined;
     this.keepFollowing();
     const flows = await this.flows?.measure(this.tasks.flowSources());
     await this.inventory.refresh(this.tasks.facts());
@@ -109,7 +116,8 @@ export class NodeSampler {
     return {
       at: Math.round(at),
       seconds: Math.ceil(at - before.at) / SECOND,
-      ...nodeUsage(before.node, node),
+      ...usage,
+      ...(busy && { busy }),
       tasks,
       ...(flows?.length ? { flows } : {}),
       ...(starts.length > 0 ? { starts } : {}),
@@ -137,13 +145,14 @@ export class NodeSampler {
       ...this.inventory.facts,
       disk,
       flowFault: this.flows?.fault,
+      measuresWaits: this.source !== "docker-stats" && this.waits?.canSee,
     };
   }
 
   close(): void {
     this.onKills = undefined;
-    for (const part of [this.paths, this.groups, this.tasks.starts, this.kills?.watcher, this.machine.files])
-      part?.close();
+    const { paths, groups, waits, tasks, kills, machine } = this;
+    for (const part of [paths, groups, waits, tasks.starts, kills?.watcher, machine.files]) part?.close();
   }
 
   private keepFollowing(): void {

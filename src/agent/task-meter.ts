@@ -5,22 +5,22 @@ import { inspectContainer, type LocalContainer } from "../docker/local-container
 import { readStats } from "../docker/local-stats.js";
 import { type ContainerFacts, REPORT_LIMITS, type TaskSample, type TaskStart } from "../protocol/report.js";
 import { ContainerList } from "./container-list.js";
-import { type Counters, rounded, steadyNow, usageBetween } from "./counters.js";
+import { type Counters, steadyNow, usageBetween } from "./counters.js";
 import type { FlowSource } from "./flow-meter.js";
 import type { Machine, Whereabouts } from "./machine.js";
 import type { Running } from "./oom/watcher.js";
 import { peakOfProcess, Peaks, type StartWatcher } from "./peaks.js";
 import { countersFromStats } from "./stats-counters.js";
 import { FailureLog } from "./failure-log.js";
-import { groupWaits, threadWaits, waitingShare, type Waits } from "./waiting.js";
+import type { MemoryReading } from "./memory-reading.js";
+import type { Subject } from "./waits/meter.js";
 
-/** `whereabouts`, `peaks` and `held` are absent for a container that is read through `docker stats`. */
+/** `whereabouts`, `peaks` and `memory` are absent for a container that is read through `docker stats`. */
 type Watched = LocalContainer & {
   whereabouts?: Whereabouts;
   peaks?: Peaks;
-  held?: number;
+  memory?: MemoryReading;
   last?: Counters;
-  waits?: Waits;
   /** Its start-up peak as last reported. */
   told?: { peak: number; at: number };
 };
@@ -35,8 +35,8 @@ const CALLS_AT_ONCE = 50;
 export class TaskMeter {
   /** How many the engine last listed, whether or not they could be read. */
   containerCount = 0;
-  /** The services whose waiting time is worth a read for each thread, where the cgroup does not count it. */
-  watchedClosely: ReadonlySet<string> = new Set();
+  /** The tasks of the last sample that were read from their cgroups. */
+  subjects: Subject[] = [];
   /** Set while the agent watches containers start. */
   starts: StartWatcher | undefined;
   private readonly watched = new Map<string, Watched>();
@@ -54,6 +54,10 @@ export class TaskMeter {
       failed: "Cannot measure some containers",
       recovered: "Measuring every container again",
     });
+  }
+
+  get taskCount(): number {
+    return [...this.watched.values()].filter((container) => container.task).length;
   }
 
   get readsCgroups(): boolean {
@@ -122,6 +126,7 @@ export class TaskMeter {
     });
     this.containerCount = running.size;
     for (const id of this.watched.keys()) if (!running.has(id)) this.watched.delete(id);
+    this.subjects = [];
     const samples: TaskSample[] = [];
     const failures: unknown[] = [];
     const queue = running.values();
@@ -140,32 +145,30 @@ export class TaskMeter {
   private async measureOne(id: string): Promise<TaskSample | undefined> {
     const container = this.watched.get(id) ?? (await this.watch(id));
     if (!container?.task) return undefined;
-    const before = container.last;
+    const { last: before, memory: earlier } = container;
     container.last = await this.read(container);
     // It stopped, or restarted as another process. If it runs next time, it is looked up afresh.
     if (!container.last) this.watched.delete(id);
     const usage = before && container.last && usageBetween(before, container.last);
     const { taskId, service, slot } = container.task;
-    const { waits, held, peaks, startedAt } = container;
-    container.waits = this.readWaits(container, service);
+    const { memory, peaks, startedAt, whereabouts } = container;
     if (!usage) return undefined;
     const sample: TaskSample = { taskId, service, slot, ...usage };
-    if (waits && container.waits)
-      sample.waiting = rounded(waitingShare(waits, container.waits, (container.last!.at - before.at) / SECOND));
     if (startedAt > 0) sample.age = Math.max(0, Math.round((Date.now() - startedAt) / 100) / 10);
-    if (held === undefined || !peaks) return sample;
+    if (!memory || !earlier || !peaks || !whereabouts) return sample;
     const peak = peaks.take();
-    sample.held = held;
-    if (peak > held) sample.peak = peak;
+    sample.held = memory.held;
+    if (peak > memory.held) sample.peak = peak;
+    this.subjects.push({
+      id,
+      sample,
+      cgroups: this.machine.cgroups!,
+      group: whereabouts.group,
+      process: () => this.machine.processOf(container),
+      memoryUsage: memory.held + memory.cache,
+      refaults: ((memory.refaulted - earlier.refaulted) * SECOND) / (container.last!.at - before.at),
+    });
     return sample;
-  }
-
-  private readWaits(container: Watched, service: string): Waits | undefined {
-    const [cgroups, group] = [this.machine.cgroups, container.whereabouts?.group];
-    if (!cgroups || group === undefined) return undefined;
-    const counted = groupWaits(cgroups, group);
-    if (counted || !this.watchedClosely.has(service)) return counted;
-    return threadWaits(cgroups, group, this.machine.processOf(container));
   }
 
   private async watch(id: string): Promise<Watched | undefined> {
@@ -193,7 +196,7 @@ export class TaskMeter {
       const memory = this.machine.cgroups?.memory(whereabouts.group);
       if (!memory) return undefined;
       peaks?.observe(memory);
-      container.held = memory.held;
+      container.memory = memory;
       return this.machine.readContainer(whereabouts, memory);
     }
     const stats = await readStats(this.client, id);

@@ -7,6 +7,8 @@ import { LeaseHeldError } from "../control/actions/lease.js";
 import { askDaemon } from "../control/health-socket.js";
 import type { OwnFault } from "../control/notify/faults.js";
 import { type Delivery, notifyOnce } from "../control/notify/notifier.js";
+import { Observer } from "../control/observing/observer.js";
+import { ContentionRecorder } from "../control/watch/contention.js";
 import { readEverything, recordActivity } from "../control/watch/recorder.js";
 import { ActivityWatch } from "../docker/activity.js";
 import { connectDocker } from "../docker/client.js";
@@ -48,6 +50,8 @@ export async function catchUp(settings: Settings, fault?: OwnFault, log: Log = s
       const activity =
         isKept && swarm ? await readEverything(new ActivityWatch(client).read).catch(orNothing) : undefined;
       recordActivity(store, activity, settings);
+      if (activity && swarm)
+        await new ContentionRecorder({ store, settings, observer: new Observer(swarm, store) }).look().catch(orNothing);
     } catch (error) {
       faults.push({ part: "database", message: messageOf(storeError(error, databasePath(settings.dataDir))) });
     }

@@ -10,6 +10,7 @@ import { watchMaintenance } from "./maintenance/watch.js";
 import { recordFaults } from "./notify/faults.js";
 import { runNotifier } from "./notify/notifier.js";
 import { recorderOf } from "./timeline.js";
+import { watchContention } from "./watch/contention.js";
 import { watchActivity } from "./watch/recorder.js";
 
 /** Starts all that the daemon does with the swarm. Each job ends once the controller's signal aborts. */
@@ -31,6 +32,7 @@ export function startJobs(
     watchData(controller, log, onFailure),
     watchMaintenance(controller, log),
     watchActivity(controller, readActivity, log),
+    watchContention(controller, log),
     runNotifier(controller, health, log),
   ];
 }

@@ -62,6 +62,15 @@ function groupLine({ group, services, hostnames }: Group): string {
 }
 
 /** One list of blocks a paragraph. */
+function contentionBlocks({ contention }: Story): Block[][] {
+  const { slowdowns = [], unmeasured = [] } = contention ?? {};
+  const told = slowdowns.map(({ message, cures }) => [
+    ...prose(message),
+    ...cures.map(({ command, effect }, index) => ({ lead: `${index === 0 ? "Fix" : "Or"} (${effect})`, command })),
+  ]);
+  return [...told, prose(unmeasured.length > 0 && `Its waiting is not measured on ${nameList(unmeasured)}.`)];
+}
+
 export function storyBlocks(story: Story): Block[][] {
   const { service, replicas, pins, confined, together, nodes, pending = [], unattended = [], moves = [] } = story;
   const isReplicated = !pins.some(({ code }) => code === "global" || code === "job");
@@ -79,6 +88,7 @@ export function storyBlocks(story: Story): Block[][] {
   return [
     prose(`${service} has ${plural(replicas, "placed replica")}, and ${verdictOf(story)}.`),
     prose(...(story.alerts ?? [])),
+    ...contentionBlocks(story),
     prose(...pending.map(({ tasks, reason }) => `Pending, ${plural(tasks, "task")}: ${reason}`)),
     tableOf(["PINNED BECAUSE", "WHAT WOULD FREE IT"], pinRows, ["PINNED BECAUSE"]),
     settingBlocks(story.settings ?? []),

@@ -3,6 +3,7 @@ import { groupBy } from "../base/collections.js";
 import type { Blocker } from "../cluster/blocker.js";
 import { entriesFor, SETTINGS_HIDDEN, type StoredSettings } from "../cluster/stored-settings.js";
 import type { Settings } from "../config/settings.js";
+import type { Contention } from "../contention/slowdown.js";
 import { type Explanation, explainService } from "../planners/explain/service.js";
 import { withPolicyBlockers } from "../policy/policy.js";
 import type { MoveEntry } from "../store/history.js";
@@ -15,6 +16,7 @@ export type Story = Explanation & {
   pending?: { tasks: number; reason: string }[];
   unattended?: Blocker[];
   moves?: MoveEntry[];
+  contention?: Contention;
 };
 
 /** `name` is spelled as in the swarm. */

@@ -22,12 +22,14 @@ const SWARM_TOPICS = new Map([
     "node",
     "leader",
     "heat",
+    "neighbour",
     "data",
     "maintenance",
     "swarmopt",
   ].map((topic) => [topic, topic] as const),
   ["oom", "OOM kill"],
   ["crash-loop", "crash loop"],
+  ["own-limit", "own limit"],
   ["standstill", "swarmopt"],
 ]);
 
@@ -84,7 +86,8 @@ function withRunsFolded(events: readonly Event[]): Event[] {
   });
 }
 
-function describeEvent({ at, message, count = 1, until = at }: Event): string {
+function describeEvent({ at, message, count = 1, until = at, command }: Event): string {
+  if (command !== undefined) return `${message} Run: ${command}`;
   return count === 1 ? message : `${message} ${count - 1} more like it followed in ${formatDuration(until - at)}.`;
 }
 

@@ -14,23 +14,63 @@ export const REPORT_LIMITS = {
   images: 2000,
   volumes: 2000,
   oomKills: 1000,
+  disks: 16,
 };
 
 const id = z.string().min(1).max(256);
 const path = z.string().max(4096);
 const amount = z.number().min(0).max(1e18);
+const share = z.number().min(0).max(1);
 
 /** Cores and bytes in use, and bytes a second, over the sample's interval. */
 const usage = {
   cpu: amount,
   memory: amount,
   /** The share of CPU periods in which it was throttled. */
-  throttled: z.number().min(0).max(1),
+  throttled: share,
   diskRead: amount,
   diskWrite: amount,
   networkIn: amount,
   networkOut: amount,
 };
+
+/** Measured only while the resource is busy. Each figure is absent where it is unknown, or next to nothing. */
+const waits = z.object({
+  /** Seconds a second for which its threads, added up, were ready to run and did not. */
+  cpu: amount.optional(),
+  /** The share of that in which another of its own threads had the CPU. */
+  behindItself: share.optional(),
+  /** One of its threads had work all the time. */
+  neverIdle: z.boolean().optional(),
+  /** The share of the time in which one of its threads waited for a disk, or for memory to be read back. */
+  disk: share.optional(),
+  memory: share.optional(),
+});
+
+/** A limit of its own that a task ran into: cores, bytes, or bytes or operations a second. */
+const limitMet = z.object({
+  kind: z.enum(["cpu", "memory", "read-bps", "write-bps", "read-iops", "write-iops", "other"]).catch("other"),
+  value: amount,
+});
+
+/** A disk that was in use for half of the interval or more. */
+const busyDisk = z.object({
+  name: id,
+  busy: share,
+  /** The mean number of requests that were under way, and the milliseconds that one took. */
+  queue: amount,
+  latency: amount,
+  /** Read and written, a second. */
+  bytes: amount,
+});
+
+const busy = z.object({
+  /** The share of the node's CPU time that was in use, by anything. */
+  cpu: share,
+  disks: z.array(busyDisk).max(REPORT_LIMITS.disks).optional(),
+  /** Some of this load may be that of a task which is too new to have been measured. */
+  hasNewTasks: z.boolean().optional(),
+});
 
 const taskSample = z.object({
   taskId: id,
@@ -40,13 +80,22 @@ const taskSample = z.object({
   slot: z.int().min(0),
   ...usage,
   /** The share of the interval in which it had work waiting for a CPU. */
-  waiting: z.number().min(0).max(1).optional(),
+  waiting: share.optional(),
   /** The memory that the kernel could not drop, at the interval's end. Absent where cgroups cannot be read. */
   held: amount.optional(),
   /** The most that it held in the interval, if that is more. */
   peak: amount.optional(),
   /** The seconds for which it has run. */
   age: amount.optional(),
+  waits: waits.optional(),
+  limitsMet: z.array(limitMet).max(8).optional(),
+  /** On a busy node, where it may use only some of the CPUs: those, and the share of their time that was in use. */
+  cpus: z.object({ list: path, busy: share }).optional(),
+  /** What it read and wrote on each of the busy disks, a second. */
+  disks: z
+    .array(z.object({ name: id, bytes: amount, operations: amount.optional() }))
+    .max(REPORT_LIMITS.disks)
+    .optional(),
 });
 
 /** The most memory that a running task held as it started. It is sent when it changes, and again every hour. */
@@ -67,6 +116,7 @@ const sample = z.object({
   seconds: z.number().positive().max(1e6),
   /** The whole node, tasks included. Absent where only `docker stats` can be read. */
   node: z.object({ cpu: amount, memory: amount }).optional(),
+  busy: busy.optional(),
   tasks: z.array(taskSample).max(REPORT_LIMITS.tasks),
   flows: z.array(flow).max(REPORT_LIMITS.flows).optional(),
   starts: z.array(taskStart).max(REPORT_LIMITS.tasks).optional(),
@@ -148,6 +198,8 @@ export const reportSchema = z.object({
   volumes: z.array(localVolume).max(REPORT_LIMITS.volumes).optional(),
   /** Why traffic cannot be counted on this node, and the cure. */
   flowFault: z.string().max(1024).optional(),
+  /** Whether a task without `waits` is known not to have waited. */
+  measuresWaits: z.boolean().optional(),
   limits: enforcementSchema.optional(),
   /** The bytes of the file system that holds Docker's root. `total` leaves out what is kept back for root. */
   disk: z.object({ used: amount, total: amount }).optional(),
@@ -167,6 +219,8 @@ export type Report = z.output<typeof reportSchema>;
 export type Reply = z.output<typeof replySchema>;
 export type Sample = z.output<typeof sample>;
 export type TaskSample = z.output<typeof taskSample>;
+export type LimitMet = z.output<typeof limitMet>;
+export type BusyDisk = z.output<typeof busyDisk>;
 export type ContainerFacts = z.output<typeof container>;
 export type LocalImage = z.output<typeof localImage>;
 export type OomKillReport = z.output<typeof oomKill>;

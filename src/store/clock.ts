@@ -15,7 +15,8 @@ export function clockWentBack(database: Database, now: number): boolean {
 /** Drops the samples, whose ages are no longer known. Rollups stay: the clock may yet be put right. */
 export function restartSamples(database: Database, now: number): void {
   const restart = database.transaction(() => {
-    database.exec("DELETE FROM samples; DELETE FROM sample_peaks; DELETE FROM flows; DELETE FROM pending_rollups");
+    for (const table of ["samples", "sample_peaks", "waits", "flows", "pending_rollups"])
+      database.exec(`DELETE FROM ${table}`);
     database.prepare("UPDATE nodes SET reported_at = min(reported_at, ?)").run(now - DAY);
   });
   restart.immediate();

@@ -15,8 +15,10 @@ export type Event = {
   count?: number;
   until?: number;
   taskId?: string;
-  /** The services that an event of a node touched. */
+  /** The services that an event of a node touched, or that slowed its subject. */
   services?: string[];
+  /** What would cure it, as the swarm then was. */
+  command?: string;
 };
 export type NewEvent = Omit<Event, "at" | "count" | "until"> & { at?: number };
 export type NumberedEvent = Event & { id: number; unattended: boolean };
@@ -28,13 +30,14 @@ type Row = Pick<Event, "at" | "topic" | "kind" | "message"> & {
   until: number | null;
   task_id: string | null;
   services: string | null;
+  command: string | null;
   unattended: number;
 };
 
 /** A replica that crashes every few seconds would otherwise leave a million rows in three months. */
 export const MOST_ROWS_A_DAY = 200;
 
-function eventOf({ at, topic, kind, subject, message, count, until, task_id: taskId, services }: Row): Event {
+function eventOf({ at, topic, kind, subject, message, count, until, task_id: taskId, services, command }: Row): Event {
   return {
     at,
     topic,
@@ -44,6 +47,7 @@ function eventOf({ at, topic, kind, subject, message, count, until, task_id: tas
     ...(until !== null && { count, until }),
     ...(taskId !== null && { taskId }),
     ...(services !== null && { services: JSON.parse(services) as string[] }),
+    ...(command !== null && { command }),
   };
 }
 
@@ -54,11 +58,11 @@ export class Events {
 
   constructor(private readonly database: Database) {}
 
-  add({ at = Date.now(), topic, kind, subject, message, taskId, services }: NewEvent): void {
+  add({ at = Date.now(), topic, kind, subject, message, taskId, services, command }: NewEvent): void {
     this.database
       .prepare(
-        `INSERT INTO events (at, topic, kind, subject, message, task_id, services, unattended)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+        `INSERT INTO events (at, topic, kind, subject, message, task_id, services, command, unattended)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       )
       .run(
         Math.round(at),
@@ -68,6 +72,7 @@ export class Events {
         message,
         taskId ?? null,
         services ? JSON.stringify(services) : null,
+        command ?? null,
         Number(this.unattended),
       );
   }

@@ -1,5 +1,6 @@
 import { codeOf, messageOf } from "../base/errors.js";
 import { MINUTE } from "../base/units.js";
+import { heldBackBy } from "../contention/held-back.js";
 import type { Report, Sample } from "../protocol/report.js";
 import { CLOCK_SLACK, restartSamples } from "./clock.js";
 import { BUSY_MS, type Database, storeError } from "./database.js";
@@ -8,6 +9,7 @@ import { accumulate, pack, type Usage } from "./packing.js";
 import { packPeaks, type Peak, widen } from "./peak-packing.js";
 import { noteRefused, noteStored } from "./refusals.js";
 import { saveStarts } from "./task-starts.js";
+import { saveWaits } from "./waits.js";
 
 export const ROLLUP_PERIOD = 5 * MINUTE;
 
@@ -82,9 +84,12 @@ export class SampleWriter {
     if (reportedAt > now + CLOCK_SLACK) restartSamples(this.database, now);
     // A mark ahead of the agent's clock means that the clock was set back.
     let latest = known > sentAt ? 0 : known;
+    const heldBack = heldBackBy(facts.limits);
     for (const sample of samples) {
       if (sample.at <= latest || sample.at > sentAt) continue;
-      this.addSample(facts.nodeId, sample, Math.round(now - (sentAt - sample.at)));
+      const at = Math.round(now - (sentAt - sample.at));
+      this.addSample(facts.nodeId, sample, at);
+      saveWaits(this.database, facts.nodeId, sample, at, heldBack);
       latest = sample.at;
     }
     const { nodeId, disk } = facts;
@@ -120,8 +125,13 @@ export class SampleWriter {
   }
 }
 
-export function readNodeFacts(database: Database): Map<string, NodeFacts> {
-  const rows = database.prepare("SELECT id, reported_at, facts FROM nodes").raw().all() as [string, number, string][];
+/** Of every node, or of those with these ids. */
+export function readNodeFacts(database: Database, ids?: readonly string[]): Map<string, NodeFacts> {
+  const some = ids ? " WHERE id IN (SELECT value FROM json_each(?))" : "";
+  const rows = database
+    .prepare<string[], [string, number, string]>(`SELECT id, reported_at, facts FROM nodes${some}`)
+    .raw()
+    .all(...(ids ? [JSON.stringify(ids)] : []));
   return new Map(rows.map(([id, reportedAt, facts]) => [id, { ...(JSON.parse(facts) as NodeFacts), reportedAt }]));
 }
 

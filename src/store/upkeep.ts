@@ -104,6 +104,7 @@ function expire(database: Database, retention: Retention, now: number): void {
   // The period in progress is not rolled up yet.
   remove("DELETE FROM samples WHERE at <= ?", now - retention.samples - ROLLUP_PERIOD);
   remove("DELETE FROM sample_peaks WHERE at <= ?", now - retention.samples - ROLLUP_PERIOD);
+  remove("DELETE FROM waits WHERE kept_until <= ?", now);
   remove("DELETE FROM flows WHERE at <= ?", now - retention.samples);
   const trusted = trustedNow(database, now);
   remove("DELETE FROM rollups WHERE at <= ?", trusted - retention.rollups);

@@ -12,6 +12,8 @@ export const ALERT_KINDS = [
   "failed",
   "drained",
   "node-hot",
+  "neighbour",
+  "own-limit",
   "run",
 ] as const;
 export type WebhookFormat = (typeof WEBHOOK_FORMATS)[number];

@@ -1,5 +1,11 @@
 /** `fail` means that swarmopt cannot do its work, or that something of its own is left behind. */
-export type Finding = { check: string; status: "ok" | "warn" | "fail"; message: string; fix?: string };
+export type Finding = {
+  check: string;
+  status: "ok" | "warn" | "fail";
+  message: string;
+  fix?: string;
+  otherFixes?: string[];
+};
 
 export const ok = (check: string, message: string): Finding => ({ check, status: "ok", message });
 export const warn = (check: string, message: string, fix: string): Finding => ({ check, status: "warn", message, fix });

@@ -59,6 +59,24 @@ const CONDITIONS: Record<string, Condition> = {
       [`${name} is no longer hot`, "swarmopt top"],
     ],
   },
+  neighbour: {
+    kind: "neighbour",
+    began: ["began"],
+    ended: ["ended"],
+    words: (name, quoted) => [
+      [`${name} is slowed by others on its node`, `swarmopt explain ${quoted}`],
+      [`${name} is no longer slowed`, `swarmopt history --service ${quoted}`],
+    ],
+  },
+  "own-limit": {
+    kind: "own-limit",
+    began: ["began"],
+    ended: ["ended"],
+    words: (name, quoted) => [
+      [`${name} is held back by its own limit`, `swarmopt explain ${quoted}`],
+      [`${name} no longer meets its limit`, `swarmopt history --service ${quoted}`],
+    ],
+  },
   data: {
     kind: "data",
     began: ["at-risk"],
@@ -99,7 +117,8 @@ function own(kind: "failed" | "run", key: string, at: number, subject: string, t
   return { kind, key: keyOf(kind, key), state: "happened", shared: false, at, subject, title, message, command };
 }
 
-export function alertOf({ id, at, topic, kind, subject = "", message, unattended }: NumberedEvent): Alert | undefined {
+export function alertOf(event: NumberedEvent): Alert | undefined {
+  const { id, at, topic, kind, subject = "", message, unattended } = event;
   const action = `${topic}${subject === "" ? "" : ` of ${subject}`}`;
   if (kind === "failed") return own("failed", action, at, subject, `The ${action} failed`, message);
   // A tie goes back in after every deploy of a kept service, which is no news.
@@ -124,7 +143,8 @@ export function alertOf({ id, at, topic, kind, subject = "", message, unattended
   if (!condition || !(hasBegun || condition.ended.includes(kind))) return undefined;
   const [title, command] = condition.words(subject, shellWord(subject), kind)[hasBegun ? 0 : 1];
   const state = hasBegun ? "began" : "ended";
-  return { ...facts, kind: condition.kind, key: keyOf(condition.kind, subject), state, title, command };
+  const key = keyOf(condition.kind, subject);
+  return { ...facts, kind: condition.kind, key, state, title, command: event.command ?? command };
 }
 
 /** A run is told once it is over, so the moves of a plan that is still under way are left for later. */

@@ -25,6 +25,8 @@ const MANY: Record<AlertKind, [began: string, ended?: string]> = {
   failed: ["# actions failed"],
   drained: ["# nodes were left drained", "# nodes are no longer drained"],
   "node-hot": ["# nodes stay hot", "# nodes are no longer hot"],
+  neighbour: ["# services are slowed by others", "# services are no longer slowed"],
+  "own-limit": ["# services are held back by their own limits", "# services no longer meet their limits"],
   run: ["swarmopt acted # times by itself"],
 };
 

@@ -29,7 +29,13 @@ test("version 2 holds its own pages, the kernel's for it and its swap, but no fi
   });
   const faults = "pgfault 256\nthp_fault_alloc 50\n";
   const reading = memoryOfVersion2({ stat: stat + faults, usage: 1365 * MIB, pageBytes: 4096 }, 30 * MIB);
-  expect(reading).toEqual({ workingSet: 1065 * MIB, held: 295 * MIB, cache: 1100 * MIB, faulted: 101 * MIB });
+  expect(reading).toEqual({
+    refaulted: 0,
+    workingSet: 1065 * MIB,
+    held: 295 * MIB,
+    cache: 1100 * MIB,
+    faulted: 101 * MIB,
+  });
 });
 
 test("version 1 holds shared memory, and only a little of the kernel's, which it does not itemise", () => {

@@ -4,7 +4,6 @@ import { expect, test } from "vitest";
 import { disksOf } from "../../../src/agent/limits/disks.js";
 import { Enforcer } from "../../../src/agent/limits/enforcer.js";
 import { LatestOrders } from "../../../src/agent/limits/latest-orders.js";
-import { waitingShare } from "../../../src/agent/waiting.js";
 import { silentLog } from "../../../src/base/log.js";
 import { fakeEngine, scratchFolder, taskContainer, writeFiles } from "../../support/fake-host.js";
 
@@ -139,9 +138,4 @@ test("finds the whole disks under a writable layer, a partition, LVM and btrfs, 
   const view = { proc: `${root}/proc`, sys: `${root}/sys` };
   expect(disksOf({ ...view, process: `${root}/proc/7` })).toEqual(["253:2", "259:0", "8:0"]);
   expect(disksOf(view)).toEqual(["8:0"]);
-});
-
-test("threads that come or go do not count as waiting", () => {
-  const waits = (counters) => new Map(Object.entries(counters));
-  expect(waitingShare(waits({ stays: 1, goes: 50 }), waits({ stays: 3, comes: 70 }), 10)).toBe(0.2);
 });
