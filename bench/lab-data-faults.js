@@ -45,8 +45,9 @@ export async function run({ short, log, moves = short ? 4 : 100 }) {
         said.join(" | "),
         outcome.timings?.join(", ") ?? "",
       );
-      for (const { kind, detail } of [...left, ...stage.judge().findings]) log(`FINDING ${kind}: ${detail}`);
-      if (left.length > 0 || played.slice(-3).filter(({ isReached }) => !isReached).length === 3) break;
+      const findings = [...left, ...stage.judge().findings];
+      for (const { kind, detail } of findings) log(`FINDING ${kind}: ${detail}`);
+      if (findings.length > 0 || played.slice(-3).filter(({ isReached }) => !isReached).length === 3) break;
     }
     const verdict = stage.judge();
     const isWhole = played.length === moves;

@@ -53,6 +53,7 @@ export async function playScene(stage, { fault, step, delay = 0, outage = 500, s
   const { lab } = await stage.settle();
   const [leader, route, began] = [await stage.leader(), await stage.route(), performance.now()];
   const manager = MANAGERS.find((n) => n !== leader);
+  const endWatch = stage.watchNodes(manager);
   const mover = stage.move(manager, route, { holdAt: step });
   const isReached = await mover.held;
   if (isReached) {
@@ -73,7 +74,9 @@ export async function playScene(stage, { fault, step, delay = 0, outage = 500, s
     await over;
   }
   const outcome = await mover.ended;
+  await stage.awaitReturns();
   const { said, left } = await stage.recover(manager, { always: fault === "redeploy the stack" });
+  said.push(...(await endWatch()));
   const hasMoved = (await stage.route())[0] === route[1];
   return { fault, step, isReached, outcome, said, left, hasMoved, seconds: (performance.now() - began) / 1000 };
 }

@@ -113,6 +113,16 @@ export class Stage {
     return { held, ended, go: () => child.stdin.write("\n"), kill };
   }
 
+  /** Gives a function that ends the watch, and resolves to what it did. */
+  watchNodes(manager) {
+    const child = this.lab.spawnOn(manager, process.execPath, [join(import.meta.dirname, "node-watch.js")]);
+    const ended = finished(child);
+    return async () => {
+      child.stdin.end();
+      return (await ended).stdout.split("\n").filter(Boolean);
+    };
+  }
+
   async fillDisk(n, milliseconds) {
     const filler = `${this.lab.directory}/node${n}/data/filler`;
     await finished(
@@ -132,12 +142,25 @@ export class Stage {
     const record = await lab.api(1, "GET", "/configs/swarmopt-data");
     const { chores } = JSON.parse(record.Spec.Labels["swarmopt.state"]);
     const { Spec, PreviousSpec = Spec } = await this.stack.inspect();
+    const paused = (await lab.api(1, "GET", "/nodes")).filter((node) => node.Spec.Availability === "pause");
     return judgeRest({
       volumes: await Promise.all(OPEN.map((n) => volumeState(lab, n, service))),
-      strays: [...(await leftovers(lab)), ...chores.map((chore) => `a chore to ${chore.do}`)],
+      strays: [
+        ...(await leftovers(lab)),
+        ...paused.map(({ Description }) => `a paused ${Description.Hostname}`),
+        ...chores.map((chore) => `a chore to ${chore.do}`),
+      ],
       journal: lease.Spec.Labels["swarmopt.state"].includes("journal"),
       specs: [Spec, PreviousSpec],
     });
+  }
+
+  /** A node that was cut off is at rest only when its old tasks have ended. */
+  async awaitReturns() {
+    await this.settle();
+    const isPaused = async () =>
+      (await this.lab.api(1, "GET", "/nodes")).some(({ Spec }) => "swarmopt.paused-for-old-tasks" in Spec.Labels);
+    await waitFor("the nodes to be resumed", async () => !(await isPaused()), { timeoutMs: 30_000 }).catch(() => {});
   }
 
   /** As an operator would, once the fault is over: `recover`, and again while it finds work. */

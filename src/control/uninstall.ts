@@ -13,6 +13,7 @@ import { needsRecovery } from "./actions/move/leftovers.js";
 import { recover } from "./actions/recover.js";
 import { runAction } from "./actions/runner.js";
 import { readDataRecord } from "./data/record.js";
+import { resumeReturnedNodes } from "./data/returning.js";
 import { whyStillMarked } from "./actions/writer.js";
 
 const LEASE = "swarmopt-lease";
@@ -102,7 +103,7 @@ export async function removeTraces(swarm: Swarm, timeoutMs: number): Promise<str
   return withLease(swarm, "uninstall", async (lease) => {
     const context = { swarm, lease, timeoutMs, isAsked: true };
     const { actions } = await recover(context);
-    actions.push(...(await releaseAllData(context)));
+    actions.push(...(await releaseAllData(context)), ...(await resumeReturnedNodes(swarm)));
     const state = await swarm.read();
     const [marked] = whyStillMarked(state);
     if (marked !== undefined) throw new UserError(marked);

@@ -31,7 +31,6 @@ export async function volumeState(lab, n, name) {
 
 export const volumeStates = (lab, name) => Promise.all(lab.numbers.map((n) => volumeState(lab, n, name)));
 
-/** Every object of a job in the swarm, and every file of a move in progress on a node. */
 /** The tasks of removed jobs that Swarm has not removed within their grace period. */
 async function orphanedJobs(lab, n) {
   for (let look = 0; ; look++) {
@@ -46,6 +45,7 @@ async function orphanedJobs(lab, n) {
   }
 }
 
+/** Every object of a job in the swarm, and every file of a move in progress on a node. */
 export async function leftovers(lab, n = 1) {
   const tasks = await orphanedJobs(lab, n);
   const lists = await Promise.all(

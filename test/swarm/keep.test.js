@@ -139,6 +139,16 @@ test("a daemon lands a good deploy on its data, and leaves Swarm to roll a broke
   expect(shop.mishaps()).toEqual([]);
 });
 
+test("a node that was cut off starts no second writer when it returns", async () => {
+  const availability = async () => (await lab.api(1, "GET", `/nodes/${lab.nodeId(2)}`)).Spec.Availability;
+  const starts = () => shop.story().filter(({ what }) => what === "start").length;
+  const before = starts();
+  await lab.cut(2);
+  await waitFor("the node to be paused", async () => (await availability()) === "pause").finally(() => lab.heal(2));
+  await waitFor("the new task", () => starts() > before);
+  expect([shop.mishaps(), await availability()]).toEqual([[], "active"]);
+});
+
 test.skipIf(IS_SHORT)("both kinds of rollback by hand return a kept service to its previous deploy", async () => {
   const previous = shop.story().at(-1).release;
   for (const rollBack of [

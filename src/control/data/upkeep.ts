@@ -8,6 +8,7 @@ import { bringHome, needsBringingHome } from "./bring-home.js";
 import { choresDue, doChores, nodesBehind, syncGuards } from "./guards.js";
 import { isAbandoned, removeJobs, withJobs } from "./jobs.js";
 import { type DataRecord, readDataRecord } from "./record.js";
+import { hasReturnedNodes, resumeReturnedNodes } from "./returning.js";
 import { homesOf, readStanding, type Standing, tendTies, tieWork } from "./ties.js";
 
 /** Keeps the guards and ties as the record says, and tidies what an action has left, from Swarm's store alone. */
@@ -40,6 +41,7 @@ function nodesNeedWork(record: DataRecord, { nodes }: SwarmState, options?: { re
 export async function dataNeedsWork(swarm: Swarm, state: SwarmState): Promise<boolean> {
   if (!swarm.jobs) return false;
   const record = await readDataRecord(swarm);
+  if (await hasReturnedNodes(swarm, state.nodes)) return true;
   if (nodesNeedWork(record, state) || (await hasAbandonedJobs(swarm))) return true;
   return (await standingsOf(swarm, state, record)).some((each) => needsBringingHome(each) || tieWork(each, false));
 }
@@ -61,7 +63,7 @@ export async function seeHome({ swarm, timeoutMs }: Context, serviceId: string):
 export async function tendData(context: Context): Promise<string[]> {
   const { swarm, isAsked = false } = context;
   if (!swarm.jobs) return [];
-  const done: string[] = [];
+  const done = await resumeReturnedNodes(swarm);
   if ((await hasAbandonedJobs(swarm, isAsked)) && (await removeJobs(swarm, (owner) => isAbandoned(owner, isAsked))))
     done.push("Removed the jobs of a swarmopt that was interrupted.");
   const record = await readDataRecord(swarm);

@@ -12,6 +12,7 @@ import { checkDaily, isCheckDue, keepNew, keepsNewServices, newGroups } from "./
 import { Followers } from "./follow.js";
 import type { Inventory } from "./holdings.js";
 import { readInventory } from "./moving.js";
+import { ReturningNodes } from "./returning.js";
 import { worstRisks } from "./risks.js";
 import { dataNeedsWork, keptServices, tendData } from "./upkeep.js";
 
@@ -30,6 +31,7 @@ class DataWatch {
   /** A new service has no running task when it is announced, so looks stay frequent for a while. */
   private lastChange = -Infinity;
   readonly followers: Followers;
+  readonly returning: ReturningNodes;
 
   constructor(
     private readonly controller: Controller & { signal: AbortSignal },
@@ -43,6 +45,10 @@ class DataWatch {
     this.followers = new Followers(controller.swarm, controller.signal, {
       done: (subject, { message, hasStrayed }) =>
         this.tell({ topic: "tie", kind: hasStrayed ? "failed" : "done", subject, message }),
+      failed: (error) => this.fail(error),
+    });
+    this.returning = new ReturningNodes(controller.swarm, {
+      done: (message) => this.tell({ topic: "tie", kind: "done", message }),
       failed: (error) => this.fail(error),
     });
   }
@@ -72,6 +78,7 @@ class DataWatch {
       try {
         for await (const { of, id } of swarm.changes!(signal)) {
           if (of === "service" && this.keptIds.has(id)) this.followers.look(id);
+          if (of === "node") this.returning.look();
           this.lastChange = performance.now();
           this.changed.abort();
         }
@@ -152,6 +159,7 @@ export async function watchData(
   onFailure: (error: unknown) => void,
 ): Promise<void> {
   const watch = new DataWatch(controller, log, onFailure);
-  await Promise.all([watch.lookOften(), controller.swarm.changes && watch.listen()]);
+  const { swarm, signal } = controller;
+  await Promise.all([watch.lookOften(), watch.returning.watch(signal), swarm.changes && watch.listen()]);
   await watch.followers.end();
 }

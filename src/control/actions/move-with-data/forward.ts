@@ -143,14 +143,17 @@ async function runCopiers(run: DataMove, link: NonNullable<JobSetting["link"]>):
   return said;
 }
 
-/** An overlay network needs no port opened. But after a quick restart of an engine, its gossip can stay broken. */
+/** An overlay network needs no port opened. But after a crash of an engine, its gossip or its devices can stay broken. */
 async function copy(run: DataMove): Promise<void> {
   const jobs = jobsOf(run);
   await jobs.upload();
   const network = await jobs.create("networks", (common) => ({ ...common, Driver: "overlay" }));
   const key = await jobs.create("secrets", (common) => ({ ...common, Data: randomBytes(32).toString("base64") }));
-  let said = await runCopiers(run, { network, key });
-  if (said.unreachable !== undefined) {
+  let said = await runCopiers(run, { network, key }).catch((error: unknown) => {
+    if (error instanceof JobError && /sandbox join failed|Pool overlaps/.test(error.message)) return undefined;
+    throw error;
+  });
+  if (!said || said.unreachable !== undefined) {
     await jobs.stopAll();
     said = await runCopiers(run, { key });
   }
