@@ -3,7 +3,7 @@ import { nameList, shellWord, suggestion } from "../base/text.js";
 import { expectation, isReadable, type LabelName, READERS, unquoted } from "./label-values.js";
 import { groupsOf, isKeyOf, label, labelList, NODE_LABELS, SERVICE_LABELS } from "./labels.js";
 import type { Labels, Service, Snapshot } from "./snapshot.js";
-import { PAUSED_LABEL, TARGET_LABEL } from "./specs.js";
+import { PAUSED_LABEL, RETURNING_LABEL, TARGET_LABEL } from "./specs.js";
 
 /** "The label LABEL on OWNER FAULT". `key` is given where `swarmopt set` can cure it. */
 type Fault = { owner: string; label: string; fault: string; key?: LabelName };
@@ -11,7 +11,7 @@ type Fault = { owner: string; label: string; fault: string; key?: LabelName };
 function* faultsOf(owner: string, labels: Labels, kind: "service" | "node"): Generator<Fault> {
   const [names, others] = kind === "service" ? [SERVICE_LABELS, NODE_LABELS] : [NODE_LABELS, SERVICE_LABELS];
   for (const [key, raw] of Object.entries(labels)) {
-    if (!/^\s*swarmopt\./i.test(key) || key === PAUSED_LABEL || key === TARGET_LABEL) continue;
+    if (!/^\s*swarmopt\./i.test(key) || [PAUSED_LABEL, RETURNING_LABEL, TARGET_LABEL].includes(key)) continue;
     const name = names.find((known) => isKeyOf(known, key));
     if (name === undefined) {
       const hint = others.some((other) => isKeyOf(other, key))

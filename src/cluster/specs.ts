@@ -55,6 +55,8 @@ export const MARK_LABEL = "swarmopt.moving";
 /** Node labels. The first is written together with the pause, so that an operator's own pause is never lifted. */
 export const PAUSED_LABEL = "swarmopt.paused-for-move";
 export const TARGET_LABEL = "swarmopt.move-target";
+/** On a node that is paused because it went down while a task ran on kept data. */
+export const RETURNING_LABEL = "swarmopt.paused-for-old-tasks";
 
 const TAG_PREFIX = "node.id != swarmopt-";
 export const DEFAULT_UPDATE: UpdateConfig = {

@@ -1,7 +1,7 @@
 import { rest } from "../../base/rest.js";
 import { nameList, printable } from "../../base/text.js";
 import { MINUTE, SECOND } from "../../base/units.js";
-import type { NodeSpec } from "../../cluster/specs.js";
+import { type NodeSpec, RETURNING_LABEL } from "../../cluster/specs.js";
 import { type LiveNode, type StoredService, type Swarm, SwarmError } from "../../cluster/swarm.js";
 import { isWanted } from "../actions/slots.js";
 import { readDataRecord } from "./record.js";
@@ -12,8 +12,6 @@ import { homeOf } from "./ties.js";
  * replacements without waiting for them to stop, which puts two writers on a kept volume. So such a node is paused while
  * it is down, and resumed once its old tasks have ended. The node's label is all the state, so this takes no lease.
  */
-
-const RETURNING_LABEL = "swarmopt.paused-for-old-tasks";
 
 const LOOKS = { usual: 5 * SECOND, returned: 200 };
 const USUAL_GRACE = 10 * SECOND;
