@@ -3,7 +3,16 @@ import { STACK_LABEL } from "../cluster/labels.js";
 import { withDistinctNames } from "../cluster/node-names.js";
 import { pollingProxyOf } from "../cluster/polling-proxy.js";
 import type { GenericResource, Labels, Load, Mount, Platform, Plugin } from "../cluster/snapshot.js";
-import { digest, MARK_LABEL, ownerSpec, PAUSED_LABEL, revisionOf, tagOf, whereMarked } from "../cluster/specs.js";
+import {
+  digest,
+  MARK_LABEL,
+  ownerSpec,
+  PAUSED_LABEL,
+  RETURNING_LABEL,
+  revisionOf,
+  tagOf,
+  whereMarked,
+} from "../cluster/specs.js";
 import type { LiveMount, LiveNode, LiveService, LiveTask } from "../cluster/swarm.js";
 import { isTied, keptConstraint, tieOf } from "../cluster/tie.js";
 import { networkStorageOf } from "./network-volumes.js";
@@ -40,11 +49,13 @@ function liveNode({ ID, UpdatedAt, Spec, Description, Status, ManagerStatus }: z
   const { Engine, Platform } = Description;
   // A manager that advertises no address of its own reports 0.0.0.0.
   const address = Status.Addr === "0.0.0.0" ? ManagerStatus?.Addr.replace(/^\[?(.*?)\]?:\d+$/, "$1") : Status.Addr;
+  // These pauses are swarmopt's, and say nothing of what the operator wants of the node.
+  const isOurPause = PAUSED_LABEL in Spec.Labels || (RETURNING_LABEL in Spec.Labels && Status.State === "down");
   return {
     id: ID,
     hostname: Description.Hostname || ID,
     role: Spec.Role,
-    availability: Spec.Availability === "pause" && PAUSED_LABEL in Spec.Labels ? "active" : Spec.Availability,
+    availability: Spec.Availability === "pause" && isOurPause ? "active" : Spec.Availability,
     state: Status.State,
     labels: Spec.Labels,
     engineLabels: Engine.Labels,
