@@ -24,6 +24,7 @@ import {
   plannerNotes,
   rowsOf,
 } from "../report/summary.js";
+import { verdictOf } from "../report/verdict.js";
 import { note, printResult } from "../terminal.js";
 
 type Source = { scenario: Scenario; name: string; notes: string[] };
@@ -129,19 +130,22 @@ export const run: Run = async (invocation) => {
 
   const comparison = await compare(source.scenario, settings, [...new Set(planners)], progressMeter());
   const title = headline(comparison, source.name);
+  const verdict = verdictOf(comparison, settings.plan.planner);
   const notes = [legend(comparison), ...source.notes, ...peerNotes(comparison), ...plannerNotes(comparison)];
   const results = comparison.results.map((result) => ({ ...result, series: undefined }));
   printResult(
     format,
-    { ...comparison, results, report },
+    { ...comparison, results, verdict, report },
     paragraphs(
+      [verdict.headline, ...verdict.reasons].flatMap((line) => wrap(line)),
       wrap(title),
       table(capitals(COLUMNS), rowsOf(comparison)),
       table(capitals(FRONTIER_COLUMNS), frontierRowsOf(comparison)),
       notes.flatMap((line) => wrap(line)),
+      verdict.next === undefined ? [] : [verdict.next],
     ),
   );
   if (report === undefined) return;
-  writing(report, () => writeFileSync(report, reportPage(comparison, title, notes)));
+  writing(report, () => writeFileSync(report, reportPage(comparison, title, verdict, notes)));
   note(`Report: ${report}`);
 };

@@ -2,6 +2,7 @@ import { percent } from "../../base/text.js";
 import type { Comparison, Result } from "../../simulation/replay/compare.js";
 import { type Dot, escaped, type Plot, plot, rounded, scatter } from "./plot.js";
 import { COLUMNS, FRONTIER_COLUMNS, frontierRowsOf, rowsOf, thresholdsText } from "./summary.js";
+import type { Verdict } from "./verdict.js";
 
 /** For light and for dark. */
 const COLOURS = [
@@ -19,6 +20,7 @@ const STYLE = `
 :root{color-scheme:light dark;--ink:#1c1c1c;--soft:#5c5c5c;--rule:#ddd;--paper:#fff}${palette(0)}
 @media(prefers-color-scheme:dark){:root{--ink:#e8e8e8;--soft:#a8a8a8;--rule:#383838;--paper:#161616}${palette(1)}}
 body{font:15px/1.5 system-ui,sans-serif;max-width:1040px;margin:2rem auto;padding:0 1rem;color:var(--ink);background:var(--paper)}
+.verdict{margin:1rem 0 1.5rem;padding:.1rem 1rem;border-left:4px solid var(--ink)}h2{margin:.4rem 0}.verdict p{margin:.4rem 0}
 p{overflow-wrap:anywhere}.note{color:var(--soft);margin:.2rem 0}.table{overflow-x:auto;margin-bottom:1rem}
 table{border-collapse:collapse;width:100%;font-variant-numeric:tabular-nums;white-space:nowrap}
 th,td{padding:.35rem .6rem;text-align:right;border-bottom:1px solid var(--rule)}th:first-child{text-align:left}
@@ -73,13 +75,20 @@ function dotsOf({ results, evictorFrontier }: Comparison): Dot[] {
 }
 
 /** One file that needs no network and runs no script. */
-export function reportPage(comparison: Comparison, headline: string, notes: readonly string[]): string {
+export function reportPage(
+  comparison: Comparison,
+  headline: string,
+  verdict: Verdict,
+  notes: readonly string[],
+): string {
   const key = comparison.results.map(({ name }, index) => `<span>${swatch(name, index)}</span>`);
   return `<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>swarmopt compare</title><style>${STYLE}</style></head>
 <body><main><h1>swarmopt compare</h1><p>${escaped(headline)}</p>
+<section class="verdict" aria-label="Verdict"><h2>${escaped(verdict.headline)}</h2>
+${[...verdict.reasons, ...(verdict.next ? [verdict.next] : [])].map((line) => `<p>${escaped(line)}</p>`).join("\n")}</section>
 ${tableOf(COLUMNS, rowsOf(comparison), swatch)}
 ${tableOf(FRONTIER_COLUMNS, frontierRowsOf(comparison), escaped)}
 ${notes.map((note) => `<p class="note">${escaped(note)}</p>`).join("\n")}

@@ -8,7 +8,7 @@ import type { Thresholds } from "../../simulation/replay/evictor.js";
 export const COLUMNS = ["Planner", "Overload", "Of node time", "Cut", "Imbalance", "Moves", "Returns"];
 export const FRONTIER_COLUMNS = ["Evictor's thresholds", "Overload", "Cut", "Moves", "Returns"];
 
-const hoursText = (hours: number): string => `${hours.toFixed(1)} h`;
+export const hoursText = (hours: number): string => `${hours.toFixed(1)} h`;
 const cutText = (cut: number | null): string => (cut === null ? "-" : `${(100 * cut).toFixed(1)}%`);
 const level = (share: number): string => `${Number((100 * Math.max(0, share)).toFixed(1))}%`;
 
