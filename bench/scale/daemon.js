@@ -11,7 +11,7 @@ import { cpuSecondsOf, memoryOf } from "./usage.js";
 import { INTERVAL } from "./world.js";
 import { freePort } from "../../test/support/ports.js";
 
-async function startDaemon(folder, schedule) {
+export async function startDaemon(folder, schedule) {
   const [config, port] = [join(folder, "config.yaml"), await freePort()];
   const settings = {
     dataDir: folder,
@@ -28,7 +28,7 @@ async function startDaemon(folder, schedule) {
   createInterface({ input: child.stderr }).on("line", (line) =>
     logged.push(line.startsWith("{") ? JSON.parse(line) : { level: "error", msg: line }),
   );
-  return { child, ended: once(child, "exit"), port, logged };
+  return { child, ended: once(child, "exit"), port, logged, env };
 }
 
 /** Every agent's report of one interval, spread over it, each on that agent's own TLS connection. */

@@ -37,7 +37,7 @@ function loadText({ load, peaks }: LossReport): string {
   return `${percent(usual) === percent(worst) ? "" : `${percent(usual)} to `}${percent(worst)} ${name}`;
 }
 
-export function harmText({ services, keepsQuorum, load, peaks }: LossReport): string {
+function harmText({ services, keepsQuorum, load, peaks }: LossReport): string {
   const harmed = services.filter(isHarmed).sort((a, b) => rankOf(a) - rankOf(b));
   const parts = [...groupBy(harmed, ({ outcome }) => OUTCOMES[outcome])].map(
     ([words, group]) =>
@@ -54,6 +54,19 @@ export function harmText({ services, keepsQuorum, load, peaks }: LossReport): st
   return parts.join("; ");
 }
 
+/** The worst of a loss, as one sentence. */
+export function harmSentence({ place, services, keepsQuorum, load, peaks }: LossReport): string | undefined {
+  const [worst, ...others] = services.filter(isHarmed).sort((a, b) => rankOf(a) - rankOf(b));
+  const fullest = peaks && (peaks.cpu.worst > peaks.memory.worst ? peaks.cpu : peaks.memory);
+  const harms = [
+    !keepsQuorum && "Swarm stops scheduling",
+    worst && `${worst.service} ${OUTCOMES[worst.outcome]}`,
+    others.length > 0 && `${plural(others.length, "other service")} may suffer`,
+    fullest && load === "overloads" && `${fullest.node} is overloaded`,
+  ].filter((harm) => typeof harm === "string");
+  return harms.length > 0 ? `Without ${place}, ${harms.join(", and ")}.` : undefined;
+}
+
 export function lossVerdict(losses: readonly LossReport[]): Block[] {
   const places = (survives: LossReport["survives"]): string =>
     nameList(losses.filter((loss) => loss.survives === survives).map(({ place }) => place));
@@ -67,10 +80,13 @@ export function lossVerdict(losses: readonly LossReport[]): Block[] {
   );
 }
 
-export function lossTable(losses: readonly LossReport[], most: number): Block[] {
+export function worstLossesFirst(losses: readonly LossReport[]): LossReport[] {
   const order = ["no", "maybe", "yes"];
-  const worstFirst = losses.toSorted((a, b) => order.indexOf(a.survives) - order.indexOf(b.survives));
-  const rows = (losses.length > most ? worstFirst.slice(0, most) : losses).map((loss) => [
+  return losses.toSorted((a, b) => order.indexOf(a.survives) - order.indexOf(b.survives));
+}
+
+export function lossTable(losses: readonly LossReport[], most: number): Block[] {
+  const rows = (losses.length > most ? worstLossesFirst(losses).slice(0, most) : losses).map((loss) => [
     loss.place,
     loss.survives,
     fitText(loss),

@@ -10,10 +10,10 @@ export function planningLoad({ percentile, seconds }: PlanningWindow): string {
 }
 
 export function latestLoad(planning: PlanningWindow): string {
-  return `This is the latest sample. Plans, the dashboard's map and /metrics go by ${planningLoad(planning)}.`;
+  return `This is the latest sample. Plans, the dashboard and /metrics go by ${planningLoad(planning)}.`;
 }
 
 /** `step` is in milliseconds. */
 export function meanLoad(step: number): string {
-  return `Each point is a node's mean over ${formatDuration(step)}, so it is often below the map's figure, which adds up peaks.`;
+  return `Each point is a node's mean over ${formatDuration(step)}, so it is often below the figure that plans go by, which adds up peaks.`;
 }

@@ -41,7 +41,7 @@ export type ServiceSpec = {
   TaskTemplate: {
     Placement?: SpecPlacement;
     Networks?: unknown[];
-    ContainerSpec?: { StopGracePeriod?: number; Healthcheck?: unknown; Mounts?: object[] };
+    ContainerSpec?: { Image?: string; StopGracePeriod?: number; Healthcheck?: unknown; Mounts?: object[] };
   };
   UpdateConfig?: UpdateConfig;
   RollbackConfig?: UpdateConfig;

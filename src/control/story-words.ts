@@ -4,6 +4,7 @@ import { formatDuration } from "../base/units.js";
 import { blockerText } from "../cluster/blocker.js";
 import { READERS } from "../cluster/label-values.js";
 import type { Pin } from "../cluster/pins.js";
+import type { Slowdown } from "../contention/slowdown.js";
 import type { Explanation, Group } from "../planners/explain/service.js";
 import { settingBlocks } from "./settings/words.js";
 import type { Story } from "./story.js";
@@ -61,16 +62,20 @@ function groupLine({ group, services, hostnames }: Group): string {
   return `Plans draw it towards its together group ${group}: ${nameList(services)}, ${place}.`;
 }
 
-/** One list of blocks a paragraph. */
-function contentionBlocks({ contention }: Story): Block[][] {
-  const { slowdowns = [], unmeasured = [] } = contention ?? {};
-  const told = slowdowns.map(({ message, cures }) => [
+export function slowdownBlocks({ message, cures }: Slowdown): Block[] {
+  return [
     ...prose(message),
     ...cures.map(({ command, effect }, index) => ({ lead: `${index === 0 ? "Fix" : "Or"} (${effect})`, command })),
-  ]);
-  return [...told, prose(unmeasured.length > 0 && `Its waiting is not measured on ${nameList(unmeasured)}.`)];
+  ];
 }
 
+function contentionBlocks({ contention }: Story): Block[][] {
+  const { slowdowns = [], unmeasured = [] } = contention ?? {};
+  const unseen = unmeasured.length > 0 && `Its waiting is not measured on ${nameList(unmeasured)}.`;
+  return [...slowdowns.map(slowdownBlocks), prose(unseen)];
+}
+
+/** One list of blocks a paragraph. */
 export function storyBlocks(story: Story): Block[][] {
   const { service, replicas, pins, confined, together, nodes, pending = [], unattended = [], moves = [] } = story;
   const isReplicated = !pins.some(({ code }) => code === "global" || code === "job");

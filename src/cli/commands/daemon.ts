@@ -22,7 +22,7 @@ import { PheromoneMemory } from "../../planners/pheromones.js";
 import type { Reply, Report } from "../../protocol/report.js";
 import { type AgentServer, startAgentServer } from "../../server/agent-server.js";
 import { type Dashboard, startDashboard } from "../../server/dashboard/server.js";
-import type { Source } from "../../server/dashboard/views.js";
+import type { Source } from "../../server/dashboard/source.js";
 import { startSpanServer } from "../../server/span-server.js";
 import { whyRefused } from "../../store/refusals.js";
 import { Store } from "../../store/store.js";

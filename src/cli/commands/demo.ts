@@ -1,6 +1,9 @@
-import { UserError } from "../../base/errors.js";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { messageOf, UserError } from "../../base/errors.js";
 import { silentLog } from "../../base/log.js";
-import { HOUR, MINUTE, SECOND } from "../../base/units.js";
+import { SECOND } from "../../base/units.js";
 import { loadDashboardTokens } from "../../config/secrets.js";
 import { type Settings, settingsSchema } from "../../config/settings.js";
 import { runDaemon } from "../../control/daemon.js";
@@ -9,70 +12,74 @@ import { Intake } from "../../control/intake.js";
 import { LimitsController } from "../../control/limits/controller.js";
 import { Observer } from "../../control/observing/observer.js";
 import { startIngest } from "../../control/traces/ingest.js";
+import { watchContention } from "../../control/watch/contention.js";
+import { watchActivity } from "../../control/watch/recorder.js";
+import { ActivityWatch } from "../../docker/activity.js";
 import { readRoster } from "../../docker/roster.js";
 import { DockerSwarm } from "../../docker/swarm.js";
 import { startDashboard } from "../../server/dashboard/server.js";
-import { DemoAgents } from "../../simulation/demo/agents.js";
-import { DemoEngine } from "../../simulation/demo/engine.js";
-import { inventWorld } from "../../simulation/demo/world.js";
+import { TroubledSwarm } from "../../simulation/demo/incidents.js";
 import { Store } from "../../store/store.js";
 import type { Run } from "../command.js";
+import { recordPast } from "../demo-past.js";
 import { countFlag } from "../flag-values.js";
 import { createLog } from "../logger.js";
 import { stopSignal } from "../signals.js";
-import { print } from "../terminal.js";
+import { print, progress } from "../terminal.js";
 
 const MOST_NODES = 200;
 const INTERVAL = 5 * SECOND;
-const PAST = { length: HOUR, step: 30 * SECOND };
+const ROUND_SECONDS = 15;
 
 /** The defaults, sped up so that something happens while one looks. Of the user's config only the address counts. */
-function demoSettings({ dashboard, dataDir, secretsDir }: Settings, mode = "apply"): Settings {
+function demoSettings({ dashboard, secretsDir }: Settings, dataDir: string, mode = "apply"): Settings {
   const settings = settingsSchema.parse({
-    daemon: { mode, schedule: "*/10 * * * * *" },
+    daemon: { mode },
     plan: { timeLimit: 1, maxMoves: 4 },
     load: { window: "2m", minHistory: "30s" },
-    policy: { cooldown: "45s", serviceCooldown: "2m", maxMovesPerHour: 300 },
+    move: { settle: "3s" },
+    policy: { cooldown: "20s", serviceCooldown: "2m", maxMovesPerHour: 300 },
     agent: { interval: "5s" },
     limits: { interval: "10s" },
   });
   return { ...settings, dashboard, dataDir, secretsDir };
 }
 
-export const run: Run = async ({ settings: given, text }) => {
-  const nodeCount = countFlag("nodes", text("nodes")) ?? 6;
-  if (nodeCount > MOST_NODES)
-    throw new UserError(`--nodes cannot be ${nodeCount}: the demo has ${MOST_NODES} at most.`);
-  const [settings, log, store] = [demoSettings(given, text("mode")), createLog(given.logLevel), Store.inMemory()];
-  const world = inventWorld(nodeCount, 1);
-  const engine = new DemoEngine(world);
-  const [swarm, agents] = [new DockerSwarm(engine), new DemoAgents(world, engine)];
-  for (let at = Date.now() - PAST.length; at < Date.now() - INTERVAL; at += PAST.step)
-    for (const report of agents.reports(at, PAST.step / SECOND)) store.addReport(report, at);
-  store.tidy({ ...settings.retention, samples: PAST.length + MINUTE }, Date.now());
+/** The first round comes at once. */
+function scheduleFromNow(): string {
+  const first = (new Date().getSeconds() + 2) % ROUND_SECONDS;
+  return `${Array.from({ length: 60 / ROUND_SECONDS }, (_, round) => first + round * ROUND_SECONDS).join()} * * * * *`;
+}
 
-  const controller = {
-    swarm,
-    store,
-    observer: new Observer(swarm, store),
-    settings,
-    actor: "daemon",
-    signal: stopSignal(),
-  };
-  const [health, tokens] = [new Health(), loadDashboardTokens(settings.secretsDir)];
+async function serve(
+  nodeCount: number,
+  settings: Settings,
+  store: Store,
+  log: ReturnType<typeof createLog>,
+): Promise<void> {
+  const [signal, tokens, start] = [stopSignal(), loadDashboardTokens(settings.secretsDir), Date.now()];
+  const troubled = new TroubledSwarm(nodeCount, start);
+  const { engine, agents } = troubled;
+  const [swarm, readActivity] = [new DockerSwarm(engine), new ActivityWatch(engine).read];
+  progress("Making up five days of history...");
+  await recordPast(troubled, readActivity, store, settings, start);
+
+  const controller = { swarm, store, observer: new Observer(swarm, store), settings, actor: "daemon", signal };
+  const health = new Health();
   const dashboard = await startDashboard({ ...controller, health, simulated: true }, tokens, log);
   const intake = new Intake(store, () => []);
   const limits = new LimitsController({
     swarm,
     store,
     readRoster: () => readRoster(engine),
-    manager: "demo",
+    manager: troubled.world.nodes[0]!.id,
     settings,
     log: silentLog,
   });
   const ingest = await startIngest({ settings, store, log, services: async () => (await readRoster(engine)).services });
   const tick = (): void => {
-    for (const report of agents.reports(Date.now(), INTERVAL / SECOND)) {
+    troubled.advance(Date.now());
+    for (const report of troubled.reports(Date.now(), INTERVAL / SECOND)) {
       intake.take(report);
       agents.orders.set(report.nodeId, limits.replyTo(report));
     }
@@ -81,12 +88,38 @@ export const run: Run = async ({ settings: given, text }) => {
   const ticker = setInterval(tick, INTERVAL);
   tick();
   print([
-    `A simulated swarm of ${nodeCount} nodes, with the real daemon. Nothing touches Docker or the disk.`,
+    `A simulated swarm of ${nodeCount} nodes, with the real daemon. Nothing touches Docker, and nothing is kept.`,
     `Open ${dashboard.url} and stop with Ctrl-C.`,
     ...(tokens.length > 0 ? [`Sign in with any name. The password is in ${settings.secretsDir}/dashboard.token.`] : []),
   ]);
-
-  await Promise.all([runDaemon(controller, log, health), limits.run(controller.signal, () => {})]);
+  settings.daemon.schedule = scheduleFromNow();
+  await Promise.all([
+    runDaemon(controller, log, health),
+    watchActivity(controller, readActivity, log),
+    watchContention(controller, log),
+    limits.run(signal, () => {}),
+  ]);
   clearInterval(ticker);
   await Promise.all([dashboard.close(), ingest.close()]);
+}
+
+function temporaryFolder(): string {
+  try {
+    return mkdtempSync(join(tmpdir(), "swarmopt-demo-"));
+  } catch (error) {
+    throw new UserError(
+      `The demo needs a temporary folder (${messageOf(error)}). Set TMPDIR to one that you may write to.`,
+    );
+  }
+}
+
+export const run: Run = async ({ settings: given, text }) => {
+  const nodeCount = countFlag("nodes", text("nodes")) ?? 6;
+  if (nodeCount > MOST_NODES)
+    throw new UserError(`--nodes cannot be ${nodeCount}: the demo has ${MOST_NODES} at most.`);
+  // The dashboard's slow answers come from a second process, which needs the database in a file.
+  const folder = temporaryFolder();
+  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+  const settings = demoSettings(given, folder, text("mode"));
+  await Store.using(folder, "write", (store) => serve(nodeCount, settings, store, createLog(given.logLevel)));
 };

@@ -1,42 +1,42 @@
 import type { VNode } from "preact";
-import { nameList } from "../../base/text.js";
 import type { LimitsView } from "../api.js";
 import { Empty, Loaded } from "./parts.js";
 import { usePolled } from "./polling.js";
 import { Table } from "./table.js";
 
-const time = (milliseconds: number): string => `${milliseconds.toFixed(milliseconds < 10 ? 1 : 0)} ms`;
-
 /** A limit that is not in force must not hide among hundreds that are. */
 const urgencyOf = ({ state }: { state: string }): number => ["unknown", "failed"].indexOf(state);
 
-function show({ limits, notes, responses, unmapped }: LimitsView): VNode {
+function show({ limits, protections, notes }: LimitsView): VNode {
+  if (limits.length + protections.length === 0)
+    return (
+      <Empty>
+        No limits. Give a service one with <code>swarmopt set SERVICE cpuset=0-1</code>, or protect it from its
+        neighbours with <code>limits=auto</code>.
+      </Empty>
+    );
+  const ranked = limits.toSorted((a, b) => urgencyOf(b) - urgencyOf(a));
   return (
     <>
-      {responses.length === 0 && (
-        <Empty>
-          No response times: no spans have arrived lately. See <code>swarmopt traces</code>.
-        </Empty>
-      )}
       <Table
-        title="Response times, over five minutes, slowest first"
-        columns={["Application", "Entry service", "Requests a second", "Mean", "p95"]}
-        rows={responses
-          .toSorted((a, b) => b.p95 - a.p95)
-          .map((row) => [row.application, row.service, row.perSecond.toFixed(1), time(row.mean), time(row.p95)])}
+        title="Limits, as each node last reported them"
+        columns={["Task", "Node", "Limit", "Origin", "Wanted", "Actual", "State", "Why"]}
+        rows={ranked.map((row) => [
+          row.replica,
+          row.node,
+          row.limit,
+          row.origin,
+          row.wanted,
+          row.actual,
+          row.state,
+          row.reason,
+        ])}
+        isBad={(row) => ranked[row]!.state === "failed"}
       />
-      {unmapped.length > 0 && <p class="faint">Names in spans that fit no one service: {nameList(unmapped)}.</p>}
-      {limits.length === 0 && (
-        <Empty>
-          No limits. Give a service one with <code>swarmopt set SERVICE cpuset=0-1</code> or <code>limits=auto</code>.
-        </Empty>
-      )}
       <Table
-        title="Limits"
-        columns={["Service", "Node", "Limit", "Origin", "Wanted", "Actual", "State", "Why"]}
-        rows={limits
-          .toSorted((a, b) => urgencyOf(b) - urgencyOf(a))
-          .map((row) => [row.service, row.node, row.limit, row.origin, row.wanted, row.actual, row.state, row.reason])}
+        title="Protected services"
+        columns={["Service", "May wait, of its active time", "Set by", "State", "Why"]}
+        rows={protections.map((row) => [row.service, row.target, row.source, row.state, row.reason])}
       />
       {notes.map((note) => (
         <p class="faint">{note}</p>

@@ -1,14 +1,47 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { mean } from "../../base/collections.js";
-import type { LoadView, Share } from "../api.js";
-import { Chart, type Line } from "./chart.js";
-import { clock, Empty, Loaded } from "./parts.js";
+import { percent } from "../../base/text.js";
+import { formatBytes } from "../../base/units.js";
+import { type EventView, type LoadView, RANGES, type ServiceLoadView, type Share } from "../api.js";
+import { addressOf } from "./address.js";
+import { Chart, type Line, type Unit } from "./chart.js";
+import { Empty, Loaded } from "./parts.js";
 import { usePolled } from "./polling.js";
-import { Table } from "./table.js";
+import { Events } from "./timeline.js";
 
-const RANGES = { "15m": "15 minutes", "1h": "hour", "6h": "6 hours", "1d": "day", "7d": "week" };
 const MOST_LINES = 8;
+const RESOURCES = [
+  ["cpu", "CPU"],
+  ["memory", "Memory"],
+] as const;
+const SHARE: Unit = { format: percent, least: 1 };
+const AMOUNTS: Record<keyof Share, Unit> = {
+  cpu: { format: (cores) => String(Number(cores.toPrecision(2))), least: 0.01 },
+  memory: { format: formatBytes, least: 2 ** 20, steps: Array.from({ length: 30 }, (_, power) => 2 ** (power + 16)) },
+};
+
+const NO_LOAD = <Empty>No load is stored for this time. Agents report every few seconds.</Empty>;
+const NO_EVENTS: EventView[] = [];
+
+export const rangeOf = (given = ""): string => (Object.hasOwn(RANGES, given) ? given : "1h");
+
+/** The range is part of the address, so that a link shows what its sender saw. */
+export function Ranges({ page, range }: { page: string[]; range: string }): VNode {
+  return (
+    <span class="ranges" role="group" aria-label="Range">
+      {Object.entries(RANGES).map(([value, name]) => (
+        <a
+          href={addressOf(...page, value)}
+          title={`The last ${name}`}
+          aria-current={value === range ? "true" : undefined}
+        >
+          {value}
+        </a>
+      ))}
+    </span>
+  );
+}
 
 /** A line a node, until that would be a tangle: then the extremes, the mean and the one node that was picked. */
 function linesOf({ times, nodes }: LoadView, resource: keyof Share, picked: string): Line[] {
@@ -29,39 +62,58 @@ function linesOf({ times, nodes }: LoadView, resource: keyof Share, picked: stri
   return [...summary, ...own.filter(({ label }) => label === picked)];
 }
 
-function Charts({ load, picked }: { load: LoadView; picked: string }): VNode {
-  if (load.times.length < 2)
-    return <Empty>No load is stored for this time yet. Agents report every few seconds.</Empty>;
-  const marks = load.moves.map((move) => move.at);
+type NodeChartsProps = { load: LoadView; events: EventView[]; hot?: number; picked?: string };
+
+export function NodeCharts({ load, events, hot, picked = "" }: NodeChartsProps): VNode {
+  const { times, step, nodes, basis } = load;
+  if (times.length < 2 || nodes.length === 0) return NO_LOAD;
+  const guides = hot === undefined ? [] : [{ label: "hot", value: hot, isLimit: true }];
   return (
     <>
-      <Chart title="CPU" times={load.times} lines={linesOf(load, "cpu", picked)} marks={marks} />
-      <Chart title="Memory" times={load.times} lines={linesOf(load, "memory", picked)} marks={marks} />
-      <p class="faint">{load.basis}</p>
-      <Table
-        title="Moves, the dashed lines above"
-        columns={["When", "What"]}
-        rows={load.moves.toReversed().map((move) => [clock(move.at), move.message])}
-      />
+      <div class={nodes.length === 1 ? "pair" : "stack"}>
+        {RESOURCES.map(([resource, title]) => (
+          <Chart {...{ title, times, step, guides, events }} lines={linesOf(load, resource, picked)} unit={SHARE} />
+        ))}
+      </div>
+      <p class="faint">{basis}</p>
     </>
   );
 }
 
-export function LoadOverTime(): VNode {
-  const [range, setRange] = useState("1h");
+export function ServiceCharts({ load, events }: { load: ServiceLoadView; events: EventView[] }): VNode {
+  const { times, step, busiest, mean: usual, limit, reservation, basis } = load;
+  if (times.length < 2 || busiest.cpu.every((value) => value === null)) return NO_LOAD;
+  const chart = ([resource, name]: (typeof RESOURCES)[number]): VNode => {
+    const lines = [
+      { label: usual ? "busiest replica" : "use", values: busiest[resource] },
+      ...(usual ? [{ label: "mean replica", values: usual[resource] }] : []),
+    ];
+    const guides = [
+      { label: "limit", value: limit[resource], isLimit: true },
+      { label: "reservation", value: reservation[resource] },
+    ].filter(({ value }) => value > 0);
+    const title = `${name}${resource === "cpu" ? ", in cores" : ""}${limit[resource] > 0 ? "" : ", with no limit"}`;
+    return <Chart {...{ title, times, step, lines, guides, events }} unit={AMOUNTS[resource]} />;
+  };
+  return (
+    <>
+      <div class="pair">{RESOURCES.map(chart)}</div>
+      <p class="faint">{basis}</p>
+    </>
+  );
+}
+
+export function LoadOverTime({ range: given, hot }: { range?: string; hot?: number }): VNode {
   const [picked, setPicked] = useState("");
+  const range = rangeOf(given);
   const polled = usePolled<LoadView>(`api/load?range=${range}`);
+  const from = polled.data?.times[0] ?? Infinity;
+  const all = usePolled<EventView[]>("api/history").data ?? NO_EVENTS;
+  const events = all.filter(({ at, what }) => at >= from && ["move", "FAILED", "node"].includes(what));
   return (
     <>
       <div class="controls">
-        <label>
-          The last{" "}
-          <select value={range} onChange={(event) => setRange(event.currentTarget.value)}>
-            {Object.entries(RANGES).map(([value, name]) => (
-              <option value={value}>{name}</option>
-            ))}
-          </select>
-        </label>
+        <Ranges page={["load"]} range={range} />
         <label>
           Node{" "}
           <select value={picked} onChange={(event) => setPicked(event.currentTarget.value)}>
@@ -72,7 +124,8 @@ export function LoadOverTime(): VNode {
           </select>
         </label>
       </div>
-      <Loaded polled={polled} show={(load) => <Charts load={load} picked={picked} />} />
+      <Loaded polled={polled} show={(load) => <NodeCharts {...{ load, events, hot, picked }} />} />
+      <Events title="Moves and changes of nodes, as marked above" events={events} />
     </>
   );
 }

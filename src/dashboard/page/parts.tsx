@@ -1,13 +1,20 @@
 import type { ComponentChildren, VNode } from "preact";
 import { percent } from "../../base/text.js";
+import { Prose } from "./names.js";
 import type { Polled } from "./polling.js";
 
-export const clock = (at: number): string =>
-  new Date(at).toLocaleString([], { dateStyle: "short", timeStyle: "medium" });
+/** In the reader's time zone, and with the date unless that is today's. */
+export function clock(at: number): string {
+  const [date, time] = new Date(at).toLocaleString("sv").split(" ");
+  return date === new Date().toLocaleDateString("sv") ? time! : `${date} ${time}`;
+}
 
-export function Gauge({ name, share }: { name?: string; share: number }): VNode {
+/** A node counts as warm this far below hot. */
+const WARM = 0.15;
+
+export function Gauge({ name, share, hot = 0.85 }: { name?: string; share: number; hot?: number }): VNode {
   return (
-    <span class={`gauge ${share > 0.85 ? "hot" : share > 0.7 ? "warm" : ""}`}>
+    <span class={`gauge ${share > hot ? "hot" : share > hot - WARM ? "warm" : ""}`}>
       {name && <span class="name">{name}</span>}
       <span class="track">
         <span class="fill" style={{ width: percent(Math.min(1, share)) }} />
@@ -19,11 +26,6 @@ export function Gauge({ name, share }: { name?: string; share: number }): VNode 
 
 export function Empty({ children }: { children: ComponentChildren }): VNode {
   return <p class="empty">{children}</p>;
-}
-
-/** Text written for a terminal, where backticks mark a command. */
-export function Prose({ text }: { text: string }): VNode {
-  return <>{text.split("`").map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}</>;
 }
 
 export function Alert({ text }: { text?: string }): VNode | null {

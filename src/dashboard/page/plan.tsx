@@ -1,10 +1,12 @@
 import type { VNode } from "preact";
 import { percent } from "../../base/text.js";
 import type { Overview } from "../api.js";
-import { clock, Empty, Gauge, Prose } from "./parts.js";
+import { Command } from "./command.js";
+import { Prose } from "./names.js";
+import { clock, Empty, Gauge } from "./parts.js";
 import { Table } from "./table.js";
 
-export function PendingPlan({ overview: { plan } }: { overview: Overview }): VNode {
+export function PendingPlan({ overview: { plan, hot } }: { overview: Overview }): VNode {
   if (!plan)
     return (
       <Empty>
@@ -14,14 +16,29 @@ export function PendingPlan({ overview: { plan } }: { overview: Overview }): VNo
   const touched = plan.nodes.filter(({ before, after }) => before.cpu !== after.cpu || before.memory !== after.memory);
   return (
     <>
-      <p class="lead">{plan.headline}</p>
+      <h1>
+        Plan {plan.id}. {plan.headline}
+      </h1>
       <p class="faint">
-        Plan {plan.id}, made {clock(plan.at)}: {plan.status}.{plan.held && ` The daemon is holding still. ${plan.held}`}
+        It was made at {clock(plan.at)}, and its status is {plan.status}.
+        {plan.basis && ` Its figures are of that moment: ${plan.basis}.`}
       </p>
-      {plan.command && (
+      {plan.held && (
         <p>
-          To carry it out: <code>{plan.command}</code>
+          The daemon is holding still. <Prose text={plan.held} />
         </p>
+      )}
+      {plan.command ? (
+        <p>
+          To carry out plan {plan.id}, run this on the same manager: <Command command={plan.command} />
+        </p>
+      ) : (
+        plan.status === "proposed" &&
+        plan.moves.length > 0 && (
+          <p>
+            It is too old to be applied. For a new one: <Command command="swarmopt plan" />
+          </p>
+        )
       )}
       {plan.warnings.map((warning) => (
         <p class="faint">
@@ -38,13 +55,13 @@ export function PendingPlan({ overview: { plan } }: { overview: Overview }): VNo
         columns={["Node", "CPU before", "CPU after", "Memory before", "Memory after"]}
         rows={touched.map(({ hostname, before, after }) => [
           hostname,
-          ...[before.cpu, after.cpu, before.memory, after.memory].map((share) => <Gauge share={share} />),
+          ...[before.cpu, after.cpu, before.memory, after.memory].map((share) => <Gauge share={share} hot={hot} />),
         ])}
       />
       <Table
         title="Safe unlocks"
         columns={["Further gain", "Command"]}
-        rows={plan.unlocks.map(({ gain, command }) => [`+${percent(gain)}`, <code>{command}</code>])}
+        rows={plan.unlocks.map(({ gain, command }) => [`+${percent(gain)}`, <Command command={command} />])}
       />
       {plan.unlocks.some(({ command }) => command.includes("--allow-restart")) && (
         <p class="faint">Allowing a restart means a brief downtime for that service.</p>

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
+import type { Answer } from "../api.js";
 
-const REFRESH = 5000;
+const REFRESH = { usual: 5000, partial: 1000 };
 
 export type Polled<T> = { data?: T; fault?: string };
 
@@ -25,7 +26,8 @@ export function usePolled<T>(path: string): Polled<T> {
       const answer = wanted ? await get<T>(path, stop.signal) : undefined;
       if (stop.signal.aborted) return;
       if (answer) setPolled(({ data }) => ({ data, ...answer }));
-      timer = setTimeout(() => void poll(!document.hidden), REFRESH);
+      const isPartial = (answer?.data as Answer | undefined)?.isPartial;
+      timer = setTimeout(() => void poll(!document.hidden), isPartial ? REFRESH.partial : REFRESH.usual);
     };
     void poll(true);
     return () => {

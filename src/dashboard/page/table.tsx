@@ -1,18 +1,43 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
+import { Prose } from "./names.js";
 
 const ROWS_AT_FIRST = 20;
 
-type TableProps = { title: string; columns: string[]; rows: ComponentChildren[][]; untitled?: boolean };
+type TableProps = {
+  title: string;
+  columns: string[];
+  /** Text is searched, and its names become links. */
+  rows: ComponentChildren[][];
+  /** Whether a row, by its index, should stand out. */
+  isBad?: (index: number) => boolean;
+  untitled?: boolean;
+  /** The rows to show until all are asked for. */
+  atFirst?: number;
+};
 
 const textOf = (row: ComponentChildren[]): string => row.filter((cell) => typeof cell === "string").join(" ");
 
-/** Shows nothing for no rows, and a search box for many. It takes focus, so that a keyboard can scroll it sideways. */
-export function Table({ title, columns, rows, untitled }: TableProps): VNode | null {
+/** A short cell is a name or a figure, which is never broken. */
+const SHORT = 26;
+
+function Cell({ column, cell }: { column?: string; cell: ComponentChildren }): VNode {
+  if (typeof cell !== "string") return <td data-column={column}>{cell}</td>;
+  return (
+    <td data-column={column} class={cell.length <= SHORT ? "short" : undefined}>
+      {cell !== "" && <Prose text={cell} />}
+    </td>
+  );
+}
+
+/** Shows no empty column, and a search box for many rows. It takes focus, so that a keyboard can scroll it sideways. */
+export function Table({ title, columns, rows, isBad, untitled, atFirst = ROWS_AT_FIRST }: TableProps): VNode | null {
   const [whole, setWhole] = useState(false);
   const [sought, setSought] = useState("");
   if (rows.length === 0) return null;
-  const found = rows.filter((row) => textOf(row).toLowerCase().includes(sought.trim().toLowerCase()));
+  const words = sought.trim().toLowerCase();
+  const isUsed = columns.map((_, index) => rows.some((row) => (row[index] ?? "") !== ""));
+  const found = [...rows.entries()].filter(([, row]) => words === "" || textOf(row).toLowerCase().includes(words));
   return (
     <>
       <div class="caption">
@@ -30,25 +55,19 @@ export function Table({ title, columns, rows, untitled }: TableProps): VNode | n
       <div class="scroll" role="region" aria-label={title} tabIndex={0}>
         <table>
           <thead>
-            <tr>
-              {columns.map((column) => (
-                <th scope="col">{column}</th>
-              ))}
-            </tr>
+            <tr>{columns.map((column, index) => isUsed[index] && <th scope="col">{column}</th>)}</tr>
           </thead>
           <tbody>
-            {(whole ? found : found.slice(0, ROWS_AT_FIRST)).map((row) => (
-              <tr>
-                {row.map((cell, index) => (
-                  <td data-column={columns[index]}>{cell || undefined}</td>
-                ))}
+            {(whole ? found : found.slice(0, atFirst)).map(([place, row]) => (
+              <tr class={isBad?.(place) ? "bad" : undefined}>
+                {row.map((cell, index) => isUsed[index] && <Cell column={columns[index]} cell={cell} />)}
               </tr>
             ))}
           </tbody>
         </table>
       </div>
       {found.length === 0 && <p class="faint">No row has that in it.</p>}
-      {!whole && found.length > ROWS_AT_FIRST && (
+      {!whole && found.length > atFirst && (
         <p>
           <button onClick={() => setWhole(true)}>Show all {found.length}</button>
         </p>

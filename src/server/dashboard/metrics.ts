@@ -10,7 +10,7 @@ import { PARTS } from "../../control/health.js";
 import { needsRecovery } from "../../control/actions/move/leftovers.js";
 import type { Observation } from "../../control/observing/observer.js";
 import type { LimitsView } from "../../dashboard/api.js";
-import type { Source } from "./views.js";
+import type { Source } from "./source.js";
 
 type Series = [labels: Record<string, string>, value: number][];
 type Metric = [name: string, help: string, values: Series | number | boolean | undefined];

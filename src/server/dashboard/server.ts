@@ -4,12 +4,13 @@ import { messageOf, UserError } from "../../base/errors.js";
 import { packageFile } from "../../base/files.js";
 import type { Log } from "../../base/log.js";
 import { safeJson } from "../../base/text.js";
-import { DAY, MINUTE, parseDuration, SECOND } from "../../base/units.js";
-import { eventsOf, readTimeline } from "../../control/timeline.js";
+import { SECOND } from "../../base/units.js";
 import { listen, secretMatcher } from "../listening.js";
 import { isLocal, offeredToken } from "./access.js";
+import { Answers } from "./answers.js";
 import { renderMetrics } from "./metrics.js";
-import { limitsOf, loadOf, overviewOf, type Source } from "./views.js";
+import { Refusal, routeApi } from "./routes.js";
+import type { Source } from "./source.js";
 
 export type Dashboard = { url: string; close: () => Promise<void> };
 
@@ -25,25 +26,6 @@ const HEADERS = {
   "referrer-policy": "no-referrer",
   "cache-control": "no-store",
 };
-const RANGES = ["15m", "1h", "6h", "1d", "7d"];
-const MOST_EVENTS = 1000;
-
-/** However many people look, an answer is worked out once in two seconds, and takes a tenth of the daemon's time at most. */
-function cached<T>(work: () => T | Promise<T>): () => Promise<T> {
-  let answer: Promise<T>;
-  let expires = 0;
-  return () => {
-    if (performance.now() < expires) return answer;
-    const started = performance.now();
-    expires = Infinity;
-    answer = Promise.resolve()
-      .then(work)
-      .finally(() => {
-        expires = performance.now() + Math.min(MINUTE, Math.max(2 * SECOND, 10 * (performance.now() - started)));
-      });
-    return answer;
-  };
-}
 
 function guard(app: FastifyInstance, tokens: readonly string[]): void {
   const accepts = secretMatcher(tokens);
@@ -58,39 +40,19 @@ function guard(app: FastifyInstance, tokens: readonly string[]): void {
   });
 }
 
-function route(app: FastifyInstance, source: Source): void {
-  const { store, settings, health } = source;
-  const observation = cached(() => source.observer.observe(settings));
-  const limits = cached(async () => limitsOf(source, await observation()));
-  const hostnames = (): Promise<Map<string, string>> =>
-    observation().then(
-      ({ snapshot }) => new Map(snapshot.nodes.map((node) => [node.id, node.hostname])),
-      () => new Map(),
-    );
-  const loads = new Map(
-    RANGES.map((range) => [range, cached(async () => loadOf(source, await hostnames(), parseDuration(range)!))]),
-  );
-  const seen = async (): Promise<Parameters<typeof renderMetrics>[1]> => ({
-    observation: await observation(),
-    limits: await limits(),
-  });
+function route(app: FastifyInstance, answers: Answers): void {
+  const { source } = answers;
+  const { health } = source;
+  const seen = async (): Promise<Parameters<typeof renderMetrics>[1]> => {
+    const observation = await answers.observation();
+    return { observation, limits: await answers.limits(observation) };
+  };
 
   for (const [path, [file, type]] of Object.entries(FILES)) {
     const content = readFileSync(packageFile(`dist/dashboard/${file}`));
     app.get(path, (_, reply) => reply.type(`${type}; charset=utf-8`).send(content));
   }
-  app.get(
-    "/api/overview",
-    cached(async () => overviewOf(source, await observation())),
-  );
-  app.get("/api/limits", limits);
-  app.get(
-    "/api/history",
-    cached(() => eventsOf(readTimeline(store, { from: Date.now() - 7 * DAY })).slice(-MOST_EVENTS)),
-  );
-  app.get<{ Querystring: { range?: string } }>("/api/load", ({ query: { range = "1h" } }, reply) => {
-    return loads.get(range)?.() ?? reply.code(400).send({ error: `The range must be one of ${RANGES.join(", ")}.` });
-  });
+  routeApi(app, answers);
   app.get("/metrics", async (_, reply) => {
     const text = await renderMetrics(source, await seen().catch(() => undefined));
     return reply.type("text/plain; version=0.0.4; charset=utf-8").send(text);
@@ -112,8 +74,11 @@ export async function startDashboard(source: Source, tokens: readonly string[], 
   const app = fastify({ forceCloseConnections: true, bodyLimit: 1024, requestTimeout: 30 * SECOND });
   app.setReplySerializer((payload) => safeJson(payload));
   guard(app, tokens);
-  route(app, source);
+  const answers = new Answers(source);
+  app.addHook("onClose", async () => answers.close());
+  route(app, answers);
   app.setErrorHandler((error, _, reply) => {
+    if (error instanceof Refusal) return reply.code(error.status).send({ error: error.message });
     if (error instanceof UserError) return reply.code(503).send({ error: error.message });
     log.error({ reason: messageOf(error) }, "the dashboard failed to answer");
     return reply.code(500).send({ error: "The daemon failed to answer. See its log." });

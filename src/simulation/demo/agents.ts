@@ -21,6 +21,7 @@ export class DemoAgents {
   constructor(
     private readonly world: World,
     private readonly engine: DemoEngine,
+    private readonly alter = (task: TaskSample, _at: number, _seconds: number): TaskSample => task,
   ) {
     this.services = indexBy(world.services, (service) => service.name);
   }
@@ -61,7 +62,7 @@ export class DemoAgents {
       (task) => task.NodeID,
     );
     return this.world.nodes.map((node) => {
-      const tasks = (running.get(node.id) ?? []).map((task) => this.sampleOf(task, at));
+      const tasks = (running.get(node.id) ?? []).map((task) => this.alter(this.sampleOf(task, at), at, seconds));
       const load = {
         cpu: 0.08 + sum(tasks.map((task) => task.cpu)),
         memory: 4e8 + sum(tasks.map((task) => task.memory)),
@@ -89,9 +90,10 @@ export class DemoAgents {
   /** A call's span comes last, after those of the calls that it made. A busier node answers more slowly. */
   private call(sender: string, trace: number, parent: number | undefined, end: number): Span[] {
     const id = ++this.serial;
-    const nested = Object.keys(this.services.get(sender)!.calls).flatMap((callee) => this.call(callee, trace, id, end));
+    const { calls, delay = 0 } = this.services.get(sender)!;
+    const nested = Object.keys(calls).flatMap((callee) => this.call(callee, trace, id, end));
     const own = (-4 * Math.log(1 - this.random.next())) / Math.max(0.1, 1 - (this.busy.get(sender) ?? 0));
-    const duration = own + sum(nested.flatMap((span) => (span.parent === id ? span.duration! : [])));
+    const duration = own + delay + sum(nested.flatMap((span) => (span.parent === id ? span.duration! : [])));
     return [
       ...nested,
       {

@@ -1,6 +1,7 @@
 import { SwarmError } from "../../cluster/swarm.js";
 import { digest, markOf, type NodeSpec, type ServiceSpec, TARGET_LABEL } from "../../cluster/specs.js";
 import { STACK_LABEL } from "../../cluster/labels.js";
+import type { Load } from "../../cluster/snapshot.js";
 import type { DockerClient, Query } from "../../docker/client.js";
 import type { DemoNode, DemoService, World } from "./world.js";
 
@@ -14,11 +15,20 @@ export type DemoTask = {
   Slot: number;
   CreatedAt: string;
   DesiredState: string;
-  Status: { State: string };
+  Status: { State: string; Err?: string; Timestamp?: string };
   Spec: ServiceSpec["TaskTemplate"];
 };
 
 const START_UP = 1500;
+/** Swarm keeps this many of a slot's tasks. */
+const TASK_HISTORY = 5;
+
+/** Every sixth node came after the tasks were dealt out, and is empty. */
+export const isLatecomer = (index: number): boolean => index % 6 === 5;
+
+const pinned = (image: string): string => `${image}@sha256:${digest(image)}`;
+
+const amounts = ({ cpu, memory }: Load): object => ({ NanoCPUs: cpu * 1e9, MemoryBytes: memory });
 
 function nodeObject({ id, hostname, manager, cpu, memory, labels }: DemoNode, index: number): Stored<NodeSpec> {
   const facts = {
@@ -34,14 +44,19 @@ function nodeObject({ id, hostname, manager, cpu, memory, labels }: DemoNode, in
   return { ID: id, Version: { Index: 1 }, ...facts };
 }
 
-function serviceObject({ name, stack, replicas, image, labels, volume }: DemoService): Stored<ServiceSpec> {
+function serviceObject(service: DemoService): Stored<ServiceSpec> {
+  const { name, stack, replicas, image, labels, volume, limits, reservations, constraints } = service;
   const Mounts = volume === undefined ? [] : [{ Type: "volume", Source: `${stack}_${volume}`, Target: "/data" }];
-  const ContainerSpec = { Image: `${image}@sha256:${digest(image)}`, Mounts, StopGracePeriod: 1e10 };
+  const ContainerSpec = { Image: pinned(image), Mounts, StopGracePeriod: 1e10 };
   const Spec = {
     Name: name,
     Labels: { ...labels, [STACK_LABEL]: stack },
     Mode: { Replicated: { Replicas: replicas } },
-    TaskTemplate: { ContainerSpec, Placement: {} },
+    TaskTemplate: {
+      ContainerSpec,
+      Placement: constraints ? { Constraints: constraints } : {},
+      ...(limits && reservations && { Resources: { Limits: amounts(limits), Reservations: amounts(reservations) } }),
+    },
   };
   return { ID: name, Version: { Index: 1 }, Spec };
 }
@@ -55,15 +70,17 @@ export class DemoEngine implements DockerClient {
   private readonly services: Stored<ServiceSpec>[];
   private configs: Stored<ConfigSpec>[] = [];
   private serial = 0;
+  private readonly startUp: number;
 
-  /** Tasks are dealt out by count, as Swarm would, while every sixth node was down. */
+  /** Tasks are dealt out by count, as Swarm would. */
   constructor(world: World) {
+    this.startUp = world.startUp ?? START_UP;
     this.nodes = world.nodes.map(nodeObject);
     this.services = world.services.map(serviceObject);
-    const hosts = this.nodes.filter((_, index) => index % 6 !== 5);
-    world.services.forEach(({ replicas }, index) => {
+    const hosts = this.nodes.filter((_, index) => !isLatecomer(index));
+    world.services.forEach(({ replicas, node }, index) => {
       for (let slot = 1; slot <= replicas; slot++)
-        this.addTask(this.services[index]!, hosts[this.tasks.length % hosts.length]!.ID, slot, "running");
+        this.addTask(this.services[index]!, node ?? hosts[this.tasks.length % hosts.length]!.ID, slot, "running");
     });
   }
 
@@ -83,6 +100,33 @@ export class DemoEngine implements DockerClient {
     return task;
   }
 
+  /** The owner changes a service's image. */
+  deploy(name: string, tag: string, at: number): void {
+    const service = this.services.find(({ ID }) => ID === name)!;
+    const Spec = structuredClone(service.Spec);
+    const container = Spec.TaskTemplate.ContainerSpec!;
+    container.Image = pinned(container.Image!.replace(/[:@].*/, `:${tag}`));
+    const Version = { Index: service.Version.Index + 1 };
+    Object.assign(service, { Spec, PreviousSpec: service.Spec, Version, UpdatedAt: new Date(at).toISOString() });
+  }
+
+  /** The one task of a service fails, and Swarm starts another, which never becomes healthy. */
+  crash(name: string, at: number): void {
+    const own = this.tasks.filter(({ ServiceID }) => ServiceID === name);
+    const [task, Timestamp] = [own.at(-1)!, new Date(at).toISOString()];
+    Object.assign(task, {
+      DesiredState: "shutdown",
+      Status: { State: "failed", Err: "task: non-zero exit (1)", Timestamp },
+    });
+    if (own.length >= TASK_HISTORY) this.tasks = this.tasks.filter((each) => each !== own[0]);
+    this.addTask(
+      this.services.find(({ ID }) => ID === name)!,
+      task.NodeID,
+      task.Slot,
+      "starting",
+    ).CreatedAt = Timestamp;
+  }
+
   /** Replaces one task that the new constraints rule out, start-first. */
   private rollOut(service: Stored<ServiceSpec>): void {
     const isBarred = (id: string): boolean =>
@@ -99,7 +143,7 @@ export class DemoEngine implements DockerClient {
     setTimeout(() => {
       replacement.Status = { State: "running" };
       Object.assign(old, { DesiredState: "shutdown", Status: { State: "shutdown" } });
-    }, START_UP);
+    }, this.startUp);
   }
 
   private collection(name: string | undefined): Stored<object>[] {

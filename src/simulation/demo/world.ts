@@ -17,9 +17,18 @@ export type DemoService = Load & {
   calls: Record<string, number>;
   /** In radians, so that services peak at different times. */
   phase: number;
+  /** 0 is none. */
+  limits?: Load;
+  reservations?: Load;
+  constraints?: string[];
+  /** The id of the node on which it starts. */
+  node?: string;
+  /** The milliseconds that each call to it waits. */
+  delay?: number;
 };
 
-export type World = { nodes: DemoNode[]; services: DemoService[] };
+/** `startUp` is the milliseconds that a task takes to become healthy. */
+export type World = { nodes: DemoNode[]; services: DemoService[]; startUp?: number };
 
 const GIB = 1024 ** 3;
 const STACKS = ["shop", "blog", "maps", "mail", "chat", "docs"];

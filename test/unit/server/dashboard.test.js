@@ -38,23 +38,15 @@ test.each(["manager.example", "localhost:7949", "127.0.0.1"])("%s needs the toke
 
 test("it takes no writes, and no range that it does not know", async () => {
   expect((await ask("/api/overview", undefined, "POST")).status).toBe(404);
-  expect((await ask("/api/load?range=99y")).status).toBe(400);
+  for (const query of ["range=99y", "range=constructor", "range=1h&range=1d"])
+    expect((await ask(`/api/load?${query}`)).status).toBe(400);
+  expect((await ask("/api/node?name=nowhere")).status).toBe(404);
 });
 
 test("the daemon's own move is shown as work, and raises no alert", async () => {
   const { alerts } = await waitFor("a move under way", async () => {
     const overview = JSON.parse((await ask("/api/overview")).body);
-    return overview.moving && overview;
+    return overview.work.length > 0 && overview;
   });
   expect(alerts).toEqual([]);
-});
-
-test("the demo's daemon refills the empty node through the real mover", async () => {
-  const overview = async () => JSON.parse((await ask("/api/overview")).body);
-  await waitFor(
-    "a move",
-    async () => (await overview()).nodes[5].tasks.length > 0 && (await ask("/api/history")).body.includes("to node6"),
-    { intervalMs: 1000 },
-  );
-  expect(demo.output()).not.toMatch(/"level":"error"/);
 });
