@@ -7,9 +7,9 @@ import { finished } from "../test/support/lab.js";
 import { checksTable } from "./lab-package/checks.js";
 import { installGlobally, pack, ROOT } from "./lab-package/install.js";
 
-/** `job` has the package installed in its folder `prefix`. */
-export async function checkUnits(job, log) {
-  cpSync(join(import.meta.dirname, "lab-systemd/run.sh"), join(job, "run.sh"));
+/** Runs a script of checks in the machine. `job` has the package installed in its folder `prefix`. */
+export async function checkInMachine(job, script, log) {
+  cpSync(join(import.meta.dirname, script), join(job, "run.sh"));
   cpSync(process.execPath, join(job, "prefix/bin/node"));
   const machine = spawn(join(ROOT, "test/lab/systemd-vm"), [job], { stdio: ["ignore", "pipe", "pipe"] });
   const ended = finished(machine);
@@ -24,7 +24,7 @@ export async function run({ log }) {
   const job = mkdtempSync(join(tmpdir(), "swarmopt-job-"));
   try {
     await installGlobally(join(job, "prefix"), await pack(job));
-    return [checksTable("The shipped systemd units", await checkUnits(job, log))];
+    return [checksTable("The shipped systemd units", await checkInMachine(job, "lab-systemd/run.sh", log))];
   } finally {
     rmSync(job, { recursive: true, force: true });
   }

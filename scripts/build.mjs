@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { bundleAgent } from "./agent-bundle.mjs";
 
 rmSync("dist", { recursive: true, force: true });
 const { status } = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
@@ -15,6 +16,8 @@ await build({
   minify: true,
   platform: "node",
 });
+
+writeFileSync("dist/agent.cjs", (await bundleAgent()).text);
 
 const page = "src/dashboard/page";
 await build({

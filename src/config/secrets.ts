@@ -25,6 +25,14 @@ const AGENT_TOKEN: Secret = { file: "agent.token", dockerSecret: "swarmopt_agent
 const SPAN_TOKEN: Secret = { file: "spans.token", dockerSecret: "swarmopt_spans_token" };
 const DASHBOARD_TOKEN: Secret = { file: "dashboard.token", dockerSecret: "swarmopt_dashboard_token" };
 const PUBLIC_CERTIFICATE = "server.crt";
+/** The names of the files in `secretsDir`. */
+export const SECRET_FILES = {
+  certificate: CERTIFICATE.file,
+  publicCertificate: PUBLIC_CERTIFICATE,
+  agentToken: AGENT_TOKEN.file,
+  spanToken: SPAN_TOKEN.file,
+  dashboardToken: DASHBOARD_TOKEN.file,
+};
 const DOCKER_SECRETS = "/run/secrets";
 const SIZE_LIMIT = 64 * 1024;
 

@@ -5,7 +5,7 @@ import { changedFields, deployOf } from "../cluster/deploys.js";
 import { digest, isJob, markOf, ownerSpec } from "../cluster/specs.js";
 import type { LiveTask } from "../cluster/swarm.js";
 import { tieOf } from "../cluster/tie.js";
-import { JOB_LABEL } from "../protocol/job.js";
+import { isOwnService } from "../protocol/agent-service.js";
 import type { DockerClient } from "./client.js";
 import { liveNodes, liveTask } from "./live.js";
 import { nodeSchema, parse, parseList, serviceSchema, taskSchema } from "./schemas.js";
@@ -26,10 +26,10 @@ const restartSchema = z.object({ Condition: z.string().default("any"), Delay: z.
 type Listed = z.infer<typeof listedSchema>;
 type Entry = { service: WatchedService; size: number; isShort: boolean };
 
-/** Undefined for one of swarmopt's own jobs. */
+/** Undefined for swarmopt's own jobs and agents. */
 function watchedService(listed: Listed): WatchedService | undefined {
   const { ID, CreatedAt, UpdatedAt, Spec, PreviousSpec, UpdateStatus } = parse(serviceSchema, listed, "service");
-  if (JOB_LABEL in (Spec.Labels ?? {})) return undefined;
+  if (isOwnService(Spec.Labels)) return undefined;
   const startedAt = Date.parse(listed.UpdateStatus?.StartedAt ?? "") || undefined;
   const restart = restartSchema.safeParse((Spec.TaskTemplate as { RestartPolicy?: unknown }).RestartPolicy).data;
   const isOurs = markOf(Spec) !== undefined || markOf(PreviousSpec ?? undefined) !== undefined;

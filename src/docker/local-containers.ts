@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { validate } from "../base/validate.js";
 import { shortDigest } from "../cluster/images.js";
+import { AGENT_LABEL } from "../protocol/agent-service.js";
 import { type ContainerFacts, REPORT_LIMITS } from "../protocol/report.js";
 import type { DockerClient } from "./client.js";
 import { networkStorageOf } from "./network-volumes.js";
@@ -92,8 +93,9 @@ function slotOf(taskName = ""): number {
   return Number(/\.(\d{1,15})\.[^.]+$/.exec(taskName)?.[1] ?? 0);
 }
 
-/** From a container's labels. Undefined for one that Swarm did not start. */
+/** From a container's labels. Undefined for one that Swarm did not start, and for our agent, which counts as the node's. */
 export function taskOf(labels: Record<string, string> | null | undefined): TaskIdentity | undefined {
+  if (labels?.[AGENT_LABEL] !== undefined) return undefined;
   const label = (name: string): string | undefined => labels?.[`com.docker.swarm.${name}`];
   const [taskId, service] = [label("task.id"), label("service.name")];
   return taskId && service ? { taskId, service, slot: slotOf(label("task.name")) } : undefined;

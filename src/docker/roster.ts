@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { visibleSettings, withStoredSettings } from "../cluster/stored-settings.js";
 import type { LiveNode, LiveService } from "../cluster/swarm.js";
+import { isOwnService } from "../protocol/agent-service.js";
 import type { DockerClient } from "./client.js";
 import { liveNodes, liveService } from "./live.js";
 import { nodeSchema, parse, parseList, serviceSchema } from "./schemas.js";
@@ -28,7 +29,7 @@ export async function readRoster(client: DockerClient): Promise<Roster> {
   }
   lastParsed.set(client, parsed);
   return {
-    services: withStoredSettings([...parsed.values()], stored),
+    services: withStoredSettings([...parsed.values()].filter(({ labels }) => !isOwnService(labels)), stored),
     nodes: liveNodes(parseList(nodeSchema, nodes, "nodes")),
   };
 }

@@ -17,7 +17,7 @@ import {
   SwarmError,
   type SwarmState,
 } from "../cluster/swarm.js";
-import { JOB_LABEL } from "../protocol/job.js";
+import { AGENT_LABEL, isOwnService } from "../protocol/agent-service.js";
 import { connectDocker, type DockerClient } from "./client.js";
 import { NOT_A_MANAGER, NOT_A_SWARM } from "./failures.js";
 import { DockerJobs } from "./jobs.js";
@@ -37,7 +37,10 @@ function unless(...kinds: SwarmError["kind"][]): (error: unknown) => undefined {
 
 type ServiceObject = z.infer<typeof schemas.serviceSchema>;
 
-const isUsers = ({ Spec }: ServiceObject): boolean => Spec.Labels?.[JOB_LABEL] === undefined;
+const isUsers = ({ Spec }: ServiceObject): boolean => !isOwnService(Spec.Labels);
+const agentTaskSchema = z.object({
+  Spec: z.object({ ContainerSpec: z.object({ Labels: z.object({ [AGENT_LABEL]: z.string() }) }) }),
+});
 const changeSchema = z.object({ Type: z.enum(["service", "node"]), Actor: z.object({ ID: z.string() }) });
 
 const BATCH = { tasks: 1000, services: 200 };
@@ -90,7 +93,7 @@ export class DockerSwarm implements Swarm {
     const drivers = new Map(services.map(({ ID }) => [ID, new Set<string>()]));
     for await (const found of this.taskLists(services, nodes.length))
       for (const task of parseList(schemas.taskSchema, found, "tasks")) {
-        // The others are our own jobs, and plain containers' attachments to overlay networks.
+        // The others are our own jobs and agents, and plain containers' attachments to overlay networks.
         if (drivers.has(task.ServiceID)) tasks.push(liveTask(task));
         if (task.DesiredState === "running")
           for (const { Network } of task.NetworksAttachments)
@@ -159,7 +162,10 @@ export class DockerSwarm implements Swarm {
 
   async tasks(of: "service" | "node", id: string): Promise<LiveTask[]> {
     const found = await this.docker.find("/tasks", { filters: { [of]: [id] } });
-    return parseList(schemas.taskSchema, found, "tasks").map(liveTask);
+    const listed = parseList(z.unknown(), found, "tasks");
+    // No drain or move waits for our own agent.
+    const wanted = of === "node" ? listed.filter((task) => !agentTaskSchema.safeParse(task).success) : listed;
+    return parseList(schemas.taskSchema, wanted, "tasks").map(liveTask);
   }
 
   async *changes(signal: AbortSignal): AsyncGenerator<SwarmChange> {

@@ -11,8 +11,12 @@ export function plainFingerprint(fingerprint256: string): string {
   return fingerprint256.replaceAll(":", "").toLowerCase();
 }
 
+export function formatToken(audience: Audience, { fingerprint, secret }: Token): string {
+  return `swarmopt-${audience}-1-${fingerprint}-${secret}`;
+}
+
 export function newToken(audience: Audience, fingerprint: string): string {
-  return `swarmopt-${audience}-1-${fingerprint}-${randomBytes(32).toString("hex")}`;
+  return formatToken(audience, { fingerprint, secret: randomBytes(32).toString("hex") });
 }
 
 /** The tokens in a file or variable, or undefined if it holds anything else. There are several during a rotation. */

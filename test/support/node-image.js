@@ -6,7 +6,7 @@ import { join } from "node:path";
 export const NODE_IMAGE = "node:22-slim";
 
 const TOOLS =
-  "sh tar gzip find grep sed cat chmod chown cp dd du head ln ls mkdir mkfifo mknod mv rm sleep stat sync touch";
+  "sh tar gzip find grep sed cat chmod chown cp dd du head ln ls mkdir mkfifo mknod mv rm sleep stat sync touch nsenter chroot";
 
 export const programOnPath = (name) =>
   realpathSync(
@@ -23,30 +23,43 @@ function librariesOf(program) {
   return execFileSync(program, { env, encoding: "utf8" }).match(/\/\S+/g) ?? [];
 }
 
-/** Gives every node an image of `programs` (by their paths in it), their libraries, and `files` as [from, to]. */
-export async function importPrograms(lab, image, { programs, files = [], nodes = lab.numbers }) {
-  const root = join(lab.directory, "images", image.replace(/\W/g, "-"));
+/** Writes a tar of `programs` (by their paths in it), their libraries, and `files` as [from, to]. */
+function writeFileSystem(tar, programs, files = []) {
+  const root = `${tar}.root`;
   const libraries = new Set(Object.values(programs).flatMap(librariesOf));
   const all = [
     ...Object.entries(programs).map(([to, from]) => [from, to]),
     ...[...libraries].map((path) => [path, path]),
   ];
+  mkdirSync(join(root, "tmp"), { recursive: true });
+  for (const [from, to] of [...all, ...files]) cpSync(realpathSync(from), join(root, to), { recursive: true });
+  execFileSync("chmod", ["1777", join(root, "tmp")]);
+  execFileSync("tar", ["-cf", tar, "-C", root, ...readdirSync(root)]);
+  rmSync(root, { recursive: true });
+}
+
+/** Gives every node an image of those programs and files. */
+export async function importPrograms(lab, image, { programs, files = [], nodes = lab.numbers }) {
+  const root = join(lab.directory, "images", image.replace(/\W/g, "-"));
   if (!existsSync(`${root}.tar`)) {
-    mkdirSync(join(root, "tmp"), { recursive: true });
-    for (const [from, to] of [...all, ...files]) cpSync(realpathSync(from), join(root, to), { recursive: true });
-    execFileSync("chmod", ["1777", join(root, "tmp")]);
-    execFileSync("tar", ["-cf", `${root}.fs`, "-C", root, ...readdirSync(root)]);
+    writeFileSystem(`${root}.fs`, programs, files);
     // Each import makes an image with an id of its own, so one node's is given to the others.
     await lab.docker(nodes[0], "import", `${root}.fs`, image);
     await lab.docker(nodes[0], "save", "--output", `${root}.tar`, image);
-    [root, `${root}.fs`].forEach((path) => rmSync(path, { recursive: true }));
+    rmSync(`${root}.fs`);
     nodes = nodes.slice(1);
   }
   await Promise.all(nodes.map((n) => lab.docker(n, "load", "--input", `${root}.tar`)));
 }
 
-/** Node, a shell and GNU's tools, which is all that jobs may rely on. */
-export function importNodeImage(lab, nodes = lab.numbers) {
-  const programs = Object.fromEntries(TOOLS.split(" ").map((name) => [`bin/${name}`, programOnPath(name)]));
-  return importPrograms(lab, NODE_IMAGE, { programs: { ...programs, "bin/node": process.execPath }, nodes });
+/** Node, a shell, GNU's tools and nsenter, which is all that jobs and agents may rely on. */
+function nodePrograms() {
+  const tools = Object.fromEntries(TOOLS.split(" ").map((name) => [`bin/${name}`, programOnPath(name)]));
+  return { ...tools, "bin/node": process.execPath };
 }
+
+export const importNodeImage = (lab, nodes = lab.numbers) =>
+  importPrograms(lab, NODE_IMAGE, { programs: nodePrograms(), nodes });
+
+/** The same image as a tar for `docker import`. */
+export const nodeImageFiles = (tar) => writeFileSystem(tar, nodePrograms());

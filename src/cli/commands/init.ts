@@ -21,7 +21,7 @@ export const run: Run = async ({ settings, configPath, format }) => {
   printResult(format, { config, ...secrets, port: agent.port, spanPort: spans.port }, [
     ...files.map(({ path, created }) => `${created ? "Wrote" : "Kept "} ${path}`),
     "",
-    "Next:",
+    `Next: swarmopt install${flag} sets up every node. To do that by hand instead:`,
     `  1. Open TCP port ${agent.port} on each manager to the swarm's nodes.`,
     `  2. Here, run: swarmopt daemon${flag}   Its dashboard is http://localhost:${settings.dashboard.port}/`,
     `     Sign in there with any name. The password is in ${dashboardToken.path}.`,
