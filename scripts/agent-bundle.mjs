@@ -18,7 +18,8 @@ const withoutUnused = {
 };
 
 /** The stock image has no conntrack, so the node's own is run. */
-const CONNTRACK = '#!/bin/sh\nPATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\nexec chroot /host conntrack "$@"\n';
+const CONNTRACK =
+  '#!/bin/sh\nPATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\nexec chroot /host conntrack "$@"\n';
 
 /** Gives the file's text, and the source files that went into it. */
 export async function bundleAgent() {
@@ -30,13 +31,20 @@ export async function bundleAgent() {
     minify: true,
     platform: "node",
     format: "esm",
-    banner: { js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);' },
+    // The main file of jsonc-parser requires its parts in a way that no bundler can follow.
+    mainFields: ["module", "main"],
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
     plugins: [withoutUnused],
     metafile: true,
     write: false,
   });
   const files = Object.fromEntries(outputFiles.map(({ path, text }) => [path.slice(ROOT.length + 1), text]));
-  const content = { version: JSON.parse(read("package.json")).version, files: { ...files, "bin/conntrack": CONNTRACK } };
+  const content = {
+    version: JSON.parse(read("package.json")).version,
+    files: { ...files, "bin/conntrack": CONNTRACK },
+  };
   const packed = gzipSync(JSON.stringify(content), { level: 9 }).toString("base64");
   return { text: `const PACKED = "${packed}";\n${read("scripts/agent-launcher.cjs")}`, inputs: metafile.inputs };
 }

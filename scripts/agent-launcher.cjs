@@ -1,17 +1,17 @@
 // Follows the constant PACKED in dist/agent.cjs. It lays the files out as in the package, and starts the agent.
 const { mkdirSync, mkdtempSync, writeFileSync } = require("fs");
 const { tmpdir } = require("os");
-const { dirname, join } = require("path");
+const path = require("path");
 const { gunzipSync } = require("zlib");
 
 function unpack() {
   const { version, files } = JSON.parse(gunzipSync(Buffer.from(PACKED, "base64")).toString());
   const { revision } = JSON.parse(process.argv[2]);
   files["package.json"] = JSON.stringify({ type: "module", version: `${version}+${revision}` });
-  const folder = mkdtempSync(join(tmpdir(), "swarmopt-"));
+  const folder = mkdtempSync(path.join(tmpdir(), "swarmopt-"));
   for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), text, { mode: 0o700 });
+    mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
+    writeFileSync(path.join(folder, name), text, { mode: 0o700 });
   }
   return folder;
 }
@@ -22,5 +22,5 @@ if (!URL.parse) {
   process.exit(1);
 }
 const folder = unpack();
-process.env.PATH += `:/usr/sbin:/sbin:${join(folder, "bin")}`;
-void import(join(folder, "dist/agent/main.js"));
+process.env.PATH += `:/usr/sbin:/sbin:${path.join(folder, "bin")}`;
+void import(path.join(folder, "dist/agent/main.js"));

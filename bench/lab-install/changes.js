@@ -27,7 +27,11 @@ async function faults({ lab, check, log }, site) {
   log(stdout);
   const lineOf = (n) => new RegExp(`^node${n}: .*`, "m").exec(stdout)?.[0];
   check("Killed as it deploys, and run again", stdout.match(/^\d of .*/m)?.[0], wasCut && /^1 of 3/m.test(stdout));
-  check(`A port that drops packets, after ${seconds(Date.now() - start)}`, lineOf(3), code === 1 && /port 7947/.test(lineOf(3)));
+  check(
+    `A port that drops packets, after ${seconds(Date.now() - start)}`,
+    lineOf(3),
+    code === 1 && /port 7947/.test(lineOf(3)),
+  );
   check("No image", lineOf(4), /cannot pull node:22-slim/.test(lineOf(4)));
   await Promise.all([unblock(), importNodeImage(lab, [4])]);
   const cured = await site.json("install", "--yes");
@@ -47,25 +51,40 @@ function nextRelease(folder) {
 async function upgrade(scene, site) {
   const { lab, check } = scene;
   const weights = async () =>
-    Promise.all(["batch", "learner"].map(async (name) => kernelLimits(lab, 2, await taskContainer(lab, 2, name)).weight));
+    Promise.all(
+      ["batch", "learner"].map(async (name) => kernelLimits(lab, 2, await taskContainer(lab, 2, name)).weight),
+    );
   const areLimited = async () => (await weights()).every((weight) => weight > 100);
   await waitFor("the limits", areLimited, { timeoutMs: 20_000 }).catch(() => {});
-  check("A fixed and a learned limit, from the container", `weights ${(await weights()).join(", ")}`, await areLimited());
+  check(
+    "A fixed and a learned limit, from the container",
+    `weights ${(await weights()).join(", ")}`,
+    await areLimited(),
+  );
 
   let since = Date.now() - 3000;
   site.program = nextRelease(join(site.folder, "next"));
   const upgraded = await site.json("install", "--yes");
-  check("An upgrade", statusesOf(upgraded), upgraded.code === 0 && upgraded.steps.some(({ kind }) => kind === "agents"));
+  check(
+    "An upgrade",
+    statusesOf(upgraded),
+    upgraded.code === 0 && upgraded.steps.some(({ kind }) => kind === "agents"),
+  );
   await checkCoverage(scene, site, "The workers' data through it", [2, 3, 4], since, 1);
 
   since = Date.now() - 3000;
-  const secrets = () => ["agent.token", "server.pem", "dashboard.token"].map((name) => readFileSync(join(site.secretsDir, name), "utf8"));
+  const secrets = () =>
+    ["agent.token", "server.pem", "dashboard.token"].map((name) => readFileSync(join(site.secretsDir, name), "utf8"));
   const old = secrets();
   const wasCut = await interrupt(site, ["--rotate-secrets"], () => secrets()[1] !== old[1]);
   const rotated = await site.json("install", "--yes");
   const isNew = secrets().every((text, index) => !text.includes(old[index].trim()));
   const kept = (await lab.api(1, "GET", "/secrets")).length;
-  check("A rotation, killed as it changes the certificate, and run again", statusesOf(rotated), wasCut && rotated.code === 0 && isNew && kept === 1);
+  check(
+    "A rotation, killed as it changes the certificate, and run again",
+    statusesOf(rotated),
+    wasCut && rotated.code === 0 && isNew && kept === 1,
+  );
   const whole = await site.json("install", "--yes", "--rotate-secrets");
   check("A whole rotation", statusesOf(whole), whole.code === 0 && whole.rotation === "done");
   await checkCoverage(scene, site, "The workers' data through both", [2, 3, 4], since, 1);
@@ -74,9 +93,16 @@ async function upgrade(scene, site) {
 
 async function comingAndGoing({ lab, check }, site) {
   const drain = await site.run("drain", "node3", "--yes");
-  check("`drain` neither waits for the agent nor names it", `exit ${drain.code}`, drain.code === 0 && !/swarmopt-agent/.test(drain.stdout + drain.stderr));
+  check(
+    "`drain` neither waits for the agent nor names it",
+    `exit ${drain.code}`,
+    drain.code === 0 && !/swarmopt-agent/.test(drain.stdout + drain.stderr),
+  );
   await lab.docker(4, "swarm", "leave");
-  await waitFor("node4 to be down", async () => (await lab.api(1, "GET", `/nodes/${lab.nodeId(4)}`)).Status.State === "down");
+  await waitFor(
+    "node4 to be down",
+    async () => (await lab.api(1, "GET", `/nodes/${lab.nodeId(4)}`)).Status.State === "down",
+  );
   const result = await site.json("install", "--yes");
   const codes = [3, 4].map((n) => outcomeOn(result, n).code).join();
   check("A drained node and one that is down", statusesOf(result), result.code === 0 && codes === "drained,down");
@@ -84,13 +110,24 @@ async function comingAndGoing({ lab, check }, site) {
   await lab.docker(1, "node", "update", "--availability", "active", "node3");
   await lab.docker(1, "node", "rm", lab.nodeId(4));
   const start = Date.now();
-  await lab.docker(4, "swarm", "join", "--token", await lab.docker(1, "swarm", "join-token", "-q", "worker"), `${lab.address(1)}:2377`);
+  await lab.docker(
+    4,
+    "swarm",
+    "join",
+    "--token",
+    await lab.docker(1, "swarm", "join-token", "-q", "worker"),
+    `${lab.address(1)}:2377`,
+  );
   lab.ids[4] = (await lab.api(4, "GET", "/info")).Swarm.NodeID;
   await waitFor("both nodes", () => [3, 4].every((n) => site.coverage(n, start).samples > 0));
   const measured = await site.measured();
   check("A node that joins is measured", `after ${seconds(Date.now() - start)}`, measured.length === 4);
   const history = JSON.stringify(await site.json("history", "--all"));
-  check("The timeline never names the agent", `${history.length} characters read`, history.includes("node3") && !history.includes("swarmopt-agent"));
+  check(
+    "The timeline never names the agent",
+    `${history.length} characters read`,
+    history.includes("node3") && !history.includes("swarmopt-agent"),
+  );
 }
 
 /** Faults, an upgrade, rotations, and nodes that come and go, with a sample every 2 s. */

@@ -16,7 +16,10 @@ export async function fresh(scene) {
   const flags = ["--network", "app", "--endpoint-mode", "dnsrr", "--constraint", "node.hostname==node2"];
   await Promise.all([
     importNodeImage(lab, lab.numbers.slice(1)),
-    deploy(lab, "store", { flags: [...flags, "--label", "swarmopt.cpu-weight=500"], workload: shell("httpd -f -h /bin") }),
+    deploy(lab, "store", {
+      flags: [...flags, "--label", "swarmopt.cpu-weight=500"],
+      workload: shell("httpd -f -h /bin"),
+    }),
     deploy(lab, "reader", { flags, workload: shell("while :; do wget -q -O /dev/null store/busybox; sleep 1; done") }),
   ]);
   await hideConnectionTable(lab, "reader");
@@ -27,7 +30,11 @@ export async function fresh(scene) {
   const measured = await site.measured();
   const took = Date.now() - start;
   const isWhole = code === 0 && measured.length === lab.numbers.length;
-  check(`\`install --yes\` has all ${lab.numbers.length} nodes in \`top\``, `after ${seconds(took)}`, isWhole && took < 90_000);
+  check(
+    `\`install --yes\` has all ${lab.numbers.length} nodes in \`top\``,
+    `after ${seconds(took)}`,
+    isWhole && took < 90_000,
+  );
 
   await site.startDaemon(/^Next: (.* daemon.*)/m.exec(stdout)[1], PATIENT);
   const weight = async () => kernelLimits(lab, 2, await taskContainer(lab, 2, "store")).weight;

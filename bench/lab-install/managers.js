@@ -22,7 +22,11 @@ export async function managers(scene) {
   const firstDaemon = await install(2, "On one of three managers");
   const { findings } = await sites[2].json("doctor");
   const poor = findings.filter(({ check: name, status }) => ["managers", "agents"].includes(name) && status !== "ok");
-  check("`doctor` on agents and managers", poor.map(({ message }) => message).join(" ") || "content", poor.length === 0);
+  check(
+    "`doctor` on agents and managers",
+    poor.map(({ message }) => message).join(" ") || "content",
+    poor.length === 0,
+  );
 
   const since = Date.now() - 3000;
   await install(1, "On a second manager, with nothing copied");
@@ -31,7 +35,11 @@ export async function managers(scene) {
 
   const refusal = await sites[2].run("uninstall", "--yes");
   await firstDaemon.ended;
-  check("`uninstall` on one stops its daemon, and names the other", `exit ${refusal.code}`, refusal.stderr.includes(lab.address(1)));
+  check(
+    "`uninstall` on one stops its daemon, and names the other",
+    `exit ${refusal.code}`,
+    refusal.stderr.includes(lab.address(1)),
+  );
   await lab.docker(1, "node", "demote", "node2");
   await waitFor("the demotion", async () => !(await lab.api(1, "GET", `/nodes/${lab.nodeId(2)}`)).ManagerStatus);
   await install(1, "After that manager is demoted");

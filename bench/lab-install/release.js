@@ -35,11 +35,16 @@ export async function overRelease(scene, folder) {
   const [daemon, agent] = [manager.start(["daemon"], old), worker.start(["agent"], old)];
   const weight = async () => kernelLimits(lab, 2, await taskContainer(lab, 2, "batch")).weight;
   await waitFor("the release's limit", async () => (await weight()) === 500);
-  const files = () => [manager.config, join(manager.secretsDir, "server.pem")].map((path) => readFileSync(path, "utf8")).join();
+  const files = () =>
+    [manager.config, join(manager.secretsDir, "server.pem")].map((path) => readFileSync(path, "utf8")).join();
   const [written, since] = [files(), Date.now() - 3000];
 
   const first = await manager.json("install", "--yes");
-  check("Beside the release's daemon and agent", statusesOf(first), first.code === 0 && outcomeOn(first, 2).by === "own agent");
+  check(
+    "Beside the release's daemon and agent",
+    statusesOf(first),
+    first.code === 0 && outcomeOn(first, 2).by === "own agent",
+  );
   const state = await lab.script("exec", 2, "ls", "/run/swarmopt-agent");
   check("The new agent there enforces nothing", state, state === "turn.sock");
   const refusal = await manager.run("install", "--yes", "--rotate-secrets");
@@ -55,6 +60,10 @@ export async function overRelease(scene, folder) {
   check("The old agent is stopped", statusesOf(second), second.code === 0 && outcomeOn(second, 2).by === "agent");
   // The release's agent sends no last sample as it stops.
   await checkCoverage(scene, manager, "That node's data, through the change of agents", [2], since, 3);
-  check("The config, the secrets and the limit are kept", `weight ${await weight()}`, files() === written && (await weight()) === 500);
+  check(
+    "The config, the secrets and the limit are kept",
+    `weight ${await weight()}`,
+    files() === written && (await weight()) === 500,
+  );
   await checkUninstall(scene, manager, before);
 }

@@ -19,7 +19,8 @@ export class Outbox {
   private backlog: Sample[] = [];
   private kills: OomKillReport[] = [];
   private paths: string[] = [];
-  private sending = false;
+  private sending: Promise<void> | undefined;
+  private isAnswered = false;
   private hasNews = false;
   private closed = false;
 
@@ -46,20 +47,29 @@ export class Outbox {
   /** Sends a report now, even one without samples. Never rejects. */
   async flush(): Promise<void> {
     this.hasNews = true;
-    if (this.sending) return;
-    this.sending = true;
-    try {
-      while ((this.hasNews || this.backlog.length > 0) && !this.closed) await this.sendOldest();
-      if (!this.closed) this.failureLog.cleared();
-    } catch (error) {
-      if (!this.closed) this.failureLog.failed(error);
-    } finally {
-      this.sending = false;
-    }
+    if (!this.sending && !this.closed) await (this.sending = this.sendAll());
+  }
+
+  /** Resolves once nothing is on its way, and at once for a recipient that is away. */
+  async sent(): Promise<void> {
+    if (this.isAnswered) await this.sending;
   }
 
   close(): void {
     this.closed = true;
+  }
+
+  private async sendAll(): Promise<void> {
+    try {
+      while ((this.hasNews || this.backlog.length > 0) && !this.closed) await this.sendOldest();
+      this.isAnswered = true;
+      if (!this.closed) this.failureLog.cleared();
+    } catch (error) {
+      this.isAnswered = false;
+      if (!this.closed) this.failureLog.failed(error);
+    } finally {
+      this.sending = undefined;
+    }
   }
 
   private async sendOldest(): Promise<void> {

@@ -1,7 +1,8 @@
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../base/errors.js";
 import { type Log, silentLog } from "../base/log.js";
+import { rest } from "../base/rest.js";
+import { SECOND } from "../base/units.js";
 import type { Settings } from "../config/settings.js";
 import type { DockerClient } from "../docker/client.js";
 import type { Orders } from "../protocol/limits.js";
@@ -16,28 +17,48 @@ import { FailureLog } from "./failure-log.js";
 
 type Sampling = { sampler: NodeSampler; interval: number; log: Log; signal: AbortSignal };
 
-/** Resolves as soon as `signal` aborts, even while Docker keeps a call waiting. */
+/** What a stop allows for the last sample, and again for sending it. */
+const LAST_SAMPLE_TIME = SECOND;
+
+/** `work`, or no more than a moment of it. */
+async function briefly(work: Promise<unknown>): Promise<void> {
+  const over = new AbortController();
+  await Promise.race([work, rest(LAST_SAMPLE_TIME, over.signal)]).finally(() => over.abort());
+}
+
+/**
+ * Resolves soon after `signal` aborts, even while Docker keeps a call waiting. It ends on a sample of the time since
+ * the one before, so that a restart loses none of that.
+ */
 async function keepSampling(sampling: Sampling, onSample: (sample: Sample) => void): Promise<void> {
   const { sampler, interval, log, signal } = sampling;
   const failureLog = new FailureLog(log, {
     failed: "Cannot measure this node",
     recovered: "Measuring this node again",
   });
+  let isOver = false;
+  const takeSample = async (): Promise<void> => {
+    try {
+      const sample = await sampler.sample();
+      failureLog.cleared();
+      if (sample && !isOver) onSample(sample);
+    } catch (error) {
+      failureLog.failed(error);
+    }
+  };
   const loop = async (): Promise<void> => {
     while (!signal.aborted) {
       const due = steadyNow() + interval;
-      try {
-        const sample = await sampler.sample();
-        failureLog.cleared();
-        if (sample && !signal.aborted) onSample(sample);
-      } catch (error) {
-        failureLog.failed(error);
-      }
-      // A slow engine still gets a rest between rounds.
-      await sleep(Math.max(due - steadyNow(), interval / 10), undefined, { signal }).catch(() => {});
+      await takeSample();
+      // A slow engine still gets a rest between rounds. A sample of less time than that would be noise.
+      if (!(await rest(interval / 10, signal))) return;
+      if (!(await rest(Math.max(0, due - steadyNow()), signal))) await takeSample();
     }
   };
-  await Promise.race([loop(), signal.aborted || once(signal, "abort")]);
+  const looping = loop();
+  if (!signal.aborted) await Promise.race([looping, once(signal, "abort")]);
+  await briefly(looping);
+  isOver = true;
 }
 
 type NodeSettings = Pick<Settings, "agent" | "dataDir">;
@@ -91,6 +112,11 @@ class NodeWork {
   post(sample: Sample): void {
     for (const outbox of this.outboxes) void outbox.post(sample);
   }
+
+  /** Gives the reports that are on their way a moment to arrive. */
+  finish(): Promise<void> {
+    return briefly(Promise.all([...this.outboxes].map((outbox) => outbox.sent())));
+  }
 }
 
 /**
@@ -110,8 +136,9 @@ export async function sampleLocally(
     failed: "Cannot store this node's samples",
     recovered: "Storing this node's samples again",
   });
+  const stopped = new AbortController();
   const deliverUnlessStopped = (report: Report): Reply => {
-    signal.throwIfAborted();
+    stopped.signal.throwIfAborted();
     return deliver(report);
   };
   const work = new NodeWork(sampler, client, settings, log);
@@ -125,7 +152,9 @@ export async function sampleLocally(
         work.enforcer.take(orders);
       }),
     ]);
+    await work.finish();
   } finally {
+    stopped.abort();
     outbox.close();
     sampler.close();
   }
@@ -187,6 +216,7 @@ export async function runAgent({ client, settings, tokens, log, signal }: AgentO
       work.post(sample);
     });
     await Promise.all([sampling, work.enforcer.run(signal)]);
+    await work.finish();
   } finally {
     managers.keepOnly([]);
     sampler.close();

@@ -42,7 +42,12 @@ export function hasOpen(pid: number, path: string): boolean {
   return descriptors.some((name) => unlessGone(() => readlinkSync(`/proc/${pid}/fd/${name}`)) === path);
 }
 
-const startTicks = (pid: number): number => Number(textOf(`/proc/${pid}/stat`).replace(/^.*\) /s, "").split(" ")[19]);
+const startTicks = (pid: number): number =>
+  Number(
+    textOf(`/proc/${pid}/stat`)
+      .replace(/^.*\) /s, "")
+      .split(" ")[19],
+  );
 
 /** In milliseconds since the epoch, or 0 if it has ended. It counts from our own start, since LXC fakes the uptime. */
 export function startOf(pid: number): number {

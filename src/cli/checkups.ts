@@ -7,8 +7,8 @@ import type { Settings } from "../config/settings.js";
 import { fail, failureOf, type Finding, ok, orElse, warn } from "../control/doctor/finding.js";
 import { headlineOf } from "../control/health.js";
 import { askDaemon } from "../control/health-socket.js";
+import { managersToTry } from "../control/install/managers.js";
 import type { DockerClient } from "../docker/client.js";
-import { readEngineFacts } from "../docker/local-engine.js";
 import type { Report } from "../protocol/report.js";
 import { databasePath } from "../store/database.js";
 import { diskIsFull, lacksRoom } from "../store/room.js";
@@ -72,7 +72,7 @@ export async function checkWayToManagers(client: DockerClient, { agent, secretsD
   } catch (error) {
     return [{ ...failureOf("managers", messageOf(error)), status: "warn" }];
   }
-  const managers = agent.managers.length > 0 ? agent.managers : (await readEngineFacts(client)).managers;
+  const managers = agent.managers.length > 0 ? agent.managers : await managersToTry(client);
   const findings = await Promise.all(
     managers.map(async (manager) => {
       const channel = new Channel(parseAddress(manager, agent.port));

@@ -29,7 +29,10 @@ export async function readRoster(client: DockerClient): Promise<Roster> {
   }
   lastParsed.set(client, parsed);
   return {
-    services: withStoredSettings([...parsed.values()].filter(({ labels }) => !isOwnService(labels)), stored),
+    services: withStoredSettings(
+      [...parsed.values()].filter(({ labels }) => !isOwnService(labels)),
+      stored,
+    ),
     nodes: liveNodes(parseList(nodeSchema, nodes, "nodes")),
   };
 }

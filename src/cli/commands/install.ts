@@ -45,7 +45,9 @@ async function survey(client: DockerClient, swarm: Swarm, invocation: Invocation
     );
   const [deployed, controller] = [await service.find(), await service.stackController()];
   if (deployed === "foreign")
-    throw new UserError(`A service named ${AGENT_SERVICE} is there that install did not make. Remove it, then run this again.`);
+    throw new UserError(
+      `A service named ${AGENT_SERVICE} is there that install did not make. Remove it, then run this again.`,
+    );
   if (controller !== undefined)
     throw new UserError(
       `swarmopt already runs here as a stack (${controller}), which keeps working. Upgrade it by deploying it again, or remove it first: its history stays in its volume.`,
@@ -79,7 +81,12 @@ async function standIn(settings: Settings, secrets: ServerSecrets): Promise<Stan
   const intake = new Intake(store, () => settings.sharedPaths);
   const address = { host: settings.daemon.listen, port: settings.agent.port };
   try {
-    const server = await startAgentServer({ secrets, ...address, log: silentLog, onReport: (report) => intake.take(report) });
+    const server = await startAgentServer({
+      secrets,
+      ...address,
+      log: silentLog,
+      onReport: (report) => intake.take(report),
+    });
     return { rotate: (next) => server.rotate(next), close: () => server.close().finally(() => store.close()) };
   } catch (error) {
     store.close();
@@ -106,12 +113,20 @@ export const run: Run = async (invocation) => {
   const plan = planInstall(found, has("rotate-secrets"));
   const { steps } = plan;
   const lineOf = (command: string): string => commandLine(command, invocation);
-  const manual = found.daemon.hasSystemd || found.daemon.byHand ? [] : ["There is no systemd here, so it will print the command that runs the daemon."];
-  const preview = paragraphs(renderSteps(plan), [...manual, ...plan.notes].flatMap((note) => wrap(note)));
+  const manual =
+    found.daemon.hasSystemd || found.daemon.byHand
+      ? []
+      : ["There is no systemd here, so it will print the command that runs the daemon."];
+  const preview = paragraphs(
+    renderSteps(plan),
+    [...manual, ...plan.notes].flatMap((note) => wrap(note)),
+  );
   if (has("dry-run"))
     return printResult(format, { steps, notes: plan.notes }, paragraphs(preview, ["Dry run: nothing was changed."]));
   if (found.daemon.hasSystemd && !found.daemon.byHand && process.getuid?.() !== 0)
-    throw new UserError(`Only root can set up the daemon under systemd. Run: sudo ${found.launch.words.slice(0, 2).join(" ")} install`);
+    throw new UserError(
+      `Only root can set up the daemon under systemd. Run: sudo ${found.launch.words.slice(0, 2).join(" ")} install`,
+    );
   if (!has("yes")) await askFirst([...preview, ""], "Go ahead?");
   else if (format === "table") print([...renderSteps(plan), ""]);
 
@@ -126,6 +141,10 @@ export const run: Run = async (invocation) => {
   const notes = [...rotationNotes(result, settings), ...plan.notes];
   const nodes = result.nodes.map(({ hasOldToken: _old, ...node }) => node);
   const daemon = { running: result.hasDaemon, command: lineOf("daemon") };
-  printResult(format, { steps, nodes, daemon, rotation: result.rotation, notes }, renderInstallation(result, notes, settings, lineOf));
+  printResult(
+    format,
+    { steps, nodes, daemon, rotation: result.rotation, notes },
+    renderInstallation(result, notes, settings, lineOf),
+  );
   return result.nodes.some(isFailure) || result.rotation === "open" ? 1 : 0;
 };

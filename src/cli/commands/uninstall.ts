@@ -128,7 +128,13 @@ function warningsOf(daemons: string[], { limited, silent }: LimitsLeft): string[
 type Removal = { actions: string[]; warnings: string[]; isTied: boolean; kept: UsersLabels[] };
 
 /** The agents go last: they hold the limits' original values, and a run that fails earlier needs them again. */
-async function takeOut(context: Context, found: Survey, installed: Installed, requests: ServiceRequest[], force: boolean): Promise<Removal> {
+async function takeOut(
+  context: Context,
+  found: Survey,
+  installed: Installed,
+  requests: ServiceRequest[],
+  force: boolean,
+): Promise<Removal> {
   const { client, swarm, store, settings } = context;
   const left = await resetLimits({ ...context, state: await swarm.read() }, requests);
   if (left.limited.length > 0 && !force) throw new UserError(stillLimited(left.limited));
@@ -146,8 +152,18 @@ async function takeOut(context: Context, found: Survey, installed: Installed, re
   return { actions, warnings: [...waits, ...warningsOf(daemons, left)], isTied, kept: found.kept };
 }
 
-function nextSteps({ dataDir, secretsDir }: Settings, configPath: string, { agents, ownAgents }: Installed, isPurged: boolean): string[] {
-  const byHand = agents && ownAgents.length > 0 ? [`Agents that were started by hand still run on ${nameList(ownAgents)}. There, run: systemctl disable --now swarmopt-agent`] : [];
+function nextSteps(
+  { dataDir, secretsDir }: Settings,
+  configPath: string,
+  { agents, ownAgents }: Installed,
+  isPurged: boolean,
+): string[] {
+  const byHand =
+    agents && ownAgents.length > 0
+      ? [
+          `Agents that were started by hand still run on ${nameList(ownAgents)}. There, run: systemctl disable --now swarmopt-agent`,
+        ]
+      : [];
   const files = `The history in ${dataDir}, ${configPath} and the secrets in ${secretsDir} stay. \`swarmopt uninstall --purge\` deletes them.`;
   const stop = agents ? "" : "stop any agent, timer or cron job of swarmopt's on the other nodes, and then ";
   return [...byHand, ...(isPurged ? [] : [files]), `Next: ${stop}npm uninstall --global swarmopt`];
@@ -169,7 +185,11 @@ export const run: Run = async ({ settings, configPath, format, has }) => {
     for (const { message, fix = "" } of await maintenanceFindings(swarm, context.state)) note(`${message} ${fix}`);
     const lines = preview(found, installed, files);
     if (has("dry-run"))
-      return printResult(format, { ...found, steps: removalSteps(installed), files }, paragraphs(lines, ["Dry run: nothing was changed."]));
+      return printResult(
+        format,
+        { ...found, steps: removalSteps(installed), files },
+        paragraphs(lines, ["Dry run: nothing was changed."]),
+      );
     if (!has("yes")) await askFirst([...lines, ""], "Take swarmopt out of this swarm?");
     return { ...(await takeOut(context, found, installed, requests, has("force"))), installed };
   });

@@ -42,7 +42,9 @@ export function rotationNotes({ nodes, rotation }: Installation, { secretsDir }:
       `The certificate and the tokens are new. The old line of ${join(secretsDir, SECRET_FILES.spanToken)} stays valid: once senders of spans have the first line, delete the others, and run this again.`,
     ];
   const behind = nodes.filter(({ hasOldToken }) => hasOldToken).map(({ node }) => node);
-  return [`The secrets are not changed yet, since that would cut off ${nameList(behind)}. The next install finishes it.`];
+  return [
+    `The secrets are not changed yet, since that would cut off ${nameList(behind)}. The next install finishes it.`,
+  ];
 }
 
 /** `lineOf` gives the command line for one of swarmopt's commands. */
@@ -57,7 +59,9 @@ export function renderInstallation(
   const isUnfinished = nodes.some(isFailure) || rotation === "open";
   const next = [
     ...(isUnfinished ? [`Once that is cured, check with: ${lineOf("install")}`] : []),
-    ...(hasDaemon ? [] : ["There is no systemd here, so run the daemon under your own supervisor.", `Next: ${lineOf("daemon")}`]),
+    ...(hasDaemon
+      ? []
+      : ["There is no systemd here, so run the daemon under your own supervisor.", `Next: ${lineOf("daemon")}`]),
     ...(hasDaemon && !isUnfinished ? [`Next: ${lineOf("top")}`] : []),
   ];
   return paragraphs(

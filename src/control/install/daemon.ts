@@ -12,7 +12,15 @@ import { configOf, type Origin, originOf, UNIT, UNIT_PATH } from "./unit.js";
 
 /** The daemon on this machine, under systemd or not. */
 
-export type Unit = { name: string; path: string; text: string; origin: Origin; isEnabled: boolean; isActive: boolean; pid: number };
+export type Unit = {
+  name: string;
+  path: string;
+  text: string;
+  origin: Origin;
+  isEnabled: boolean;
+  isActive: boolean;
+  pid: number;
+};
 
 /** `units` are all of swarmopt's that systemd knows here. `byHand` is a daemon that runs outside its unit. */
 export type LocalDaemon = { hasSystemd: boolean; unit?: Unit; units: Unit[]; pid?: number; byHand: boolean };
@@ -25,7 +33,9 @@ async function systemctl(...words: string[]): Promise<string> {
     return (await promisify(execFile)("systemctl", ["--no-ask-password", ...words])).stdout;
   } catch (error) {
     const said = (error as { stderr?: string }).stderr?.trim().split("\n")[0] || messageOf(error);
-    throw new UserError(`\`systemctl ${words.join(" ")}\` failed: ${said.replace(/\.$/, "")}. See \`journalctl -u swarmopt\`.`);
+    throw new UserError(
+      `\`systemctl ${words.join(" ")}\` failed: ${said.replace(/\.$/, "")}. See \`journalctl -u swarmopt\`.`,
+    );
   }
 }
 
@@ -77,7 +87,10 @@ export async function writeUnit(text: string): Promise<void> {
 async function lastWords(): Promise<string | undefined> {
   const query = ["--unit", UNIT, "--lines", "20", "--output", "cat", "--no-pager"];
   const { stdout } = await promisify(execFile)("journalctl", query).catch(() => ({ stdout: "" }));
-  return stdout.match(/^swarmopt: .*/gm)?.at(-1)?.slice("swarmopt: ".length);
+  return stdout
+    .match(/^swarmopt: .*/gm)
+    ?.at(-1)
+    ?.slice("swarmopt: ".length);
 }
 
 /** Resolves once the daemon has opened its ports. */
@@ -115,5 +128,7 @@ export async function retireUnit({ name, path, origin, isEnabled, isActive }: Un
 export async function stopProcess(pid: number, timeoutMs: number): Promise<void> {
   process.kill(pid, "SIGTERM");
   if (!(await until(() => Promise.resolve(!runsCommand(pid, "daemon")), timeoutMs)))
-    throw new UserError(`The daemon, process ${pid}, did not stop within ${formatDuration(timeoutMs)}. Stop it, then run this again.`);
+    throw new UserError(
+      `The daemon, process ${pid}, did not stop within ${formatDuration(timeoutMs)}. Stop it, then run this again.`,
+    );
 }

@@ -32,22 +32,13 @@ export type Found = {
 };
 
 export type StepKind =
-  | "config"
-  | "secrets"
-  | "unit"
-  | "start"
-  | "enable"
-  | "reload"
-  | "own-agent"
-  | "agents"
-  | "rotate"
-  | "wait";
+  "config" | "secrets" | "unit" | "start" | "enable" | "reload" | "own-agent" | "agents" | "rotate" | "wait";
 export type Step = { kind: StepKind; text: string };
 
 /** `unit` is the text to write. */
 export type InstallPlan = { steps: Step[]; notes: string[]; unit: string };
 
-const step = (kind: StepKind, text: string, isDue: unknown = true): Step[] => (isDue ? [{ kind, text }] : []);
+const step = (kind: StepKind, text: string, isDue = true): Step[] => (isDue ? [{ kind, text }] : []);
 
 const secretPaths = ({ settings }: Found): string[] =>
   Object.values(SECRET_FILES).map((name) => join(settings.secretsDir, name));
@@ -71,11 +62,11 @@ function daemonSteps(found: Found, text: string): Step[] {
     pid === undefined
       ? `Start the daemon under systemd, in ${found.settings.daemon.mode} mode${found.settings.daemon.mode === "recommend" ? ", which moves nothing" : ""}.`
       : `Restart the daemon as version ${VERSION}. It ends any move safely first, and agents keep their samples for it.`;
-  const agentPid = units.find(({ name }) => name === AGENT_UNIT)?.pid;
+  const agentPid = units.find(({ name }) => name === AGENT_UNIT)?.pid ?? 0;
   return [
     ...step("unit", `${unit ? "Replace" : "Write"} ${UNIT_PATH}.`, writes),
     ...(starts ? step("start", start) : [...step("enable", `Enable ${UNIT}.`, !unit!.isEnabled), ...reload]),
-    ...step("own-agent", `Restart ${AGENT_UNIT} here as version ${VERSION}.`, agentPid && runsOldCode(agentPid)),
+    ...step("own-agent", `Restart ${AGENT_UNIT} here as version ${VERSION}.`, agentPid > 0 && runsOldCode(agentPid)),
   ];
 }
 
@@ -121,7 +112,10 @@ function notesOn({ daemon: { hasSystemd, unit, units, pid, byHand } }: Found): s
       `The daemon, process ${pid}, runs outside systemd, and is left there. Stop it and run this again to have systemd run it.`,
       hasSystemd && byHand,
     ),
-    ...note(`The daemon, process ${pid}, is older than this swarmopt. Restart it to upgrade it.`, byHand && runsOldCode(pid!)),
+    ...note(
+      `The daemon, process ${pid}, is older than this swarmopt. Restart it to upgrade it.`,
+      byHand && runsOldCode(pid!),
+    ),
     ...note(
       `${unit?.path} has changes of your own, so it stays as it is. To have it kept up to date, move them to \`systemctl edit swarmopt\` and delete it.`,
       unit?.origin === "edited",

@@ -32,7 +32,8 @@ export async function readInstalled({ client, store, settings, state }: Means, c
   const [agents, engine] = [await service.read(), await readEngineFacts(client)];
   // Through DOCKER_HOST, this machine's daemon may be that of another swarm.
   const local = engine.hostname === hostname() ? await findLocalDaemon(settings.dataDir, configPath) : undefined;
-  const units = local?.units.filter(({ origin, isActive, isEnabled }) => origin === "installed" || isActive || isEnabled) ?? [];
+  const units =
+    local?.units.filter(({ origin, isActive, isEnabled }) => origin === "installed" || isActive || isEnabled) ?? [];
   // Without systemd, `install` asked the user to start it. Any other process is not ours to stop.
   const pid = local?.byHand && agents?.tokens.has(engine.nodeId) ? local.pid : undefined;
   const stops = pid !== undefined || units.some(({ name }) => name === UNIT);
@@ -51,7 +52,9 @@ export function removalSteps({ agents, parts, units, pid }: Installed): string[]
   const names = nameList(parts.map(({ name }) => name));
   return [
     ...(pid === undefined ? [] : [`Stop the daemon, process ${pid}.`]),
-    ...units.map(({ name, path, origin }) => `Stop and disable ${name}${origin === "installed" ? `, and delete ${path}` : ""}.`),
+    ...units.map(
+      ({ name, path, origin }) => `Stop and disable ${name}${origin === "installed" ? `, and delete ${path}` : ""}.`,
+    ),
     ...(agents ? [`Remove the service ${AGENT_SERVICE}, with its config and secrets.`] : []),
     ...(!agents && parts.length > 0 ? [`Remove ${names}.`] : []),
   ];
@@ -64,7 +67,9 @@ export async function stopDaemon({ units, pid }: Installed, { move }: Settings):
   return [
     ...(pid === undefined ? [] : ["Stopped the daemon."]),
     ...units.map(({ name, path, origin }) =>
-      origin === "installed" ? `Stopped ${name}, and deleted ${path}.` : `Stopped and disabled ${name}. ${path} is your own, and stays.`,
+      origin === "installed"
+        ? `Stopped ${name}, and deleted ${path}.`
+        : `Stopped and disabled ${name}. ${path} is your own, and stays.`,
     ),
   ];
 }

@@ -76,7 +76,11 @@ export async function install(found: Found, plan: InstallPlan, means: Means): Pr
 
   const rollOut = async (): Promise<NodeOutcome[]> => {
     const hasOtherDaemons = unknownDaemons(found).length > 0;
-    const revision = await deployAgents(service, { ...found, tokens: secretsOf(settings).agentTokens, hasOtherDaemons });
+    const revision = await deployAgents(service, {
+      ...found,
+      tokens: secretsOf(settings).agentTokens,
+      hasOtherDaemons,
+    });
     const nodes = await awaitNodes({ ...found, ...means, hasDaemon, revision });
     await removeUnusedParts(service);
     return nodes;

@@ -34,8 +34,12 @@ function quoted(word: string): string {
 export function unitText({ launch, configPath, dataDir, moveTimeout }: UnitSetting): string {
   // Only arguments have variables expanded, and not the program's own path.
   const command = launch.words.map((word, index) => quoted(index === 0 ? word : word.replaceAll("$", () => "$$")));
-  const environment = Object.entries(launch.variables).map(([name, value]) => `Environment=${quoted(`${name}=${value}`)}`);
-  const usesTmp = [...launch.words, ...Object.values(launch.variables), dataDir].some((path) => /(^|\/\/)(\/var)?\/tmp\//.test(path));
+  const environment = Object.entries(launch.variables).map(
+    ([name, value]) => `Environment=${quoted(`${name}=${value}`)}`,
+  );
+  const usesTmp = [...launch.words, ...Object.values(launch.variables), dataDir].some((path) =>
+    /(^|\/\/)(\/var)?\/tmp\//.test(path),
+  );
   const isUsual = dataDir === "/var/lib/swarmopt";
   const stopMinutes = Math.max(6, Math.ceil(moveTimeout / MINUTE) + 1);
   const unit = shipped()

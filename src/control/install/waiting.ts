@@ -73,10 +73,11 @@ async function look({ swarm, service, settings, revision }: Awaited, since: numb
     ({ nodeId }) => nodeId,
   );
   // Opened for each look, since the database of an older daemon is read through a copy.
-  const [facts, samples] = await Store.using(settings.dataDir, "read", (store) => [
-    store.nodeFacts(),
-    readLatestSamples(store.database, since, Date.now()),
-  ] as const);
+  const [facts, samples] = await Store.using(
+    settings.dataDir,
+    "read",
+    (store) => [store.nodeFacts(), readLatestSamples(store.database, since, Date.now())] as const,
+  );
   return nodes.map((node) => {
     const [own, known] = [tasksOn.get(node.id) ?? [], facts.get(node.id)];
     return {
@@ -122,14 +123,27 @@ async function outcomeOf(sight: Sight, awaited: Awaited, local: LiveNode): Promi
   if (reported === revision) return { ...plain, status: "reporting", by: "agent", ...clockFault(facts!.clockAhead) };
   if (isByHand && current.some(hasStarted)) {
     const cause = "An agent that was started by hand measures it, so the new one stands by.";
-    return { ...plain, status: "reporting", by: "own agent", hasOldToken, code: "by-hand", cause, cure: STOP_OLD_AGENT };
+    return {
+      ...plain,
+      status: "reporting",
+      by: "own agent",
+      hasOldToken,
+      code: "by-hand",
+      cause,
+      cure: STOP_OLD_AGENT,
+    };
   }
   const task = current.findLast(hasStarted) ?? current.findLast(hasFailed) ?? current.at(-1);
   const log = task && (hasStarted(task) || task.state === "failed") ? await service.logOf(task.id) : [];
   const { agent, daemon } = settings;
   const place = { hostname: local.hostname, host: hostOf(local) ?? "", port: agent.port, listen: daemon.listen };
   const cause = whySilent({ node, task, log, image, daemon: place });
-  return { ...plain, hasOldToken, ...(facts && { status: "outdated", by: isByHand ? "own agent" : "agent" }), ...cause };
+  return {
+    ...plain,
+    hasOldToken,
+    ...(facts && { status: "outdated", by: isByHand ? "own agent" : "agent" }),
+    ...cause,
+  };
 }
 
 export async function awaitNodes(awaited: Awaited): Promise<NodeOutcome[]> {
@@ -160,7 +174,9 @@ export async function awaitNodes(awaited: Awaited): Promise<NodeOutcome[]> {
   const local = sights.find(({ node }) => node.id === localNodeId)!.node;
   const outcomes: NodeOutcome[] = [];
   for (let at = 0; at < sights.length; at += LOGS_AT_ONCE)
-    outcomes.push(...(await Promise.all(sights.slice(at, at + LOGS_AT_ONCE).map((each) => outcomeOf(each, awaited, local)))));
+    outcomes.push(
+      ...(await Promise.all(sights.slice(at, at + LOGS_AT_ONCE).map((each) => outcomeOf(each, awaited, local)))),
+    );
   const collator = new Intl.Collator("en", { numeric: true });
   return outcomes.sort((a, b) => collator.compare(a.node, b.node));
 }

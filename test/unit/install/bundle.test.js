@@ -15,7 +15,9 @@ test.each(["agent", "job"])("the %s's program fits in a Docker config", (name) =
 
 test("no package in the agent has native code, so it runs on any architecture", async () => {
   const { inputs } = await bundleAgent();
-  const packages = new Set(Object.keys(inputs).flatMap((path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+  const packages = new Set(
+    Object.keys(inputs).flatMap((path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+  );
   const isNative = (folder) =>
     readdirSync(packageFile(folder), { recursive: true }).some((name) => /(binding\.gyp|\.node)$/.test(name));
 
@@ -29,8 +31,15 @@ test("alone in a folder, the agent loads whole and gets as far as asking for Doc
   copyFileSync(packageFile("dist/agent.cjs"), join(folder, "agent.cjs"));
   const argument = JSON.stringify({ agent: settingsSchema.parse({}).agent, logLevel: "info", revision: "r" });
   const env = { TMPDIR: folder, DOCKER_HOST: `unix://${folder}/docker.sock` };
-  const { status, stderr } = spawnSync(process.execPath, ["agent.cjs", argument], { cwd: folder, env, encoding: "utf8" });
+  const { status, stderr } = spawnSync(process.execPath, ["agent.cjs", argument], {
+    cwd: folder,
+    env,
+    encoding: "utf8",
+  });
 
   expect(status).toBe(1);
-  expect(JSON.parse(stderr)).toMatchObject({ msg: "The agent cannot run", error: expect.stringContaining("Cannot reach Docker") });
+  expect(JSON.parse(stderr)).toMatchObject({
+    msg: "The agent cannot run",
+    error: expect.stringContaining("Cannot reach Docker"),
+  });
 });

@@ -10,7 +10,8 @@ import { scratch } from "../../support/cli.js";
 const launch = { words: ["/root/.nvm/v22/bin/node", "/opt/swarmopt/dist/cli.js", "daemon"], variables: {} };
 const usual = { launch, configPath: "/etc/swarmopt/config.yaml", dataDir: "/var/lib/swarmopt", moveTimeout: 300_000 };
 const shipped = readFileSync(packageFile("systemd/swarmopt.service"), "utf8");
-const newLines = (text) => text.split("\n").filter((line) => !line.startsWith("#") && !shipped.split("\n").includes(line));
+const newLines = (text) =>
+  text.split("\n").filter((line) => !line.startsWith("#") && !shipped.split("\n").includes(line));
 
 test("by default only the command differs from the shipped unit", () => {
   expect(newLines(unitText(usual))).toEqual(["ExecStart=/root/.nvm/v22/bin/node /opt/swarmopt/dist/cli.js daemon"]);
