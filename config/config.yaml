@@ -5,13 +5,13 @@
 # The database. By default /var/lib/swarmopt where that is usable, else ~/.local/state/swarmopt.
 # dataDir: /var/lib/swarmopt
 
-# The key and tokens that `swarmopt init` makes. By default the folder "secrets" beside this file.
+# The key and tokens that `swarmopt install` makes. By default the folder "secrets" beside this file.
 # secretsDir: /etc/swarmopt/secrets
 
 # One of debug, info, warn and error.
 # logLevel: info
 
-# The stock Node image on which one-off jobs run, such as copying a volume. Every node must be able to pull it.
+# The stock Node image on which the agents and one-off jobs run. Every node must be able to pull it.
 # nodeImage: node:22-slim
 
 # Webhooks that hear of OOM kills, crash loops, lost nodes and more. Try them with `swarmopt notify test`.
@@ -104,7 +104,8 @@ data:
   # keep: auto
   # The most that a copy may send, such as 25MB/s or 200Mbit/s. By default there is no limit.
   # rate: 25MB/s
-  # The only times at which an unattended run may move data, written as safety.windows is. With none, it never does.
+  # The only times at which an unattended run may move data, written as safety.windows is.
+  # By default those of safety.windows. With neither, it never does.
   # windows: []
 
 load:
@@ -140,7 +141,7 @@ limits:
   # The longest pause after an undoing.
   # cooldown: 10m
 
-# Spans from OpenTelemetry and Zipkin exporters. The daemon listens once "swarmopt init" has made spans.token.
+# Spans from OpenTelemetry and Zipkin exporters. The daemon listens once "swarmopt install" has made spans.token.
 spans:
   # receive: true
   # port: 7948

@@ -7,15 +7,19 @@ import { build } from "esbuild";
 const ROOT = join(import.meta.dirname, "..");
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 
-/** dockerode loads these for ssh and for building images. The agent does neither, and ssh2 has native code. */
+/** What dockerode loads for ssh, which has native code, and for building images; and zod's other languages. */
 const withoutUnused = {
   name: "without-unused",
   setup(bundler) {
-    const unused = /^(ssh2|@grpc\/.*|protobufjs|tar-fs)$/;
+    const unused = /^(ssh2|@grpc\/.*|protobufjs|tar-fs|\.\.\/locales\/index\.js)$/;
     bundler.onResolve({ filter: unused }, ({ path }) => ({ path, namespace: "unused" }));
     bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "module.exports = {};" }));
   },
 };
+
+/** What the CommonJS packages in it take for granted. */
+const COMMON_JS = `import { createRequire as requireFrom } from "node:module";
+const require = requireFrom(import.meta.url), __filename = import.meta.filename, __dirname = import.meta.dirname;`;
 
 /** The stock image has no conntrack, so the node's own is run. */
 const CONNTRACK =
@@ -33,9 +37,7 @@ export async function bundleAgent() {
     format: "esm",
     // The main file of jsonc-parser requires its parts in a way that no bundler can follow.
     mainFields: ["module", "main"],
-    banner: {
-      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
-    },
+    banner: { js: COMMON_JS },
     plugins: [withoutUnused],
     metafile: true,
     write: false,

@@ -7,7 +7,7 @@ import { deploy } from "../../test/support/workloads.js";
 import { checkUninstall, seconds, statusesOf } from "./scene.js";
 
 const shell = (script) => ({ flags: [], command: ["sh", "-c", `trap 'exit 0' TERM; (${script}) & wait`] });
-const PATIENT = { timeoutMs: 120_000, intervalMs: 1000 };
+const PATIENT = { timeoutMs: 60_000, intervalMs: 1000 };
 
 /** With no config and every default, from the first command to the last. */
 export async function fresh(scene) {

@@ -6,6 +6,11 @@ export const seconds = (milliseconds) => `${(milliseconds / 1000).toFixed(1)} s`
 export const statusesOf = ({ nodes }) => nodes.map(({ node, status, code }) => `${node} ${code ?? status}`).join(", ");
 export const outcomeOn = ({ nodes }, n) => nodes.find(({ node }) => node === `node${n}`);
 
+async function showAgents(lab, log) {
+  const show = `docker service ps --no-trunc swarmopt-agent; timeout 3 docker service logs --tail 8 swarmopt-agent`;
+  log(await lab.script("exec", 1, "sh", "-c", `(${show}) 2>&1 || true`).catch(String));
+}
+
 /** Runs `play` on a new lab, and gives the rows that it has checked. A failure on the way is a row too. */
 export async function inLab(size, log, play) {
   const [rows, sites] = [[], []];
@@ -13,13 +18,15 @@ export async function inLab(size, log, play) {
   const check = (what, found, holds) => {
     rows.push([what, found, Boolean(holds)]);
     log(`${holds ? "ok" : "NO"} ${what}: ${found}`);
+    if (!holds) void showAgents(lab, log);
   };
   const site = (...args) => sites[sites.push(new Site(lab, ...args)) - 1];
   try {
     await play({ lab, check, site, log });
   } catch (error) {
-    log(await lab.docker(1, "service", "ps", "--no-trunc", "swarmopt-agent").catch(String));
-    check("The scene runs to its end", error.message, false);
+    rows.push(["The scene runs to its end", error.message, false]);
+    log(error);
+    await showAgents(lab, log);
   } finally {
     await Promise.all(sites.map((each) => each.close()));
     await lab.down();

@@ -167,7 +167,7 @@ function* doubts(service: Service, replicas: number): Generator<Pin> {
     yield {
       code: "uninspected",
       reason: "not inspected, so it may have an anonymous volume",
-      remedy: "run swarmopt agent on its node",
+      remedy: "run swarmopt install, which puts an agent on its node",
     };
   if (replicas === 1 && service.updateOrder === "stop-first" && !service.restartAllowed)
     yield { code: "lone", reason: "one replica, stop-first", remedy: allow("restart") };

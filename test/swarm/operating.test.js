@@ -75,7 +75,7 @@ test("explain says why a service is pending or pinned", async () => {
 test("doctor finds the node without an agent, and what would not survive", async () => {
   const { code, stdout } = await fleet.run(1, "doctor");
   expect(code).toBe(1);
-  expect(stdout).toMatch(/FAIL +agents +Never reported: node3.*\n +Fix: Start swarmopt agent/);
+  expect(stdout).toMatch(/FAIL +agents +Never reported: node3.*\n +Fix: Run swarmopt install/);
   expect(stdout).toMatch(/ok +permissions/);
   expect(stdout).toMatch(/If node2 were lost, db would restart elsewhere without its data/);
   expect(await fleet.run(3, "doctor")).toMatchObject({

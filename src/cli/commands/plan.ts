@@ -52,7 +52,7 @@ function isNeedless({ moves, goal, before, nodes }: Plan): boolean {
 function nextSteps(plan: Plan, live: boolean): string[] {
   const lines = [plan.id === undefined ? "Dry run: nothing was changed or stored." : `Stored as plan ${plan.id}.`];
   if (live && plan.nodes.some((node) => node.closed === undefined && node.data === "estimated"))
-    lines.push("To measure every node: swarmopt init, then swarmopt daemon here and swarmopt agent on the others.");
+    lines.push("To measure every node: swarmopt install");
   if (plan.moves.length === 0 && plan.skipped.some(({ blockers }) => blockers?.some(isPassing)))
     lines.push("Some services are held only for now. Plan again once they have settled.");
   if (plan.skipped.some(({ blockers = [] }) => blockers.length > 1))

@@ -78,7 +78,7 @@ export function renderNoTraces(view: TracesView, { spans, secretsDir }: Settings
   return paragraphs(
     [`The daemon on this manager has no spans from the last ${formatDuration(view.to - view.from)}.`],
     [
-      "To send some, run swarmopt init, start swarmopt daemon, and give each service:",
+      "To send some, run swarmopt install, and give each service:",
       `  OTEL_EXPORTER_OTLP_ENDPOINT=${spans.tls ? "https://swarmopt" : "http://MANAGER"}:${spans.port}`,
       "  OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf",
       "  OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20TOKEN",

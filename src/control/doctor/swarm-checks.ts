@@ -63,7 +63,7 @@ const agents: Check = (evidence) => {
       warn(
         "agents",
         `No daemon has stored a report in ${settings.dataDir} lately, so load is estimated.`,
-        "Run swarmopt init and swarmopt daemon here, and swarmopt agent on the other nodes; or name the daemon's --data-dir.",
+        "Run swarmopt install here, or name the daemon's --data-dir.",
       ),
     ];
   const silent = groupBy(
@@ -74,7 +74,7 @@ const agents: Check = (evidence) => {
     fail(
       "agents",
       `${known ? "No longer reporting" : "Never reported"}: ${names(nodes)}. Unattended runs will not act.`,
-      `Start swarmopt agent there, and run swarmopt doctor there to test its way to port ${settings.agent.port}.`,
+      `Run swarmopt install here, which starts an agent there or says why it cannot reach port ${settings.agent.port}.`,
     ),
   );
   return orElse(findings, ok("agents", `${plural(open.length, "node")} reporting.`));
