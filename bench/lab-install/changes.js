@@ -70,7 +70,7 @@ async function upgrade(scene, site) {
     statusesOf(upgraded),
     upgraded.code === 0 && upgraded.steps.some(({ kind }) => kind === "agents"),
   );
-  await checkCoverage(scene, site, "The workers' data through it", [2, 3, 4], since, 1);
+  await checkCoverage(scene, site, "The workers' data through it", [2, 3, 4], since, 0.1);
 
   since = Date.now() - 3000;
   const secrets = () =>
@@ -87,7 +87,7 @@ async function upgrade(scene, site) {
   );
   const whole = await site.json("install", "--yes", "--rotate-secrets");
   check("A whole rotation", statusesOf(whole), whole.code === 0 && whole.rotation === "done");
-  await checkCoverage(scene, site, "The workers' data through both", [2, 3, 4], since, 1);
+  await checkCoverage(scene, site, "The workers' data through both", [2, 3, 4], since, 0.1);
   await checkCoverage(scene, site, "The manager's own", [1], since, 3);
 }
 

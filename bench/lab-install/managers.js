@@ -30,8 +30,8 @@ export async function managers(scene) {
 
   const since = Date.now() - 3000;
   await install(1, "On a second manager, with nothing copied");
-  await checkCoverage(scene, sites[2], "The first daemon's data of the others through that", [1, 3, 4], since, 1);
-  await checkCoverage(scene, sites[2], "Of its own node, which now has an agent too", [2], Date.now() - 6000, 1);
+  await checkCoverage(scene, sites[2], "The first daemon's data of the others through that", [1, 3, 4], since, 0.1);
+  await checkCoverage(scene, sites[2], "Of its own node, which now has an agent too", [2], Date.now() - 6000, 0.1);
 
   const refusal = await sites[2].run("uninstall", "--yes");
   await firstDaemon.ended;

@@ -2,12 +2,15 @@ import { isDeepStrictEqual } from "node:util";
 import { startLab, waitFor } from "../../test/support/lab.js";
 import { Site, wholeFootprint } from "../../test/support/lab-install.js";
 
+/** In seconds. Two agents that took turns with samples of 2 s would overlap by half of that at least. */
+const MOST_OVERLAP = 1;
+
 export const seconds = (milliseconds) => `${(milliseconds / 1000).toFixed(1)} s`;
 export const statusesOf = ({ nodes }) => nodes.map(({ node, status, code }) => `${node} ${code ?? status}`).join(", ");
 export const outcomeOn = ({ nodes }, n) => nodes.find(({ node }) => node === `node${n}`);
 
 async function showAgents(lab, log) {
-  const show = `docker service ps --no-trunc swarmopt-agent; timeout 3 docker service logs --tail 8 swarmopt-agent`;
+  const show = `docker service ps --no-trunc swarmopt-agent; timeout 3 docker service logs --tail 3 swarmopt-agent`;
   log(await lab.script("exec", 1, "sh", "-c", `(${show}) 2>&1 || true`).catch(String));
 }
 
@@ -39,9 +42,9 @@ export async function checkCoverage({ check }, site, what, nodes, since, mostGap
   const now = Date.now();
   await waitFor("a further sample", () => nodes.every((n) => site.coverage(n, now).samples > 0));
   const all = nodes.map((n) => site.coverage(n, since));
-  const [gap, twice] = ["gap", "twice"].map((key) => Math.max(...all.map((each) => each[key])));
-  const found = `longest gap ${gap.toFixed(2)} s, measured twice ${twice.toFixed(2)} s`;
-  check(what, found, gap <= mostGap && twice <= mostGap);
+  const [gap, overlap] = ["gap", "overlap"].map((key) => Math.max(...all.map((each) => each[key])));
+  const found = `longest gap ${gap.toFixed(2)} s, longest overlap ${overlap.toFixed(2)} s`;
+  check(what, found, gap <= mostGap && overlap <= MOST_OVERLAP);
 }
 
 export async function checkUninstall({ lab, check }, site, before, ...flags) {

@@ -68,6 +68,20 @@ check "Over release 0.1.0" "$version" test "$status" = 0 -a "$version" != '"vers
 check "The config and a drop-in are kept" "$(show TimeoutStopUSec)" test "$(cksum /etc/swarmopt/config.yaml) $(show TimeoutStopUSec)" = "$config 9min"
 check "The secrets are rotated" "$(show ActiveState)" test "$(cksum /etc/swarmopt/secrets/server.pem)" != "$key" -a "$(show ActiveState)" = active
 
+cp /job/prefix/lib/node_modules/swarmopt/systemd/swarmopt-agent.service /tmp/
+faults=$(systemd-analyze verify /tmp/swarmopt-agent.service 2>&1 | xargs)
+check "systemd-analyze verify, of the shipped agent's unit" "${faults:-no faults}" test -z "$faults"
+
+# The daemon is frozen first, so that only its unit can replay the file.
+group=system.slice/docker-$(container batch).scope
+systemctl kill --signal STOP swarmopt
+echo "10000 100000" >"/sys/fs/cgroup/$group/cpu.max"
+echo "$group/cpu.max max 100000" >/var/lib/swarmopt/held-test.txt
+systemctl kill --signal KILL swarmopt
+await test ! -e /var/lib/swarmopt/held-test.txt
+quota=$(cat "/sys/fs/cgroup/$group/cpu.max")
+check "After kill -9, the unit lifts what was held" "cpu.max $quota" test "$quota" = "max 100000"
+
 timed uninstall --yes --purge
 left=$(ls -d /etc/swarmopt /var/lib/swarmopt $UNIT 2>/dev/null | xargs)
 check "What uninstall --purge leaves" "${left:-nothing}" test "$status$left" = 0

@@ -18,7 +18,9 @@ import { FailureLog } from "./failure-log.js";
 type Sampling = { sampler: NodeSampler; interval: number; log: Log; signal: AbortSignal };
 
 /** What a stop allows for the last sample, and again for sending it. */
-const LAST_SAMPLE_TIME = SECOND;
+const LAST_SAMPLE_TIME = 1.5 * SECOND;
+/** A sample of less time would be noise. */
+const SHORTEST_SAMPLE = 0.5 * SECOND;
 
 /** `work`, or no more than a moment of it. */
 async function briefly(work: Promise<unknown>): Promise<void> {
@@ -47,13 +49,16 @@ async function keepSampling(sampling: Sampling, onSample: (sample: Sample) => vo
     }
   };
   const loop = async (): Promise<void> => {
-    while (!signal.aborted) {
-      const due = steadyNow() + interval;
+    let due = steadyNow() + interval;
+    if (!sampler.hasLooked) await takeSample();
+    do {
+      // A slow engine still gets a rest between rounds.
+      const next = Math.max(due, steadyNow() + interval / 10);
+      await rest(Math.min(interval / 10, SHORTEST_SAMPLE));
+      await rest(Math.max(0, next - steadyNow()), signal);
+      due = steadyNow() + interval;
       await takeSample();
-      // A slow engine still gets a rest between rounds. A sample of less time than that would be noise.
-      if (!(await rest(interval / 10, signal))) return;
-      if (!(await rest(Math.max(0, due - steadyNow()), signal))) await takeSample();
-    }
+    } while (!signal.aborted);
   };
   const looping = loop();
   if (!signal.aborted) await Promise.race([looping, once(signal, "abort")]);
@@ -198,14 +203,17 @@ export type AgentOptions = {
   tokens: () => Token[];
   log: Log;
   signal: AbortSignal;
+  /** One that has looked at the node already. The first sample covers the time since then. */
+  sampler?: NodeSampler;
 };
 
 /** Samples this node, reports to every manager and enforces the limits in their replies, until `signal` aborts. */
-export async function runAgent({ client, settings, tokens, log, signal }: AgentOptions): Promise<void> {
+export async function runAgent(options: AgentOptions): Promise<void> {
+  const { client, settings, tokens, log, signal } = options;
   const { agent } = settings;
   const configured = agent.managers.map((manager) => parseAddress(manager, agent.port));
   if (agent.source === "cgroup") await insistOnCgroups(client, agent);
-  const sampler = await NodeSampler.create(client, agent, log);
+  const sampler = options.sampler ?? (await NodeSampler.create(client, agent, log));
   const work = new NodeWork(sampler, client, settings, log);
   const managers = new Managers(work, tokens, log);
   try {

@@ -272,7 +272,7 @@ export function fateTable(losses: readonly LossReport[], name: string): Block[] 
 export function capacityNotes({ losses, uninspected, window }: CapacityReport): Block[] {
   return prose(
     uninspected.length > 0 &&
-      `Not inspected, so an anonymous volume would be missed: ${nameList(uninspected)}. Run swarmopt agent on each node.`,
+      `Not inspected, so an anonymous volume would be missed: ${nameList(uninspected)}. Run swarmopt install, which puts an agent on each node.`,
     window !== undefined && losses.some(({ peaks }) => peaks) && `Load is ${planningLoad(window)}.`,
   );
 }

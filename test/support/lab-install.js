@@ -69,7 +69,7 @@ export class Site {
     }
   }
 
-  /** From `since` on, the seconds of node `n`'s longest time without a sample, and the seconds that two samples cover. */
+  /** From `since` on, the seconds of node `n`'s longest time without a sample, and of its longest time in two samples. */
   coverage(n, since) {
     const rows = this.query(
       "SELECT at, seconds FROM samples WHERE node_id = ? AND at > ? ORDER BY at",
@@ -77,8 +77,7 @@ export class Site {
       since,
     );
     const spaces = rows.slice(1).map(({ at, seconds }, index) => (at - rows[index].at) / 1000 - seconds);
-    const twice = spaces.reduce((total, space) => total + Math.max(0, -space - 0.1), 0);
-    return { samples: rows.length, gap: Math.max(0, ...spaces), twice };
+    return { samples: rows.length, gap: Math.max(0, ...spaces), overlap: Math.max(0, -Math.min(...spaces)) };
   }
 
   async close() {

@@ -87,7 +87,9 @@ async function serve(
   const { nodeId: manager } = await readEngineFacts(client);
   const take = reportTaker(store, settings, health);
   const limits = new LimitsController({ swarm, store, readRoster: () => readRoster(client), manager, settings, log });
-  const answerAgent = (report: Report): Reply => ({ ...take(report), limits: limits.replyTo(report) });
+  // An agent on this node is there for other daemons. Its samples would count the node's time twice.
+  const withoutOwn = (report: Report): Report => (report.nodeId === manager ? { ...report, samples: [] } : report);
+  const answerAgent = (report: Report): Reply => ({ ...take(withoutOwn(report)), limits: limits.replyTo(report) });
   const answerSelf = (report: Report): Reply => take(limits.noteOwn(report));
   const server = await listen(settings, surroundings, answerAgent);
   open.push(server);

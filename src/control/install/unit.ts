@@ -16,7 +16,7 @@ export type UnitSetting = { launch: Launch; configPath: string; dataDir: string;
 /** `installed` is as `install` wrote it, and `copied` as a release shipped it. */
 export type Origin = "installed" | "copied" | "edited";
 
-/** The units of releases 0.1.0 and 0.2.0. */
+/** The unit as earlier versions shipped it. */
 const RELEASED = ["2a24351b161cef6b", "89cd775cfeda9745"];
 const HEADER = /^# Written by swarmopt install, checksum (\w+)\..*\n/;
 const CONFIG_LINE = /^# Config: (".*")$/m;
