@@ -24,7 +24,10 @@ function planCommand({ goal, allowRestart }: UnlockOptions): string {
 
 function wayToLift(service: string, pins: Pin[], plan: string): Pick<Unlock, "command" | "alternative"> {
   if (pins.some((pin) => pin.code === "uninspected"))
-    return { command: "swarmopt install", alternative: `run swarmopt agent on the nodes of ${service}, to look for volumes` };
+    return {
+      command: "swarmopt install",
+      alternative: `run swarmopt agent on the nodes of ${service}, to look for volumes`,
+    };
   const name = shellWord(service);
   return {
     command: `${plan} --allow-restart ${name}`,

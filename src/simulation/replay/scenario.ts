@@ -92,7 +92,8 @@ export function scenarioOfHistory(history: LoadHistory): Scenario {
   const steps = history.times.length;
   const seen = new Set(history.replicas.flatMap(({ nodes }) => [...new Set(nodes)]));
   const kept = history.nodes.filter(({ outside }, node) => seen.has(node) || outside.memory.some((load) => load > 0));
-  if (kept.length < 2) throw new UserError("The stored history has one node only. Run swarmopt install to measure the others.");
+  if (kept.length < 2)
+    throw new UserError("The stored history has one node only. Run swarmopt install to measure the others.");
   const places = indexBy([...kept.keys()], (index) => kept[index]!.id);
   const placeOf = (node: number): number => places.get(history.nodes[node]!.id)!;
   const outside = kept.map((node) => ({ cpu: node.outside.cpu.slice(), memory: node.outside.memory.slice() }));

@@ -36,6 +36,8 @@ test("a purge deletes swarmopt's files, and none of the user's beside them", asy
   const configPath = write("config.yaml", "");
 
   expect(purge({ configPath, secretsDir, dataDir: folder })).toEqual([folder, secretsDir]);
-  expect(new Set(readdirSync(folder, { recursive: true }))).toEqual(new Set(["secrets", "secrets/slack.url", "shop.db"]));
+  expect(new Set(readdirSync(folder, { recursive: true }))).toEqual(
+    new Set(["secrets", "secrets/slack.url", "shop.db"]),
+  );
   expect(existsSync(configPath)).toBe(false);
 });
