@@ -129,16 +129,19 @@ agent:
   # Where the host's file system is mounted, for an agent in a container.
   # hostRoot: /
 
-# Learned limits, for services labelled swarmopt.limits=auto. Fixed limits need none of this.
+# Protection from noisy neighbours, for services with limits=auto. Fixed limits need none of this.
 limits:
-  # "recommend" shows them in `swarmopt limits`. "enforce" applies them.
-  # mode: recommend
+  # "enforce" holds a neighbour back while a protected service waits for it. "recommend" only shows the targets.
+  # mode: enforce
+  # How much each may wait: "even" gives all the same, and "alphar" decides from the call graph and the load.
+  # targets: even
+  # The time between decisions.
   # interval: 30s
-  # How long they outlast a silent daemon.
+  # How long targets outlast a silent daemon.
   # lapseAfter: 2m
-  # A change is undone when response time rises by more than this.
+  # A target that AlphaR loosened is taken back when response time rises by more than this.
   # tolerance: 25%
-  # The longest pause after an undoing.
+  # How long it then stays no looser than even.
   # cooldown: 10m
 
 # Spans from OpenTelemetry and Zipkin exporters. The daemon listens once "swarmopt install" has made spans.token.

@@ -1,14 +1,22 @@
-// Real call graphs and load patterns, as tenants of the simulator.
+// Real call graphs and load patterns, as scenes of the simulator.
 import { join } from "node:path";
-import { groupBy, mean, percentile } from "../../dist/base/collections.js";
+import { groupBy, mean, percentile, sum } from "../../dist/base/collections.js";
 import { readText } from "../../dist/base/files.js";
 import { Random } from "../../dist/base/random.js";
-import { between, hiddenNeeds, mixedLoad } from "../../dist/simulation/latency/generate.js";
-import { INTERVAL } from "../../dist/simulation/latency/queue.js";
-import { scenarioOf } from "../../dist/simulation/latency/scenario.js";
-import { routeOf, serviceModel } from "../../dist/simulation/latency/world.js";
+import {
+  between,
+  callsIn,
+  generateBatch,
+  generateBusy,
+  generateMachine,
+  inTurns,
+} from "../../dist/simulation/latency/generate.js";
+import { responseTimes } from "../../dist/simulation/latency/outcome.js";
+import { Simulation } from "../../dist/simulation/latency/play.js";
 
+/** A load pattern has this many levels, each of which is played for a second. */
 const INTERVALS = 120;
+const MOST_CALLS_A_SECOND = 600;
 const MOST_ROUTES = 24;
 
 const read = (data, path) => readText(join(data, "data", path), "data file", 2 ** 28);
@@ -60,7 +68,9 @@ function graphOf(name, spans) {
   const callOf = (span) => {
     const inner = callees(span).sort((a, b) => a.start - b.start);
     times.push({ service: span.service, time: ownTime(span, inner) });
-    return { service: span.service, calls: inner.map(callOf).sort((a, b) => (a.service < b.service ? -1 : 1)) };
+    const overlaps = inner.filter(({ start }, at) => at > 0 && start < inner[at - 1].end).length;
+    const calls = inner.map(callOf).sort((a, b) => (a.service < b.service ? -1 : 1));
+    return { service: span.service, calls, parallel: 2 * overlaps >= inner.length };
   };
   const kinds = [...groupBy(children.get(undefined).map(callOf), (call) => JSON.stringify(call)).values()]
     .sort((a, b) => b.length - a.length)
@@ -80,11 +90,11 @@ export const jaegerGraph = (data, name) => graphOf(name, jaegerSpans(data, name)
 /** An hour of requests a second, as the mean of each interval. */
 export function hourPattern(data, name) {
   const rates = read(data, `load/${name}.txt`).trim().split("\n").map(Number);
-  const seconds = INTERVAL / 1000;
+  const seconds = 3600 / INTERVALS;
   return Array.from({ length: INTERVALS }, (_, at) => mean(rates.slice(at * seconds, (at + 1) * seconds)));
 }
 
-/** The four hours around the peak of each of the busiest days, played at four times the speed. */
+/** The four hours around the peak of each of the busiest days. */
 export function worldCupPatterns(data, count) {
   const minutes = csvRows(data, "load/worldcup98.csv.gz").map(([period, requests], at) => ({
     at,
@@ -102,32 +112,49 @@ export function worldCupPatterns(data, count) {
     });
 }
 
-/** A trace gives a call's own time. The seed draws how much of it is CPU, memory and disk, the SLO and the size. */
-function tenantOf(graph, name, pattern, random) {
-  const named = (service) => `${name}_${service}`;
-  const renamed = ({ service, calls }) => ({ service: named(service), calls: calls.map(renamed) });
-  const services = graph.services.map(({ service, time }) => {
-    const cpuTime = time * between(random, 0.4, 0.9);
-    return serviceModel(named(service), { cpuTime, fixedTime: time - cpuTime, ...hiddenNeeds(random) });
-  });
-  // Each tenant plays the pattern from a point of its own, forwards and then backwards, so that there is no seam.
-  const thereAndBack = [...pattern, ...pattern.toReversed()];
-  const start = random.below(pattern.length / 4);
+/** A trace gives a call's own time. The seed draws how much of it is CPU, who uses the disk, and each service's node. */
+function applicationOf(graph, name, pattern, cores, random) {
+  const needs = new Map(
+    graph.services.map(({ service, time }) => {
+      const cpu = time * between(random, 0.4, 0.9);
+      const diskBytes = random.next() < 0.15 ? between(random, 8, 128) * 1024 : 0;
+      return [service, { service: `${name}_${service}`, cpu, delay: time - cpu, spread: 0.4, diskBytes }];
+    }),
+  );
+  const callOf = ({ service, calls, parallel }) => ({ ...needs.get(service), parallel, calls: calls.map(callOf) });
+  const calls = graph.calls.map(callOf);
+  const shares = graph.popularity.map((count) => count / sum(graph.popularity));
+  const perRequest = (amount) => sum(calls.map((call, at) => shares[at] * sum(callsIn(call).map(amount))));
+  const peak = Math.min((1000 * cores) / perRequest(({ cpu }) => cpu), MOST_CALLS_A_SECOND / perRequest(() => 1));
+  const levels = pattern.slice(random.below(pattern.length - 30));
   return {
     name,
-    services,
-    routes: graph.calls.map((call) => routeOf(renamed(call), services)),
-    traced: true,
-    load: mixedLoad(random, thereAndBack.slice(start, start + pattern.length), graph.popularity),
-    size: between(random, 0.5, 2),
-    leeway: between(random, 1, 2),
+    goal: Infinity,
+    statesGoal: true,
+    seenBy: "traces",
+    services: [...needs.values()].map(({ service }) => ({
+      name: service,
+      nodes: [random.below(2)],
+      threads: 2,
+      isProtected: true,
+    })),
+    routes: calls.map((call, at) => ({ call, perSecond: peak * shares[at] })),
+    load: levels.map((level) => ({ length: 1000, level: level / Math.max(...levels) })),
   };
 }
 
-/** One tenant for each of `graphs`, on the paper's 24 cores. */
-export function realScenario(graphs, pattern, seed, hogs = []) {
+/** An application for each of `graphs` on two nodes of two CPUs. Its goal is 1.5 to 4 times its p95 without trouble. */
+export function realScene(graphs, pattern, trouble, seed) {
   const random = new Random(seed);
-  const tenants = graphs.map((graph, index) => tenantOf(graph, `${graph.name}${index}`, pattern, random));
-  const utilisation = { cpu: hogs.length > 0 ? 0.4 : 0.7, memory: 0.6, disk: hogs.length > 0 ? 0.3 : 0.5 };
-  return scenarioOf(tenants, { cores: 24, utilisation, hogs });
+  const machines = [generateMachine(random, 2), generateMachine(random, 2)];
+  const applications = graphs.map((graph) => applicationOf(graph, graph.name, pattern, 2 / graphs.length, random));
+  const alone = new Simulation({ machines, applications, batch: [] }, seed).play({}, 24_000);
+  applications.forEach((application, turn) => {
+    application.goal = between(random, 1.5, 4) * percentile(responseTimes(alone.clients[turn], alone.length), 95);
+    const heavier = (call) => ({ ...call, cpu: 8 * call.cpu, calls: call.calls.map(heavier) });
+    if (trouble === "floods")
+      application.flood = { call: heavier(application.routes[0].call), clients: 16, activity: inTurns(7000, turn, 2) };
+  });
+  if (trouble === "busy") applications.push(generateBusy(random, machines[0], 0.7));
+  return { machines, applications, batch: generateBatch(random, trouble, machines[0]) };
 }

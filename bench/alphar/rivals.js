@@ -1,99 +1,71 @@
-// The schemes that AlphaR's paper compares it with, and an oracle.
-import { claimsOf } from "../../dist/allocation/claims.js";
-import { eachResource } from "../../dist/allocation/types.js";
-import { sum } from "../../dist/base/collections.js";
-import { byStation } from "../../dist/simulation/latency/episode.js";
-import { grossProduct, sumOverProducts } from "../../dist/simulation/latency/objectives.js";
-import { optimise } from "../../dist/simulation/latency/optimise.js";
-import { demandOf } from "../../dist/simulation/latency/world.js";
+// The schemes that AlphaR's paper compares it with. They divide CPU as weights, which lend out what is idle. Each is
+// also told which jobs are batch work, and puts them in the idle class with half of the disk.
+import { groupBy, sum } from "../../dist/base/collections.js";
+import { callsIn } from "../../dist/simulation/latency/generate.js";
 
-/** Knows the true demands, and the load of the interval to come. */
-export function oracle(objective = grossProduct, rounds) {
-  return { decide: ({ coming }) => optimise(coming, objective, rounds) };
-}
+const MEAN_WEIGHT = 1000;
+/** The part of the weight that is split evenly, which keeps a lightly loaded service from crawling. */
+const EVEN_PART = 0.12;
 
-export function fairSched() {
+export const noLimits = () => () => ({});
+
+/** `shares` are by service name, in any unit. */
+function weighted({ machines, applications, batch }, shares) {
+  const services = applications.flatMap((application) => application.services);
+  const perTask = services.map(({ name, nodes }) => (shares.get(name) ?? 0) / nodes.length);
+  const weightOf = (share) =>
+    MEAN_WEIGHT * (EVEN_PART + ((1 - EVEN_PART) * share * services.length) / (sum(perTask) || 1));
+  const held = { idle: true, writeBps: machines[0].disk.bytesPerSecond / 2 };
   return {
-    decide: ({ past: { stations, world } }) =>
-      stations.map(() => eachResource((resource) => world.budget[resource] / stations.length)),
+    fixed: new Map([
+      ...services.map(({ name }, at) => [name, { cpuWeight: Math.min(10_000, weightOf(perTask[at])) }]),
+      ...batch.map(({ name }) => [name, held]),
+    ]),
   };
 }
 
-/** Equal weights, with idle capacity lent out. */
-export function noLimits() {
-  return { ...fairSched(), lends: true };
-}
-
-/** How much a service's queue adds to its load. Without it, one that is held back would never be seen to need more. */
-const QUEUE_WEIGHT = 0.5;
-/** The part of each budget that is split evenly, which keeps lightly loaded services from crawling. */
-const BASE_PART = 0.12;
-/** How much of the accumulated load carries into the next interval. */
-const MEMORY_OF_LOAD = 0.5;
-
-/** Use, with a hog's bounded as AlphaR bounds it, and raised by the queue. */
-function loadOf({ secured, waiting = 0, traced }, resource) {
-  return secured[resource] * (resource === "cpu" && traced ? 1 + QUEUE_WEIGHT * waiting : 1);
-}
-
-function currentLoads(observation) {
-  const { claims } = claimsOf(observation);
-  return new Map(claims.map((claim) => [claim.service, eachResource((resource) => loadOf(claim, resource))]));
-}
-
-function inProportion(moment, loads) {
-  const totals = eachResource((resource) => sum([...loads.values()].map((load) => load[resource])));
-  return byStation(moment, (service) =>
-    eachResource((resource) => {
-      const part = ((1 - BASE_PART) * loads.get(service)[resource]) / totals[resource] + BASE_PART / loads.size;
-      return part * moment.world.budget[resource];
-    }),
+/** Use, raised by the queue: without that, a service that is held back would never be seen to need more. */
+function loadsOf({ nodes }) {
+  const tenants = groupBy(
+    nodes.flatMap((node) => node.tenants),
+    ({ service }) => service,
+  );
+  return new Map(
+    [...tenants].map(([name, own]) => [name, sum(own.map(({ cpu, waiting }) => cpu * (1 + waiting / 2)))]),
   );
 }
 
-export function curSched() {
-  return { decide: ({ observation, past }) => inProportion(past, currentLoads(observation)) };
-}
+const fairSched = () => (_, scene) => weighted(scene, new Map());
+const curSched = () => (observation, scene) => weighted(scene, loadsOf(observation));
 
-export function fullSched() {
+function fullSched() {
   const accumulated = new Map();
-  return {
-    decide: ({ observation, past }) => {
-      for (const [service, load] of currentLoads(observation)) {
-        const before = accumulated.get(service) ?? load;
-        const blend = (resource) => MEMORY_OF_LOAD * before[resource] + (1 - MEMORY_OF_LOAD) * load[resource];
-        accumulated.set(service, eachResource(blend));
-      }
-      return inProportion(past, accumulated);
-    },
+  return (observation, scene) => {
+    for (const [name, load] of loadsOf(observation))
+      accumulated.set(name, ((accumulated.get(name) ?? load) + load) / 2);
+    return weighted(scene, accumulated);
   };
 }
 
-/** How much more load than they last saw the profiling schemes plan for. */
-const PART_PROFILE_MARGIN = 1.3;
-const FULL_PROFILE_MARGIN = 1.1;
-
-/** A perfect profile of every service, at the call rates of the last interval times `margin`. */
-function profiled({ past }, margin) {
-  return { ...past, stations: past.stations.map((station) => ({ ...station, calls: station.calls * margin })) };
-}
-
-/** Makes the services' own response times, summed, as short as can be. It knows nothing of applications. */
-export function partProfile() {
-  const total = (times) => ({ value: -sum(times), slopes: times.map(() => -1) });
-  return {
-    decide: (episode) => {
-      const moment = profiled(episode, PART_PROFILE_MARGIN);
-      const stations = moment.stations.map((station) => ({ ...station, visits: Number(demandOf(station).cpu > 0) }));
-      return optimise({ ...moment, stations }, total);
-    },
+/**
+ * With exact profiles. A service that uses u cores of a share c takes s / (c - u) a call, so a weighted sum of such
+ * times is least when spare cores go by the square root of weight times s, which `cost` gives.
+ */
+function profiled(cost) {
+  return () => (_, scene) => {
+    const profiles = scene.applications.flatMap(({ routes, goal }) => {
+      const calls = routes.flatMap(({ call, perSecond }) => callsIn(call).map((each) => ({ ...each, perSecond })));
+      const requests = sum(routes.map(({ perSecond }) => perSecond));
+      return [...groupBy(calls, ({ service }) => service)].map(([name, own]) => {
+        const use = sum(own.map(({ cpu, perSecond }) => cpu * perSecond)) / 1000;
+        const need = Math.sqrt(cost({ use, calls: sum(own.map(({ perSecond }) => perSecond)), requests, goal }));
+        return { name, use, need };
+      });
+    });
+    const spare = Math.max(0, sum(scene.machines.map(({ cpus }) => cpus)) - sum(profiles.map(({ use }) => use)));
+    const needs = sum(profiles.map(({ need }) => need));
+    return weighted(scene, new Map(profiles.map(({ name, use, need }) => [name, use + (spare * need) / needs])));
   };
-}
-
-/** Makes the applications' response times, each over its SLO, as short in sum as can be. */
-export function fullProfile() {
-  const attainment = sumOverProducts((product) => -1 / product);
-  return { decide: (episode) => optimise(profiled(episode, FULL_PROFILE_MARGIN), attainment) };
 }
 
 /** The paper's five, each made afresh for a run. */
@@ -101,6 +73,6 @@ export const BASELINES = {
   FairSched: fairSched,
   CurSched: curSched,
   FullSched: fullSched,
-  PartProfile: partProfile,
-  FullProfile: fullProfile,
+  PartProfile: profiled(({ use, calls }) => use / calls),
+  FullProfile: profiled(({ use, requests, goal }) => use / (requests * goal)),
 };

@@ -10,7 +10,7 @@ const PROJECT = join(import.meta.dirname, "../..");
 const CODE = [
   "package.json",
   "dist/base/random.js",
-  "bench/lab-limits/spin.js",
+  "bench/lab-serving/spin.js",
   "bench/lab-serving/server.js",
   "bench/lab-serving/client.js",
 ];

@@ -1,6 +1,6 @@
 // One replica: it starts after a delay, computes for each request, and on SIGTERM finishes what it has begun.
 import { createServer } from "node:http";
-import { spin } from "../lab-limits/spin.js";
+import { spin } from "./spin.js";
 
 const [rounds, startSeconds] = process.argv.slice(2).map(Number);
 const server = createServer(({ url }, response) => {

@@ -5,7 +5,7 @@ import { percentile } from "../../dist/base/collections.js";
 import { Fleet } from "../../test/support/fleet.js";
 import { startLab, waitFor } from "../../test/support/lab.js";
 import { deploy } from "../../test/support/workloads.js";
-import { roundsPerMillisecond } from "../lab-limits/spin.js";
+import { roundsPerMillisecond } from "./spin.js";
 import { importImage, SERVING_IMAGE } from "./image.js";
 
 export const NETWORK = "front";

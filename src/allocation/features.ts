@@ -1,13 +1,20 @@
-import { sum } from "../base/collections.js";
+import { mean, sum } from "../base/collections.js";
+import { servicesOf } from "../cluster/application.js";
 import { constant, type Tensor } from "../learning/tensor.js";
-import { measured, type Claim, type Claims } from "./claims.js";
-import { DEFAULT_SLO, isTraced } from "./reward.js";
-import { eachResource, RESOURCES, type Observation, type ObservedApplication, type Resources } from "./types.js";
+import { measured, NOT_RUNNING, type Surroundings, surroundingsOf } from "./surroundings.js";
+import { isTimed, type Observation, type ObservedApplication } from "./types.js";
 
-export const FEATURE_COUNTS = { vertex: 22, edge: 4, application: 20 };
+/** The order of features is part of a model file: see `migrate.ts` before changing it. */
+export const FEATURE_COUNTS = { vertex: 21, edge: 4, application: 18 };
 
-/** The bipartite graphs of all applications, as one. Vertices are in the order of the claims. */
+/** Milliseconds. The paper allows a standard value for want of a stated one, and cites Nielsen's tenth of a second. */
+const DEFAULT_SLO = 100;
+const MIB = 1024 ** 2;
+
+/** The bipartite graphs of all applications, as one. */
 export type Graph = {
+  /** The name of each vertex. */
+  services: string[];
   vertices: Tensor;
   applicationOf: Int32Array;
   applications: Tensor;
@@ -23,97 +30,86 @@ function logRatio(value: number, to: number): number {
   return to > 0 ? Math.max(-2, Math.min(2, Math.log(value / to) / 3)) : 2;
 }
 
-/** 0 when idle, 0.5 at nine tenths of its allocation, and 1 when it uses all of it. */
-function tightness({ use, allocation }: Claim, resource: keyof Resources): number {
-  if (!allocation || use[resource] === 0) return 0;
-  return -Math.log10(Math.max(0.01, 1 - use[resource] / measured(allocation[resource]))) / 2;
-}
-
-/** What the services of one application, or of all, add up to. */
-type Totals = { count: number; use: Resources; rootUse: Resources; allocated: Resources; inFlight: number };
-
-/** By Little's law. */
-function requestsInFlight(application: ObservedApplication): number {
-  return isTraced(application) ? (requestRate(application) * measured(application.response!.mean)) / 1000 : 0;
-}
-
 function requestRate({ apis }: ObservedApplication): number {
   return sum(apis.map(({ requestsPerSecond }) => measured(requestsPerSecond)));
 }
 
-function totalsOf(claims: readonly Claim[], inFlight: number): Totals {
-  const total = (amount: (claim: Claim) => number): number => claims.reduce((all, claim) => all + amount(claim), 0);
-  return {
-    count: claims.length,
-    use: eachResource((resource) => total(({ use }) => use[resource])),
-    // Queues are shortest when headroom goes by the square root of use.
-    rootUse: eachResource((resource) => total(({ use }) => Math.sqrt(use[resource]))),
-    allocated: eachResource((resource) =>
-      total(({ use, allocation }) => measured((allocation?.[resource] ?? 0) - use[resource])),
-    ),
-    inFlight,
-  };
+/** By Little's law. */
+function requestsInFlight(application: ObservedApplication): number {
+  return isTimed(application) ? (requestRate(application) * measured(application.response!.mean)) / 1000 : 0;
 }
 
-function applicationFeatures(
-  application: ObservedApplication,
-  own: Totals,
-  all: Totals,
-  headroom: Resources,
-): number[] {
-  const traced = isTraced(application);
-  const slo = application.slo ?? DEFAULT_SLO;
-  const allowedInFlight = (requestRate(application) * slo) / 1000;
-  const ifTraced = (value: number): number => (traced ? value : 0);
-  const cpuHeadroom = (headroom.cpu * own.rootUse.cpu) / all.rootUse.cpu;
-  return [
-    Number(traced),
-    Number(own.count === 1),
-    logRatio(own.count, 10),
-    ifTraced(2 * logRatio(slo, application.response?.mean ?? 0)),
-    ifTraced(2 * logRatio(own.use.cpu, allowedInFlight)),
-    ifTraced(2 * logRatio(own.use.cpu, own.inFlight)),
-    ifTraced(2 * logRatio(own.rootUse.cpu ** 2, allowedInFlight * cpuHeadroom)),
-    ifTraced(logRatio(own.inFlight * all.rootUse.cpu, all.inFlight * own.rootUse.cpu)),
-    ifTraced(logRatio(own.inFlight, all.inFlight)),
-    logRatio(own.allocated.cpu, cpuHeadroom),
-    logRatio(own.allocated.disk * all.rootUse.disk, headroom.disk * own.rootUse.disk),
-    2 * logRatio(own.use.cpu, cpuHeadroom),
-    logRatio(own.use.cpu, own.count / 4),
-    logRatio(own.rootUse.cpu, all.rootUse.cpu / 4),
-    logRatio(own.rootUse.disk, all.rootUse.disk / 4),
-    logRatio(headroom.cpu, all.count / 4),
-    2 * logRatio(headroom.cpu, all.rootUse.cpu),
-    ...RESOURCES.map((resource) => logRatio(headroom[resource], all.use[resource])),
-  ];
+/** The part of its goal that a request spends computing. Unlike a response time, no target changes it. */
+function urgencyOf(application: ObservedApplication, cpu: number): number {
+  const allowedInFlight = (requestRate(application) * (application.slo ?? DEFAULT_SLO)) / 1000;
+  return isTimed(application) ? 2 * logRatio(cpu, allowedInFlight) : 0;
 }
 
 type Traffic = { api: boolean; calls: number; time: number };
+type Member = Surroundings & Traffic & { target: number | undefined };
+type Totals = { timed: boolean; count: number; cpu: number; disk: number; inFlight: number };
 
-function vertexFeatures(claim: Claim, traffic: Traffic, own: Totals, all: Totals, headroom: Resources): number[] {
-  const { use, secured, allocation, traced } = claim;
-  const features = [
-    Number(traffic.api),
-    Number(allocation !== undefined),
-    Number(claim.waiting !== undefined),
-    Math.min(1, measured(claim.waiting)),
-    logRatio(use.cpu, 0.25),
-    Math.min(2, use.cpu / 2),
-    traced ? logRatio(traffic.calls, 50) : 0,
-    traced ? logRatio((traffic.calls * traffic.time) / 1000, own.inFlight / 4) : 0,
-    traced ? logRatio((traffic.calls * traffic.time) / 1000, use.cpu * 4) : 0,
-    traced ? logRatio(use.cpu, own.inFlight / 20) : 0,
+function applicationFeatures(
+  application: ObservedApplication,
+  members: readonly Member[],
+  own: Totals,
+  allInFlight: number,
+): number[] {
+  const { slo, response } = application;
+  const ifTimed = (value: number): number => (own.timed ? value : 0);
+  const typical = (figure: (member: Member) => number): number => mean(members.map(figure));
+  return [
+    Number(own.timed),
+    Number(own.count === 1),
+    logRatio(own.count, 10),
+    ifTimed(2 * logRatio(slo ?? DEFAULT_SLO, measured(response?.mean))),
+    urgencyOf(application, own.cpu),
+    ifTimed(2 * logRatio(own.cpu, own.inFlight)),
+    ifTimed(logRatio(own.inFlight, allInFlight)),
+    logRatio(own.cpu, own.count / 4),
+
+    Number(slo !== undefined),
+    slo === undefined ? 0 : logRatio(slo, DEFAULT_SLO),
+    ifTimed(2 * logRatio(slo ?? DEFAULT_SLO, measured(response?.p95))),
+    Number(application.edges.length > 0),
+    typical(({ busy }) => busy),
+    2 * typical(({ rivals }) => rivals),
+    typical(({ unprotected }) => unprotected),
+    typical(({ rivalUrgency }) => rivalUrgency),
+    logRatio(own.disk, MIB),
+    typical(({ othersDisk }) => logRatio(othersDisk, MIB)),
   ];
-  for (const resource of RESOURCES) {
-    const evenHeadroom = headroom[resource] / all.count;
-    features.push(
-      logRatio(use[resource], own.use[resource] / own.count),
-      logRatio(use[resource], evenHeadroom),
-      tightness(claim, resource),
-      use[resource] > secured[resource] ? 1 - secured[resource] / use[resource] : 0,
-    );
-  }
-  return features;
+}
+
+function vertexFeatures(member: Member, own: Totals): number[] {
+  const { cpu, disk, waiting = 0, target } = member;
+  const inFlight = (member.calls * member.time) / 1000;
+  const ifTimed = (value: number): number => (own.timed ? value : 0);
+  const running = Math.min(1, cpu / member.tasks);
+  return [
+    Number(member.api),
+    Number(member.waiting !== undefined),
+    waiting,
+    logRatio(cpu, 0.25),
+    Math.min(2, cpu / 2),
+    ifTimed(logRatio(member.calls, 50)),
+    ifTimed(logRatio(inFlight, own.inFlight / 4)),
+    ifTimed(logRatio(inFlight, cpu * 4)),
+    ifTimed(logRatio(cpu, own.inFlight / 20)),
+    logRatio(cpu, own.cpu / own.count),
+    logRatio(disk, own.disk / own.count),
+
+    Number(target !== undefined),
+    target === undefined ? 0 : logRatio(target, 0.2),
+    waiting > 0 ? waiting / (waiting + running) : 0,
+    Math.min(1, waiting + running),
+    logRatio(member.cores, 2),
+    member.busy,
+    2 * member.rivals,
+    member.unprotected,
+    logRatio(disk, MIB),
+    logRatio(member.othersDisk, MIB),
+  ];
 }
 
 function trafficOf({ apis, functions }: ObservedApplication): Traffic[] {
@@ -136,36 +132,49 @@ function edgeFeatures(calls: number, time: number, api: Traffic, called: Traffic
   ];
 }
 
-export function graphOf({ applications }: Observation, { claims, headroom }: Claims): Graph {
-  const all = totalsOf(claims, sum(applications.map(requestsInFlight)));
-  const vertices = constant(claims.length, FEATURE_COUNTS.vertex);
-  const applicationRows = constant(applications.length, FEATURE_COUNTS.application);
+export function graphOf(observation: Observation): Graph {
+  const { applications, targets } = observation;
+  const surroundings = surroundingsOf(observation, urgencyOf);
+  const allInFlight = sum(applications.map(requestsInFlight));
+  const services = applications.flatMap(servicesOf);
+  const vertices = constant(services.length, FEATURE_COUNTS.vertex);
+  const applicationOf = new Int32Array(services.length);
+  const rows = constant(applications.length, FEATURE_COUNTS.application);
   const [edgeRows, apiOf, functionOf]: [number[], number[], number[]] = [[], [], []];
   let first = 0;
   applications.forEach((application, index) => {
-    const traffic = trafficOf(application);
-    const members = claims.slice(first, first + traffic.length);
-    const own = totalsOf(members, requestsInFlight(application));
-    applicationRows.data.set(applicationFeatures(application, own, all, headroom), index * applicationRows.cols);
-    members.forEach((claim, at) =>
-      vertices.data.set(vertexFeatures(claim, traffic[at]!, own, all, headroom), (first + at) * vertices.cols),
-    );
-    const positions = new Map(members.map(({ service }, at) => [service, at]));
+    const names = servicesOf(application);
+    const members = trafficOf(application).map((traffic, at): Member => {
+      const name = names[at]!;
+      return { ...(surroundings.get(name) ?? NOT_RUNNING), ...traffic, target: targets.get(name) };
+    });
+    const own = {
+      timed: isTimed(application),
+      count: members.length,
+      cpu: sum(members.map(({ cpu }) => cpu)),
+      disk: sum(members.map(({ disk }) => disk)),
+      inFlight: requestsInFlight(application),
+    };
+    rows.data.set(applicationFeatures(application, members, own, allInFlight), index * rows.cols);
+    members.forEach((member, at) => vertices.data.set(vertexFeatures(member, own), (first + at) * vertices.cols));
+    applicationOf.fill(index, first, first + members.length);
+    const positions = new Map(names.map((name, at) => [name, at]));
     for (const edge of application.edges) {
       const [from, to] = [positions.get(edge.api), positions.get(edge.function)];
       if (from === undefined || to === undefined) continue;
       apiOf.push(first + from);
       functionOf.push(first + to);
       edgeRows.push(
-        ...edgeFeatures(measured(edge.callsPerSecond), measured(edge.meanTime), traffic[from]!, traffic[to]!),
+        ...edgeFeatures(measured(edge.callsPerSecond), measured(edge.meanTime), members[from]!, members[to]!),
       );
     }
     first += members.length;
   });
   return {
+    services,
     vertices,
-    applicationOf: Int32Array.from(claims, ({ application }) => application),
-    applications: applicationRows,
+    applicationOf,
+    applications: rows,
     edges: constant(apiOf.length, FEATURE_COUNTS.edge, edgeRows),
     apiOf: Int32Array.from(apiOf),
     functionOf: Int32Array.from(functionOf),

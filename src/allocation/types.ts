@@ -1,48 +1,42 @@
 import type { Application } from "../cluster/application.js";
 
-export const RESOURCES = ["cpu", "memory", "disk"] as const;
-export type Resource = (typeof RESOURCES)[number];
-
-/** Cores, bytes, and bytes a second read and written. */
-export type Resources = Record<Resource, number>;
-
-/** One service over the last interval, summed over its tasks. */
-export type ServiceLoad = {
-  use: Resources;
-  /** The share of the time, 0 to 1, in which it had work waiting for CPU or was throttled. Absent when unknown. */
+/** The tasks of one service on one node, over the last interval. */
+export type Tenant = {
+  service: string;
+  tasks: number;
+  /** Cores, summed over those tasks. */
+  cpu: number;
+  /** Bytes a second read and written, likewise. */
+  disk: number;
+  /** The mean share of the time in which a task had work waiting for a CPU. Absent when unknown. */
   waiting?: number;
-  /** The amounts of the decision that was in force. Absent when it ran without limits. */
-  allocation?: Resources;
 };
 
-/** An application without `response` is untraced: it may be a batch job that takes whatever it is given. */
+export type NodeLoad = {
+  id: string;
+  cores: number;
+  /** Cores in use, by tasks or not. */
+  cpu: number;
+  tenants: Tenant[];
+};
+
 export type ObservedApplication = Application & {
-  /** The mean response time to meet, in milliseconds. */
+  /** The response time to meet, in milliseconds. */
   slo?: number;
 };
+
+/** By service name, the share of its active time that each protected service may spend waiting. */
+export type Targets = ReadonlyMap<string, number>;
 
 /** All that a policy may know, and no more than a live swarm can tell. */
 export type Observation = {
   applications: ObservedApplication[];
-  /** By service name. A service of an application that is missing here counts as idle. */
-  services: ReadonlyMap<string, ServiceLoad>;
-  /** What these applications may have between them. */
-  budget: Resources;
+  nodes: readonly NodeLoad[];
+  /** Those under which it was measured. A service that is missing here is not protected, and gets no target. */
+  targets: Targets;
 };
 
-export type ServiceAllocation = {
-  application: string;
-  /** Its fraction of the budget. Each resource's shares sum to 1. */
-  share: Resources;
-  /** `share` times the budget. */
-  amount: Resources;
-  /** The part of `amount` that its measured use secures. The rest is the headroom that the network chose. */
-  secured: Resources;
-};
-
-/** By service name. */
-export type Allocation = Map<string, ServiceAllocation>;
-
-export function eachResource(amount: (resource: Resource, column: number) => number): Resources {
-  return { cpu: amount("cpu", 0), memory: amount("memory", 1), disk: amount("disk", 2) };
+/** Whether its requests were timed in the last interval. */
+export function isTimed({ response }: Application): boolean {
+  return response !== undefined && response.count > 0 && response.mean > 0;
 }

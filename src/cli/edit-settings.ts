@@ -106,7 +106,9 @@ async function limitNotes(context: Context, name: string, edited: Edited, keys: 
     );
   if (after?.auto && after.held === undefined && keys.includes("limits"))
     notes.push(
-      `Learned limits need a daemon and ${formatDuration(settings.limits.interval)} of load, and are enforced only if its limits.mode is enforce. In this config it is ${settings.limits.mode}.`,
+      settings.limits.mode === "enforce"
+        ? `While a daemon runs, neighbours that make it wait for CPU or disk are held back. \`swarmopt limits show ${shellWord(name)}\` says who is.`
+        : "It is not protected yet: limits.mode is recommend in this config. Set that to enforce, and reload the daemon.",
     );
   return notes;
 }

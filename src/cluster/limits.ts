@@ -52,13 +52,3 @@ export function formatLimit(kind: LimitKind, value: LimitValue): string {
   if (kind === "cpuset" || kind === "cpuWeight") return String(value);
   return value === 0 ? "none" : `${formatBytes(Number(value))}${kind === "memory" ? "" : "/s"}`;
 }
-
-/** AlphaR's limits for each task of one service on one node. */
-export type LearnedLimits = {
-  service: string;
-  node: string;
-  limits: Limits;
-  /** Whether it takes more than its share here, and so is meant to wait. */
-  isHog: boolean;
-  reasons: Partial<Record<LimitKind, string>>;
-};

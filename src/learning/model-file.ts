@@ -6,12 +6,16 @@ import { UserError } from "../base/errors.js";
 import { packageFile } from "../base/files.js";
 import { firstVersion, parseNumber, spelled, validate } from "../base/validate.js";
 import type { Parameters } from "./layers.js";
+import type { Tensor } from "./tensor.js";
 
 const LIMITS = { bytes: 16 * 1024 ** 2, values: 10_000 };
 const CURE = "Run `swarmopt train` again, or delete the file to use the weights that ship with swarmopt.";
 
-/** What a model is for. `revision` rises whenever its inputs or layers change, which makes older weights useless. */
-export type ModelKind = { name: string; revision: number };
+/** By tensor, the shape that it had, and which old row or column each new one takes. The rest are zero. */
+export type Migration = Record<string, { was: [number, number]; rows?: number[]; cols?: number[] }>;
+
+/** What a model is for. `revision` rises whenever its inputs or layers change. An older file needs a migration. */
+export type ModelKind = { name: string; revision: number; migrations?: Record<number, Migration> };
 
 const count = spelled(parseNumber, z.int().min(1));
 
@@ -44,22 +48,32 @@ export function modelText(file: ModelFile): string {
   return `${JSON.stringify(file, undefined, 2)}\n`;
 }
 
+function migrated(values: Float32Array, { was, rows, cols }: Migration[string], into: Tensor): Float32Array {
+  return into.data.map((_, index) => {
+    const [row, col] = [Math.floor(index / into.cols), index % into.cols];
+    const [oldRow, oldCol] = [rows ? rows[row] : row, cols ? cols[col] : col];
+    return oldRow === undefined || oldCol === undefined ? 0 : values[oldRow * was[1] + oldCol]!;
+  });
+}
+
 /** Fills `parameters` from a model file's parsed JSON, or refuses it and leaves them as they were. */
 export function loadWeights(kind: ModelKind, parameters: Parameters, input: unknown, subject = "The model"): ModelFile {
   const file = validate(modelFileSchema, input, subject, CURE);
-  if (file.name.toLowerCase() !== kind.name.toLowerCase() || file.revision !== kind.revision)
+  const migration = file.revision === kind.revision ? {} : kind.migrations?.[file.revision];
+  if (file.name.toLowerCase() !== kind.name.toLowerCase() || !migration)
     throw new UserError(
       `${subject} is not revision ${kind.revision} of ${kind.name}, which this release uses. ${CURE}`,
     );
-  const decoded = [...parameters.named].map(([name, { rows, cols, data }]) => {
-    const saved = file.tensors[name];
+  const decoded = [...parameters.named].map(([name, tensor]) => {
+    const [saved, change] = [file.tensors[name], migration[name]];
+    const [rows, cols] = change?.was ?? [tensor.rows, tensor.cols];
     const bytes = Buffer.from(saved?.values ?? "", "base64");
-    if (saved?.rows !== rows || saved.cols !== cols || bytes.length !== data.length * 4)
+    if (saved?.rows !== rows || saved.cols !== cols || bytes.length !== rows * cols * 4)
       throw new UserError(`${subject} is malformed: ${name} is not ${rows}×${cols} values. ${CURE}`);
-    const values = data.map((_, index) => bytes.readFloatLE(index * 4));
+    const values = new Float32Array(rows * cols).map((_, index) => bytes.readFloatLE(index * 4));
     if (!values.every(Number.isFinite))
       throw new UserError(`${subject} is malformed: ${name} holds a value that is not a number. ${CURE}`);
-    return { data, values };
+    return { data: tensor.data, values: change ? migrated(values, change, tensor) : values };
   });
   for (const { data, values } of decoded) data.set(values);
   return file;

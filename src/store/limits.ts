@@ -1,10 +1,18 @@
-import type { LearnedLimits } from "../cluster/limits.js";
 import type { Database } from "./database.js";
 
-/** What AlphaR last decided. `notes` say what it went by. */
-export type LimitDecision = { at: number; enforced: boolean; limits: LearnedLimits[]; notes: string[] };
+/** A protected service's target. One without `limits=auto` of its own has it for the sake of the one it is `calledBy`. */
+export type ServiceTarget = { service: string; target: number; source: "even" | "alphar"; calledBy?: string };
 
-/** Learned limits, for people to read. Enforcement does not depend on this. */
+/** What the daemon last decided. `notes` say what it went by. Releases up to 0.2.0 stored no `targets`. */
+export type LimitDecision = {
+  at: number;
+  enforced: boolean;
+  notes: string[];
+  targets?: ServiceTarget[];
+  paused?: boolean;
+};
+
+/** Targets, for people to read. Enforcement does not depend on this. */
 export class LimitDecisions {
   constructor(private readonly database: Database) {}
 

@@ -1,11 +1,12 @@
 import { type AlphaR, loadAlphaR, parseAlphaR } from "../allocation/model.js";
 import { UserError } from "../base/errors.js";
+import { percent } from "../base/text.js";
 import type { ModelFile } from "../learning/model-file.js";
 import { compareAlphaR } from "./alphar/compare.js";
 import { trainAlphaR } from "./alphar/train.js";
 import type { Challenge, Trainer } from "./job.js";
 
-const HELD_OUT_CASES = 40;
+const HELD_OUT_CASES = 200;
 
 function modelInUse(modelDir: string | undefined, notes: string[]): AlphaR {
   try {
@@ -19,17 +20,16 @@ function modelInUse(modelDir: string | undefined, notes: string[]): AlphaR {
 
 function challenge(generated: ModelFile, modelDir?: string): Challenge {
   const notes = ["It learned from simulated applications alone, and used no stored history."];
-  const { gnp, p95, better } = compareAlphaR(parseAlphaR(generated), modelInUse(modelDir, notes), HELD_OUT_CASES);
-  notes.push(`Its 95th percentile of response time is ${p95.toFixed(3)} times that of the model in use.`);
-  const scores = { measure: "relative GNP", cases: HELD_OUT_CASES, inUse: 1, trained: gnp, won: better };
-  const trials = [{ network: "alphar", heldOut: "generated" as const, ...scores }];
-  return { trials, notes, winner: better ? generated : undefined };
+  const contest = compareAlphaR(parseAlphaR(generated), modelInUse(modelDir, notes), HELD_OUT_CASES);
+  const trials = [{ network: "alphar", heldOut: "generated" as const, measure: "requests within goal", ...contest }];
+  return { trials, notes, winner: contest.won ? generated : undefined };
 }
 
 export const alphaRTrainer: Trainer = async (seed, say) => {
   const generated = await trainAlphaR({
     seed,
-    onProgress: ({ step, steps, reward }) => say(`step ${step} of ${steps}, reward ${reward.toFixed(4)}`),
+    onProgress: ({ step, steps, withinGoal }) =>
+      say(`step ${step} of ${steps}, ${percent(withinGoal)} of requests within their goal`),
   });
   return { generated, challenge: async ({ plan }) => challenge(generated, plan.modelDir) };
 };

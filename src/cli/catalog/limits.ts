@@ -14,7 +14,7 @@ export const LIMITS_COMMANDS: Command[] = [
       ...FORMAT_FLAGS,
     },
     examples: [
-      ["limits", "Show what is wanted against what is in force, and why"],
+      ["limits", "Show who is protected, who is held back for whom, and each fixed limit"],
       ["limits reset", "Put every original value back, and keep limits off"],
       ["limits apply", "End a reset, and enforce the fixed limits now"],
     ],

@@ -9,7 +9,8 @@ export const TRAIN_COMMANDS: Command[] = [
       model: {
         type: "string",
         choices: ["rl", "heat", "alphar", "all"],
-        describe: "rl plans moves, heat foresees hot nodes from stored history, and alphar sets limits [default: all]",
+        describe:
+          "rl plans moves, heat foresees hot nodes from stored history, and alphar sets targets for limits=auto [default: all]",
       },
       seed: { type: "string", describe: "The seed of the training [default: 1, which gives the shipped weights]" },
       "dry-run": { type: "boolean", describe: "Train and compare, but write nothing" },

@@ -2,13 +2,13 @@ import { UserError } from "../../base/errors.js";
 import { nameList, suggestion } from "../../base/text.js";
 import type { Swarm, SwarmState } from "../../cluster/swarm.js";
 import type { Settings } from "../../config/settings.js";
-import { type LimitRow, limitRows, type NodeWord } from "../../control/limits/overview.js";
+import { type Evidence, type LimitRow, limitRows, type NodeWord } from "../../control/limits/overview.js";
+import { holdRows, targetRows } from "../../control/limits/protection.js";
 import { recentDecision } from "../../control/limits/recent-decision.js";
 import { changeResets, readResets, type Resets } from "../../control/limits/resets.js";
-import { type Requests, requestsOf } from "../../control/limits/requests.js";
+import { NOTHING_ASKED, type Requests, requestsOf } from "../../control/limits/requests.js";
 import { connectDocker } from "../../docker/client.js";
 import { connectSwarm } from "../../docker/swarm.js";
-import type { LimitDecision } from "../../store/limits.js";
 import type { Store } from "../../store/store.js";
 import type { Run } from "../command.js";
 import { findService } from "../lookup.js";
@@ -30,36 +30,39 @@ function actionOf(word = "show"): Action {
   throw new UserError(`limits cannot "${word}".${suggestion(word, ACTIONS)} Use show, apply or reset, then a service.`);
 }
 
-function rowsOf(context: Context, nodes: Map<string, NodeWord>, decision?: LimitDecision): LimitRow[] {
+function viewOf(context: Context, nodes: Map<string, NodeWord>): LimitsView {
   const { state, requests, settings, only } = context;
   const staleAfter = Math.max(settings.load.staleAfter, 3 * settings.agent.interval);
-  const rows = limitRows({ state, requests, nodes, decision, staleAfter, now: Date.now() });
-  return rows.filter(({ service }) => only === undefined || service === only);
-}
-
-function viewOf(context: Context, limits: LimitRow[]): LimitsView {
-  const requests = context.requests.requests.filter(
-    ({ service }) => context.only === undefined || service.name === context.only,
-  );
-  const learners = requests.filter(({ auto }) => auto);
-  const waiting = ["AlphaR has made no recent decision. It needs a running daemon, and one interval of load."];
+  const evidence: Evidence = { state, requests, nodes, decision: recentDecision(context), staleAfter, now: Date.now() };
+  const isShown = (name: string): boolean => only === undefined || name === only;
+  const targets = targetRows(evidence).filter(({ service }) => isShown(service));
   return {
-    limits,
-    faults: requests.flatMap(({ service, faults }) => faults.map((fault) => ({ service: service.name, fault }))),
+    limits: limitRows(evidence).filter(({ service }) => isShown(service)),
+    targets,
+    holds: holdRows(evidence).filter(({ service, victim }) => isShown(service) || isShown(victim)),
+    faults: requests.requests.flatMap(({ service: { name: service }, faults }) =>
+      isShown(service) ? faults.map((fault) => ({ service, fault })) : [],
+    ),
     notes: [
-      ...(learners.some(({ held }) => held === undefined) ? (recentDecision(context)?.notes ?? waiting) : []),
-      ...learners.flatMap(({ service, held }) => (held ? `${service.name} has no learned limits: ${held}.` : [])),
+      ...(targets.length > 0 ? (evidence.decision?.notes ?? []) : []),
+      ...requests.requests.flatMap(({ service: { name }, digest, held }) =>
+        digest === NOTHING_ASKED && held && isShown(name) ? `${name} is not held back for others: ${held}.` : [],
+      ),
     ],
     events: context.store.events.latest(EVENTS_SHOWN, "limits"),
   };
 }
 
-function recordResets(swarm: Swarm, action: Action, { requests: { requests }, only }: Context): Promise<Resets> {
+function recordResets(swarm: Swarm, action: Action, { state, requests: { requests }, only }: Context): Promise<Resets> {
   return changeResets(swarm, (before) => {
     const kept = requests.filter(({ service, digest }) =>
       only === undefined || service.name === only ? action === "reset" : before[service.id] === digest,
     );
-    return Object.fromEntries(kept.map(({ service, digest }) => [service.id, digest]));
+    const named = action === "reset" ? state.services.filter(({ name }) => name === only) : [];
+    return Object.fromEntries([
+      ...named.map(({ id }) => [id, NOTHING_ASKED] as const),
+      ...kept.map(({ service, digest }) => [service.id, digest] as const),
+    ]);
   });
 }
 
@@ -75,22 +78,21 @@ export const run: Run = async ({ settings, format, text }) => {
   return withStore(settings, action === "show" ? "read" : "write", async (store) => {
     const context = { state, store, settings, only, requests: requestsOf(state, resets, settings) };
     if (action === "show") {
-      const view = viewOf(
-        context,
-        rowsOf(context, await lookAtLimits({ ...context, client }), recentDecision(context)),
-      );
+      const view = viewOf(context, await lookAtLimits({ ...context, client }));
       return printResult(format, view, renderLimits(view, Date.now()));
     }
     context.requests = requestsOf(state, await recordResets(swarm, action, context), settings);
     const kind = action === "reset" ? "reset" : "applied";
     store.events.add({ topic: "limits", kind, message: `the limits of ${only ?? "every service"}, by hand` });
-    // Learned limits come back with the daemon's next decision, which `apply` does not wait for.
-    const rows = (nodes: Map<string, NodeWord>): LimitRow[] =>
-      rowsOf(context, nodes).filter(({ origin }) => action === "reset" || origin !== "learned");
-    const limits = rows(await spreadLimits({ ...context, client }, (nodes) => !rows(nodes).some(isUnsettled)));
-    const view = viewOf(context, limits);
+    // Targets come back with the daemon's next look at the labels, which `apply` does not wait for.
+    const awaited = ({ limits, holds }: LimitsView): { node?: string }[] => [
+      ...limits.filter(isUnsettled),
+      ...(action === "reset" ? holds : []),
+    ];
+    const isSettled = (nodes: Map<string, NodeWord>): boolean => awaited(viewOf(context, nodes)).length === 0;
+    const view = viewOf(context, await spreadLimits({ ...context, client }, isSettled));
     printResult(format, view, renderLimits(view, Date.now()));
-    const undone = limits.filter((row) => isUnsettled(row) || row.state === "failed");
+    const undone = [...awaited(view), ...view.limits.filter((row) => row.state === "failed")];
     if (undone.length === 0) return;
     const nodes = nameList([...new Set(undone.map(({ node }) => node ?? "?"))]);
     throw new UserError(

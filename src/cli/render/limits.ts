@@ -1,13 +1,16 @@
 import { groupBy } from "../../base/collections.js";
-import { plural } from "../../base/text.js";
+import { nameList, percent, plural } from "../../base/text.js";
 import { formatDuration } from "../../base/units.js";
 import { formatLimit, LIMIT_KEYS } from "../../cluster/limits.js";
 import type { LimitRow } from "../../control/limits/overview.js";
+import { type HoldRow, isHeldBack, type TargetRow } from "../../control/limits/protection.js";
 import type { Event } from "../../store/events.js";
 import { paragraphs, table, wrap } from "./table.js";
 
 export type LimitsView = {
   limits: LimitRow[];
+  targets: TargetRow[];
+  holds: HoldRow[];
   /** Labels that cannot be read. */
   faults: { service: string; fault: string }[];
   notes: string[];
@@ -15,10 +18,45 @@ export type LimitsView = {
   events: Event[];
 };
 
-function verdict({ limits, faults }: LimitsView): string {
-  if (limits.length === 0) return faults.length > 0 ? "No limit is in force." : "No limit is wanted or in force.";
-  const counts = [...groupBy(limits, ({ state }) => state)].map(([state, rows]) => `${rows.length} ${state}`);
-  return `${plural(limits.length, "limit")}: ${counts.join(", ")}.`;
+function counted(rows: readonly { state: string }[], noun: string): string[] {
+  const counts = [...groupBy(rows, ({ state }) => state)].map(([state, { length }]) => `${length} ${state}`);
+  return rows.length > 0 ? [`${plural(rows.length, noun)}: ${counts.join(", ")}.`] : [];
+}
+
+function whoIsHeld({ targets, holds }: LimitsView): string[] {
+  const pairs = holds.filter(isHeldBack).map(({ service, victim, node }) => `${service} for ${victim} on ${node}`);
+  if (pairs.length > 0) return [`Held back now: ${nameList([...new Set(pairs)])}.`];
+  const isKnown =
+    targets.some(({ state }) => state === "in force") && !targets.some(({ state }) => state === "unknown");
+  return isKnown ? ["Nothing is held back now."] : [];
+}
+
+function verdict(view: LimitsView): string[] {
+  const lines = [...whoIsHeld(view), ...counted(view.targets, "target"), ...counted(view.limits, "limit")];
+  if (lines.length > 0) return lines;
+  return [view.faults.length > 0 ? "No limit is in force." : "No limit is wanted or in force."];
+}
+
+function targetTable(targets: readonly TargetRow[]): string[] {
+  const rows = targets.map(({ service, target, source, state, reason }) => [
+    service,
+    target === undefined ? "-" : percent(target),
+    source ?? "-",
+    state,
+    reason,
+  ]);
+  return rows.length > 0 ? table(["PROTECTED", "MAY WAIT", "FROM", "STATE", "WHY"], rows, ["WHY"]) : [];
+}
+
+function holdTable(holds: readonly HoldRow[]): string[] {
+  const rows = holds.map((hold) => [
+    hold.slot ? `${hold.service}.${hold.slot}` : hold.service,
+    hold.node,
+    isHeldBack(hold) ? hold.victim : "itself",
+    formatDuration(hold.age),
+    hold.how,
+  ]);
+  return rows.length > 0 ? table(["TASK", "NODE", "FOR", "SINCE", "GETS"], rows, ["GETS"]) : [];
 }
 
 function cells({ service, slot, node, limit, origin, wanted, actual, state, reason }: LimitRow): string[] {
@@ -34,10 +72,10 @@ function cells({ service, slot, node, limit, origin, wanted, actual, state, reas
   ];
 }
 
-function nextStep({ limits, faults, notes }: LimitsView): string[] {
-  if (limits.some(({ state }) => state === "unknown"))
+function nextStep({ limits, targets, holds, faults, notes }: LimitsView): string[] {
+  if ([...limits, ...targets].some(({ state }) => state === "unknown"))
     return ["Next: run swarmopt daemon on a manager, and swarmopt agent on the other nodes"];
-  if (limits.length + faults.length + notes.length > 0) return [];
+  if (limits.length + targets.length + holds.length + faults.length + notes.length > 0) return [];
   return ["Next: swarmopt set SERVICE io.write-bps=50MB, or cpuset=0-1"];
 }
 
@@ -46,7 +84,9 @@ export function renderLimits(view: LimitsView, now: number): string[] {
   const header = ["TASK", "NODE", "LIMIT", "FROM", "WANTED", "ACTUAL", "STATE", "WHY"];
   const past = events.map(({ at, kind, message }) => [`${formatDuration(now - at)} ago`, kind, message]);
   return paragraphs(
-    [verdict(view), ...notes.flatMap((note) => wrap(note))],
+    [...verdict(view), ...notes].flatMap((line) => wrap(line)),
+    targetTable(view.targets),
+    holdTable(view.holds),
     limits.length > 0 ? table(header, limits.map(cells), ["WHY"]) : [],
     faults.flatMap(({ service, fault }) => wrap(`${service}: ${fault}`)),
     past.length > 0 ? table(["WHEN", "EVENT", "WHAT"], past, ["WHAT"]) : [],

@@ -4,10 +4,11 @@ import { word } from "../../base/validate.js";
 import { expectation, isReadable, type LabelName, READERS } from "../../cluster/label-values.js";
 import { duration, share } from "../values.js";
 
-/** These govern learned limits alone: fixed ones need no config. */
+/** These govern `limits=auto` alone, which is itself the consent: no service has it unless the operator says so. */
 export const limitsSection = z
   .strictObject({
-    mode: word(["recommend", "enforce"]).default("recommend"),
+    mode: word(["recommend", "enforce"]).default("enforce"),
+    targets: word(["even", "alphar"]).default("even"),
     interval: duration(SECOND, HOUR).default(30 * SECOND),
     lapseAfter: duration(SECOND, DAY).default(2 * MINUTE),
     tolerance: share.default(0.25),

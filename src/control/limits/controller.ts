@@ -10,9 +10,10 @@ import type { Report } from "../../protocol/report.js";
 import type { Store } from "../../store/store.js";
 import { readLedger } from "../actions/ledger.js";
 import { isInForce } from "../actions/pause.js";
-import { Learner } from "./learner.js";
+import { HoldEvents } from "./hold-events.js";
 import { readResets } from "./resets.js";
 import { ordersFor, type Requests, requestsOf } from "./requests.js";
+import { TargetSetter } from "./target-setter.js";
 
 /** How often labels are read, unless agents report more often than that. */
 export const LABELS_INTERVAL = 5 * SECOND;
@@ -32,24 +33,27 @@ export class LimitsController {
   private known: { requests: Requests; at: number } | undefined;
   private faults = new Set<string>();
   private localAgent: { limits: Report["limits"]; at: number } | undefined;
-  private readonly learner: Learner;
+  private hostnames = new Map<string, string>();
+  private readonly targets: TargetSetter;
+  private readonly holdEvents: HoldEvents;
 
   constructor(private readonly options: LimitsOptions) {
     const { store, settings, manager, log } = options;
-    this.learner = new Learner(store, settings, manager, log);
+    this.targets = new TargetSetter(store, settings, manager, log);
+    this.holdEvents = new HoldEvents(store);
   }
 
   /** For the agent that sent `report`. */
   replyTo(report: Report): Orders | undefined {
     if (report.nodeId === this.options.manager) this.localAgent = { limits: report.limits, at: Date.now() };
-    this.learner.note(report);
+    this.note(report);
     return this.orders(report.nodeId);
   }
 
-  /** Takes the daemon's own report. Where an agent runs on this node too, limits are its business, and its word stands. */
+  /** Takes the daemon's own report. Where an agent runs on this node too, it measures and enforces, and its word stands. */
   noteOwn(report: Report): Report {
-    if (this.hasLocalAgent) return { ...report, limits: this.localAgent?.limits };
-    this.learner.note(report);
+    if (this.hasLocalAgent) return { ...report, samples: [], limits: this.localAgent?.limits };
+    this.note(report);
     return report;
   }
 
@@ -67,6 +71,11 @@ export class LimitsController {
     }
   }
 
+  private note(report: Report): void {
+    this.targets.note(report);
+    this.holdEvents.note(report, this.hostnames.get(report.nodeId));
+  }
+
   private get hasLocalAgent(): boolean {
     const longestWait = Math.max(3 * this.options.settings.agent.interval, 2 * LABELS_INTERVAL);
     return this.localAgent !== undefined && Date.now() - this.localAgent.at < longestWait;
@@ -82,8 +91,8 @@ export class LimitsController {
   private orders(node: string): Orders | undefined {
     const { known, lapseAfter, options } = this;
     if (!known || Date.now() - known.at > lapseAfter) return undefined;
-    const sender = { manager: options.manager, traced: this.learner.traced, lapseAfter };
-    return ordersFor(node, known.requests, sender, this.learner.enforced);
+    const sender = { manager: options.manager, traced: this.targets.traced, lapseAfter };
+    return ordersFor(node, known.requests, sender, this.targets.enforced);
   }
 
   private async refresh(): Promise<void> {
@@ -92,8 +101,8 @@ export class LimitsController {
     const requests = requestsOf(roster, resets, settings);
     this.known = { requests, at: Date.now() };
     this.warnOfNewFaults(requests);
-    // Learned limits are lifted for a pause, since nothing would be watching whether they hurt.
-    this.learner.step(isInForce(pause, Date.now()) ? { ...requests, requests: [] } : requests, roster);
+    this.hostnames = new Map(roster.nodes.map(({ id, hostname }) => [id, hostname]));
+    this.targets.step(requests, roster, isInForce(pause, Date.now()));
   }
 
   private warnOfNewFaults({ requests }: Requests): void {

@@ -1,6 +1,6 @@
 import { groupBy, indexBy } from "../../base/collections.js";
 import { formatDuration } from "../../base/units.js";
-import { entriesOf, type LearnedLimits, LIMIT_KINDS, type LimitKind, type LimitValue } from "../../cluster/limits.js";
+import { entriesOf, LIMIT_KINDS, type LimitKind, type LimitValue } from "../../cluster/limits.js";
 import { isServing, type LiveTask, type SwarmState } from "../../cluster/swarm.js";
 import type { LimitStatus } from "../../protocol/limits.js";
 import type { LimitDecision } from "../../store/limits.js";
@@ -19,7 +19,7 @@ export type LimitRow = {
   origin: LimitStatus["origin"];
   wanted: LimitValue;
   actual?: LimitValue;
-  state: "in force" | "pending" | "failed" | "unknown" | "off" | "recommended";
+  state: "in force" | "pending" | "failed" | "unknown" | "off";
   reason: string;
 };
 
@@ -27,6 +27,7 @@ export type LimitRow = {
 export type NodeWord = Pick<NodeFacts, "limits" | "reportedAt"> & { unattended?: boolean };
 
 const NO_ENFORCER = "no daemon or agent reports from this node";
+export const NODE_OPTED_OUT = "the node is opted out by swarmopt.enable";
 
 export type Evidence = {
   state: SwarmState;
@@ -41,22 +42,16 @@ export type Evidence = {
 type Verdict = Pick<LimitRow, "actual" | "state" | "reason">;
 type Aim = Pick<LimitRow, "origin" | "wanted"> & { why: string };
 
-function aimOf(
-  kind: LimitKind,
-  request: ServiceRequest | undefined,
-  learned: LearnedLimits | undefined,
-): Aim | undefined {
+function aimOf(kind: LimitKind, request: ServiceRequest | undefined): Aim | undefined {
   const fixed = request?.fixed[kind];
-  if (fixed !== undefined) {
-    const capped = kind === "memory" && fixed === request?.service.limits.memory;
-    return { origin: "fixed", wanted: fixed, why: capped ? "the most that the service's spec allows" : "" };
-  }
-  const wanted = request?.auto && request.held === undefined ? learned?.limits[kind] : undefined;
-  return wanted === undefined ? undefined : { origin: "learned", wanted, why: learned?.reasons[kind] ?? "" };
+  if (fixed === undefined) return undefined;
+  const capped = kind === "memory" && fixed === request?.service.limits.memory;
+  return { origin: "fixed", wanted: fixed, why: capped ? "the most that the service's spec allows" : "" };
 }
 
-function silenceOf(word: NodeWord | undefined, { now, staleAfter }: Evidence): string | undefined {
-  if (!word) return NO_ENFORCER;
+/** Why nothing is known of a node. */
+export function silenceOf(word: NodeWord | undefined, { now, staleAfter }: Evidence): string | undefined {
+  if (!word || word.unattended) return NO_ENFORCER;
   const age = now - word.reportedAt;
   return age > staleAfter ? `this node last reported ${formatDuration(age)} ago` : undefined;
 }
@@ -82,45 +77,39 @@ type Placed = {
   task: LiveTask;
   service: string;
   request?: ServiceRequest;
-  learned?: LearnedLimits;
   statuses: LimitStatus[];
 };
 
-function rowsOfTask({ task, service, request, learned, statuses }: Placed, evidence: Evidence): LimitRow[] {
-  const { state, requests, nodes, decision } = evidence;
+function rowsOfTask({ task, service, request, statuses }: Placed, evidence: Evidence): LimitRow[] {
+  const { state, requests, nodes } = evidence;
   const nodeId = task.nodeId ?? "";
   const word = nodes.get(nodeId);
-  const held =
-    request?.held ?? (requests.closedNodes.has(nodeId) ? "the node is opted out by swarmopt.enable" : undefined);
+  const held = request?.held ?? (requests.closedNodes.has(nodeId) ? NODE_OPTED_OUT : undefined);
   const node = state.nodes.find(({ id }) => id === nodeId)?.hostname;
   const foreign = word?.limits?.manager !== state.localNodeId;
   const rows = LIMIT_KINDS.flatMap((limit): LimitRow[] => {
     const place = { service, task: task.id, slot: task.slot, node, limit };
     const status = statuses.find(({ kind }) => kind === limit);
-    const aim = aimOf(limit, request, learned);
-    const isIdle = held !== undefined || (aim?.origin === "learned" && !decision?.enforced);
-    if (!aim || isIdle) {
+    const aim = aimOf(limit, request);
+    if (!aim || held !== undefined) {
       if (status) return [{ ...place, ...leftover(status, foreign) }];
       if (!aim) return [];
     }
     const row = { ...place, origin: aim.origin, wanted: aim.wanted };
     if (held !== undefined) return [{ ...row, state: "off", reason: held }];
-    if (isIdle) return [{ ...row, state: "recommended", reason: aim.why }];
-    if (status && foreign && aim.origin === "learned") return [{ ...place, ...leftover(status, true) }];
     return [{ ...row, ...verdictOn(aim, status) }];
   });
-  const silence = word?.unattended ? NO_ENFORCER : silenceOf(word, evidence);
+  const silence = silenceOf(word, evidence);
   const doubtful = word?.unattended ? ["pending"] : ["pending", "in force", "failed"];
   return rows.map((row) =>
     silence && doubtful.includes(row.state) ? { ...row, state: "unknown", reason: silence } : row,
   );
 }
 
-/** Every limit that is wanted or in force, by service and slot. */
+/** Every fixed limit that is wanted or in force, by service and slot. */
 export function limitRows(evidence: Evidence): LimitRow[] {
-  const { state, requests, nodes, decision } = evidence;
+  const { state, requests, nodes } = evidence;
   const requestOf = indexBy(requests.requests, ({ service }) => service.id);
-  const learnedOf = indexBy(decision?.limits ?? [], ({ service, node }) => `${service}\n${node}`);
   const reported = [...nodes.values()].flatMap(({ limits }) => limits?.statuses ?? []);
   const statusesOf = groupBy(reported, ({ taskId }) => taskId);
   const tasksOf = groupBy(state.tasks.filter(isServing), ({ serviceId }) => serviceId);
@@ -132,10 +121,8 @@ export function limitRows(evidence: Evidence): LimitRow[] {
     return tasks
       .sort((a, b) => (a.slot ?? 0) - (b.slot ?? 0))
       .flatMap((task) => {
-        const [learned, statuses = []] = [learnedOf.get(`${service}\n${task.nodeId}`), statusesOf.get(task.id)];
-        return request || statuses.length > 0
-          ? rowsOfTask({ task, service, request, learned, statuses }, evidence)
-          : [];
+        const statuses = statusesOf.get(task.id) ?? [];
+        return request || statuses.length > 0 ? rowsOfTask({ task, service, request, statuses }, evidence) : [];
       });
   });
 }

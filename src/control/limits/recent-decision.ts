@@ -2,7 +2,7 @@ import type { Settings } from "../../config/settings.js";
 import type { LimitDecision } from "../../store/limits.js";
 import type { Store } from "../../store/store.js";
 
-/** AlphaR's latest decision, unless it is so old that its limits have lapsed. */
+/** The daemon's latest decision, unless it is so old that its targets have lapsed. */
 export function recentDecision(
   { store, settings: { limits } }: { store: Store; settings: Settings },
   now = Date.now(),

@@ -1,11 +1,13 @@
+import type { Targets } from "../../allocation/types.js";
 import { own } from "../../base/collections.js";
 import { isOptedOut } from "../../cluster/labels.js";
-import { entriesOf, type LearnedLimits, type LimitRequest, limitRequestOf, type Limits } from "../../cluster/limits.js";
+import { entriesOf, type LimitRequest, limitRequestOf, type Limits } from "../../cluster/limits.js";
 import { digest } from "../../cluster/specs.js";
 import type { LiveService } from "../../cluster/swarm.js";
 import { withSettings } from "../../config/overlay.js";
 import type { Settings } from "../../config/settings.js";
 import type { Roster } from "../../docker/roster.js";
+import { JOB_LABEL } from "../../protocol/job.js";
 import { MOST_ORDERED_SERVICES, type Orders, type ServiceOrders } from "../../protocol/limits.js";
 import type { Resets } from "./resets.js";
 
@@ -18,7 +20,18 @@ export type ServiceRequest = LimitRequest & {
   held?: string;
 };
 
-export type Requests = { requests: ServiceRequest[]; closedNodes: ReadonlySet<string>; revision: number };
+export type Requests = {
+  requests: ServiceRequest[];
+  /** What the fast loop must know of any service before it holds one back. */
+  neighbours: NonNullable<Orders["neighbours"]>;
+  closedNodes: ReadonlySet<string>;
+  revision: number;
+};
+
+/** Of a service that asks for nothing. A reset of it keeps it from being held back for another. */
+export const NOTHING_ASKED = digest([{}, false]);
+
+export const isProtected = ({ auto, held }: ServiceRequest): boolean => auto && held === undefined;
 
 export const WAS_RESET = "reset; `swarmopt limits apply` or a change of its limits ends that";
 
@@ -44,7 +57,8 @@ function withinSpec(limits: Limits, { limits: spec }: LiveService): Limits {
 function requestOf(service: LiveService, resets: Resets): ServiceRequest | undefined {
   const asked = limitRequestOf(service);
   const { fixed, auto, slo, faults } = asked;
-  if (entriesOf(fixed).length === 0 && !auto && slo === undefined && faults.length === 0) return undefined;
+  const asksNothing = entriesOf(fixed).length === 0 && !auto && slo === undefined && faults.length === 0;
+  if (asksNothing && own(resets.services, service.id) !== NOTHING_ASKED) return undefined;
   const request: ServiceRequest = {
     ...asked,
     fixed: withinSpec(fixed, service),
@@ -56,13 +70,20 @@ function requestOf(service: LiveService, resets: Resets): ServiceRequest | undef
   return request;
 }
 
+function neighbourOf(service: LiveService, request: ServiceRequest | undefined): Requests["neighbours"] {
+  if (request?.held !== undefined || isOptedOut(service) || Object.hasOwn(service.labels, JOB_LABEL))
+    return [{ service: service.name, exempt: true }];
+  return service.reservations.cpu > 0 ? [{ service: service.name, reserved: service.reservations.cpu }] : [];
+}
+
 export function requestsOf(roster: Roster, resets: Resets, settings: Settings): Requests {
   const ruled = withRules(roster, settings);
-  const requests = roster.services.flatMap(
-    (service, index) => requestOf({ ...service, labels: ruled.services[index]!.labels }, resets) ?? [],
-  );
+  const services = roster.services.map((service, index) => ({ ...service, labels: ruled.services[index]!.labels }));
+  const asked = services.map((service) => requestOf(service, resets));
+  const requests = asked.filter((request) => request !== undefined);
   return {
     requests: requests.sort((a, b) => (a.service.name < b.service.name ? -1 : 1)),
+    neighbours: services.flatMap((service, index) => neighbourOf(service, asked[index])),
     closedNodes: new Set(ruled.nodes.filter(isOptedOut).map(({ id }) => id)),
     revision: resets.revision,
   };
@@ -70,19 +91,27 @@ export function requestsOf(roster: Roster, resets: Resets, settings: Settings): 
 
 export type Sender = Pick<Orders, "manager" | "traced" | "lapseAfter">;
 
-/** `learned` is looked at only for services that are still labelled `auto`, so taking the label off acts at once. */
 export function ordersFor(
   node: string,
-  { requests, closedNodes, revision }: Requests,
+  { requests, neighbours, closedNodes, revision }: Requests,
   sender: Sender,
-  learned: readonly LearnedLimits[] = [],
+  targets: Targets = new Map(),
 ): Orders {
-  const here = new Map(learned.filter((entry) => entry.node === node).map(({ service, limits }) => [service, limits]));
-  const toOrders = ({ service: live, fixed, held, auto }: ServiceRequest): ServiceOrders[] => {
-    const service = live.name;
-    if (held !== undefined || closedNodes.has(node)) return [];
-    if (auto) return [{ service, fixed, learned: withinSpec(here.get(service) ?? {}, live) }];
-    return entriesOf(fixed).length > 0 ? [{ service, fixed }] : [];
+  if (closedNodes.has(node)) return { ...sender, revision, services: [] };
+  const orders = new Map<string, ServiceOrders>();
+  for (const [service, target] of targets) orders.set(service, { service, fixed: {}, target });
+  for (const {
+    service: { name: service },
+    fixed,
+    held,
+  } of requests)
+    if (held !== undefined) orders.delete(service);
+    else if (entriesOf(fixed).length > 0) orders.set(service, { ...orders.get(service), service, fixed });
+  const services = [...orders.values()].slice(0, MOST_ORDERED_SERVICES);
+  return {
+    ...sender,
+    revision,
+    services,
+    ...(targets.size > 0 && { neighbours: neighbours.slice(0, MOST_ORDERED_SERVICES) }),
   };
-  return { ...sender, revision, services: requests.flatMap(toOrders).slice(0, MOST_ORDERED_SERVICES) };
 }

@@ -1,113 +1,158 @@
+import { sum } from "../../base/collections.js";
 import type { Random } from "../../base/random.js";
-import { scenarioOf, type Sizing, type Tenant } from "./scenario.js";
-import { routeOf, serviceModel, type Call, type Scenario, type ServiceModel } from "./world.js";
+import { SECOND } from "../../base/units.js";
+import type { BatchJob, Call, Machine, Scene, SceneApplication, SceneService, Schedule } from "./scene.js";
 
-const MOST_CALLS = 60;
+/** Scenes to train on: a few applications on one or two small nodes, beside one kind of trouble or none. */
 
-/** Even on a logarithmic scale. */
-export function between(random: Random, low: number, high: number): number {
-  return low * (high / low) ** random.next();
+const MIB = 1024 ** 2;
+const TROUBLES = ["none", "hog", "hog", "bursts", "floods", "floods", "busy", "busy", "disk", "disk", "both"] as const;
+const VISIBILITIES = ["traces", "traces", "traces", "traces", "imported", "flows", "flows", "stack"] as const;
+/** More would only make training slow. */
+const MOST_CALLS_A_SECOND = 150;
+
+/** An episode has a calm interval, in which the loop learns habits, and then one for each decision. */
+export const INTERVAL = 3 * SECOND;
+export const DECISIONS = 7;
+
+/** Evenly on a logarithmic scale. */
+export function between(random: Random, least: number, most: number): number {
+  return least * (most / least) ** random.next();
 }
 
-function around(random: Random, median: number, spread: number): number {
-  return median * Math.exp(spread * random.normal());
-}
-
-/** The needs that a trace does not show. Most services never touch the disk. */
-export function hiddenNeeds(random: Random): Partial<ServiceModel> {
-  const memory = around(random, 2e8, 0.8);
+export function generateMachine(random: Random, cpus = random.pick([1, 2, 2, 2, 4])): Machine {
   return {
-    diskBytes: random.next() < 0.3 ? around(random, 2e4, 1) : 0,
-    memory,
-    memoryPerRate: memory * between(random, 1e-5, 5e-4),
-    memorySensitivity: between(random, 0.02, 0.2),
+    cpus,
+    // The kernel's base slice grows with the CPUs, and only the newest end it between ticks.
+    slice: random.pick([0.7, 0.7, 1.4]) * (1 + Math.log2(Math.min(8, cpus))),
+    tick: random.pick([0, 1, 4, 4]),
+    hop: between(random, 0.02, 0.5),
+    wakeCost: between(random, 0.02, 0.4),
+    disk: {
+      bytesPerSecond: between(random, 40, 800) * MIB,
+      latency: between(random, 0.1, 2),
+      spread: 1.4 * random.next(),
+    },
   };
 }
 
-/** Each function service hangs under an earlier service, so calls never loop. */
-function generateRequests(random: Random, names: readonly string[], apis: number): Call[] {
-  const callees = names.map((): number[] => []);
-  for (let service = apis; service < names.length; service++)
-    do callees[Math.floor(service * random.next() ** 2)]!.push(service);
-    while (random.next() < 0.3);
-  const reach = between(random, 0.5, 1);
-  return Array.from({ length: apis + random.below(5) }, (_, kind) => {
-    let calls = 0;
-    const visit = (service: number): Call => ({
-      service: names[service]!,
-      calls: callees[service]!.flatMap((callee) => {
-        const times = random.next() > reach ? 0 : random.next() < 0.15 ? 2 + random.below(5) : 1;
-        return Array.from({ length: times }, () => (calls++ < MOST_CALLS ? [visit(callee)] : [])).flat();
-      }),
-    });
-    return visit(kind % apis);
-  });
+export const callsIn = (call: Call): Call[] => [call, ...(call.calls ?? []).flatMap(callsIn)];
+
+/** A request's time on idle machines. */
+export function unloadedTime(call: Call, machine: Machine): number {
+  const { cpu, diskBytes = 0, delay = 0, cpuPerAnswer = 0, calls = [], parallel } = call;
+  const disk = diskBytes > 0 ? machine.disk.latency + (SECOND * diskBytes) / machine.disk.bytesPerSecond : 0;
+  const others = calls.map((each) => unloadedTime(each, machine) + cpuPerAnswer);
+  return 2 * machine.hop + cpu + disk + delay + (parallel ? Math.max(0, ...others) : sum(others));
 }
 
-/** A level that wanders, swings, and now and then jumps. */
-function generatePattern(random: Random, intervals: number): number[] {
-  const [jitter, swing, period] = [between(random, 0.01, 0.15), random.next() * 0.7, between(random, 15, 150)];
-  const phase = random.next() * period;
-  let level = 0;
-  return Array.from({ length: intervals }, (_, interval) => {
-    level = 0.9 * level + (random.next() < 0.05 ? 0.4 : jitter) * random.normal();
-    return Math.exp(level + swing * Math.sin((2 * Math.PI * (interval + phase)) / period));
+function generateCall(random: Random, names: readonly string[], usesDisk: boolean): Call {
+  const size = between(random, 2, 10);
+  const calls = names.map((service, index): Call => {
+    const isLast = index === names.length - 1;
+    return {
+      service,
+      cpu: size * between(random, 0.25, 2),
+      spread: 0.6 * random.next(),
+      diskBytes: usesDisk && (isLast || random.next() < 0.15) ? between(random, 8, 128) * 1024 : 0,
+      delay: random.next() < 0.1 ? between(random, 2, 40) : 0,
+      cpuPerAnswer: size * between(random, 0.02, 0.2),
+      calls: [],
+      parallel: random.next() < 0.5,
+    };
   });
+  calls.forEach((call, index) => index > 0 && calls[random.below(index)]!.calls!.push(call));
+  return calls[0]!;
 }
 
-/** Spreads a pattern over routes, in a mix that drifts about `popularity`. */
-export function mixedLoad(random: Random, pattern: readonly number[], popularity: readonly number[]): number[][] {
-  let drifts = popularity.map(() => 0.2 * random.normal());
-  return pattern.map((level) => {
-    drifts = drifts.map((drift) => 0.97 * drift + 0.05 * random.normal());
-    return popularity.map((usual, route) => level * usual * Math.exp(drifts[route]!));
+/** `cores` is what it should use, as far as its busiest service allows. */
+function generateApplication(
+  random: Random,
+  name: string,
+  machines: readonly Machine[],
+  { cores, usesDisk }: { cores: number; usesDisk: boolean },
+): SceneApplication {
+  const services = Array.from({ length: random.pick([1, 1, 2, 2, 3, 4, 6]) }, (_, index): SceneService => {
+    const nodes = Array.from({ length: random.pick([1, 1, 2]) }, () => random.below(machines.length));
+    return { name: `${name}_${index}`, nodes, threads: random.pick([1, 1, 2, 4]), isProtected: true };
   });
-}
-
-export function generateTenant(random: Random, name: string, size: number, intervals: number): Tenant {
-  const [cpuTime, fixedPart, spread] = [between(random, 0.3, 10), between(random, 0.05, 2), between(random, 0.5, 1.6)];
-  const services = Array.from({ length: size }, (_, index) =>
-    serviceModel(`${name}_${index}`, {
-      cpuTime: around(random, cpuTime, spread),
-      fixedTime: around(random, cpuTime * fixedPart, spread),
-      variability: random.next() < 0.7 ? 1 : 1.5 * random.next(),
-      ...hiddenNeeds(random),
-    }),
-  );
-  const apis = random.next() < 0.6 ? 1 : 1 + random.below(Math.ceil(size / 5));
   const names = services.map((service) => service.name);
-  const routes = generateRequests(random, names, apis).map((call) => routeOf(call, services));
-  const popularity = routes.map(() => around(random, 1, 1));
+  const call = generateCall(random, names, usesDisk);
+  const works = callsIn(call).map(({ cpu }) => cpu / SECOND);
+  const perSecond = Math.min(cores / sum(works), 0.5 / Math.max(...works), MOST_CALLS_A_SECOND / works.length);
+  const statesGoal = random.next() < 0.7;
   return {
     name,
+    goal: unloadedTime(call, machines[0]!) * between(random, 1.8, statesGoal && random.next() < 0.3 ? 30 : 6),
+    statesGoal,
+    seenBy: random.pick(VISIBILITIES),
     services,
-    routes,
-    traced: random.next() < 0.9,
-    load: mixedLoad(random, generatePattern(random, intervals), popularity),
-    size: around(random, Math.sqrt(size), 0.6),
-    leeway: random.next() < 0.85 ? between(random, 0.6, 3) : between(random, 3, 15),
+    routes: [{ call, perSecond: Math.max(3, perSecond) }],
+    load: Array.from({ length: 4 }, () => ({
+      length: between(random, 1, 5) * SECOND,
+      level: between(random, 0.7, 1.4),
+    })),
   };
 }
 
-function generateHog(random: Random): Sizing["hogs"][number] {
-  const appetite = between(random, 0.1, 2);
-  return random.next() < 0.6 ? { cpu: appetite, disk: 0 } : { cpu: between(random, 0.005, 0.05), disk: appetite };
+/** After the calm interval, on for turn `turn` of every `turns`, each `length` long. */
+export function inTurns(length: number, turn: number, turns: number): Schedule {
+  const count = Math.ceil((DECISIONS * INTERVAL) / length);
+  const steps = Array.from({ length: count }, (_, at) => ({ length, level: Number(at % turns === turn) }));
+  return [{ length: INTERVAL, level: 0 }, ...steps];
 }
 
-/** A random cluster: one to six applications of 2 to 32 services, in a third of cases beside batch jobs. */
-export function generateScenario(random: Random, intervals: number): Scenario {
-  const sizes = Array.from({ length: 1 + random.below(6) }, () => Math.round(between(random, 2, 32)));
-  const tenants = sizes.map((size, index) => generateTenant(random, `app${index}`, size, intervals));
-  const hogs = Array.from({ length: random.next() < 1 / 3 ? 1 + random.below(3) : 0 }, () => generateHog(random));
-  const services = sizes.reduce((total, size) => total + size);
-  const busiest = hogs.length > 0 ? 0.6 : 0.85;
-  return scenarioOf(tenants, {
-    cores: Math.max(1, services * between(random, 0.1, 1.5)),
-    utilisation: {
-      cpu: 0.08 + (busiest - 0.08) * Math.sqrt(random.next()),
-      memory: between(random, 0.3, 0.85),
-      disk: between(random, 0.1, busiest),
-    },
-    hogs,
+export function generateBatch(random: Random, trouble: (typeof TROUBLES)[number], { cpus }: Machine): BatchJob[] {
+  const activity = inTurns(between(random, 0.7, 7) * SECOND, 0, trouble === "bursts" ? 2 : 1);
+  const threads = Math.ceil(cpus * between(random, 0.7, 3));
+  const shape = random.next() < 0.5 ? { nodes: [0], threads } : { nodes: Array<number>(threads).fill(0), threads: 1 };
+  // A rule for a whole stack gives `limits=auto` to its batch jobs too.
+  const hog = { name: "hog", ...shape, isProtected: random.next() < 0.2, cpu: 50, diskBytes: 0, activity };
+  // To the fast loop, a hog that has always run is a habit and not a flood.
+  const steady = random.next() < 0.5 ? hog : { ...hog, activity: undefined };
+  const writes = { threads: random.pick([1, 2, 4, 8]), cpu: 0.3, diskBytes: between(random, 0.5, 4) * MIB };
+  const backup = { name: "backup", nodes: [0], isProtected: false, ...writes, activity };
+  return { none: [], floods: [], busy: [], hog: [steady], bursts: [hog], disk: [backup], both: [hog, backup] }[trouble];
+}
+
+/** A protected service of long requests and a lax goal, which leaves its node little to spare. `beside` is in cores. */
+export function generateBusy(random: Random, { cpus }: Machine, beside: number): SceneApplication {
+  const call = { service: "reports", cpu: between(random, 20, 150), spread: 0.5 };
+  const cores = Math.max(0.3 * cpus, between(random, 0.75, 0.95) * cpus - beside);
+  return {
+    name: "reports",
+    goal: call.cpu * between(random, 8, 60),
+    statesGoal: random.next() < 0.7,
+    seenBy: random.pick(VISIBILITIES),
+    services: [
+      { name: "reports", nodes: Array<number>(cpus).fill(0), threads: random.pick([2, 4]), isProtected: true },
+    ],
+    routes: [{ call, perSecond: (SECOND * cores) / call.cpu }],
+  };
+}
+
+export function generateScene(random: Random, trouble = random.pick(TROUBLES)): Scene {
+  const machines = Array.from({ length: random.pick([1, 1, 1, 2]) }, () => generateMachine(random));
+  const count = trouble === "floods" ? 2 + random.below(2) : 1 + random.below(3);
+  const cores = (between(random, 0.12, 0.6) * machines.length * Math.min(...machines.map(({ cpus }) => cpus))) / count;
+  const applications = Array.from({ length: count }, (_, index) => {
+    const usesDisk = random.next() < (trouble === "disk" || trouble === "both" ? 0.8 : 0.3);
+    return generateApplication(random, `app${index}`, machines, { cores: cores * between(random, 0.6, 1.5), usesDisk });
   });
+  if (trouble === "busy") {
+    const used = applications.flatMap(({ routes }) =>
+      routes.map(({ call, perSecond }) => (perSecond * sum(callsIn(call).map(({ cpu }) => cpu))) / SECOND),
+    );
+    applications.push(generateBusy(random, machines[0]!, sum(used) / machines.length));
+  }
+  if (trouble === "floods") {
+    const length = between(random, 2, 14) * SECOND;
+    applications.slice(0, 2).forEach((application, turn) => {
+      const times = random.pick([1, 2, 4, 8]);
+      const heavier = (call: Call): Call => ({ ...call, cpu: times * call.cpu, calls: call.calls?.map(heavier) });
+      const call = heavier(application.routes[0]!.call);
+      application.flood = { call, clients: random.pick([4, 8, 16]), activity: inTurns(length, turn, 2) };
+    });
+  }
+  return { machines, applications, batch: generateBatch(random, trouble, machines[0]!) };
 }

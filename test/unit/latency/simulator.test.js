@@ -1,122 +1,117 @@
 import { describe, expect, test } from "vitest";
-import { runEvents } from "../../../bench/alphar/events.js";
 import { AlphaR, loadAlphaR, parseAlphaR } from "../../../src/allocation/model.js";
-import { RESOURCES } from "../../../src/allocation/types.js";
-import { sum } from "../../../src/base/collections.js";
+import { mean, percentile, sum } from "../../../src/base/collections.js";
 import { Random } from "../../../src/base/random.js";
-import { Episode, runEpisode } from "../../../src/simulation/latency/episode.js";
-import { generateScenario } from "../../../src/simulation/latency/generate.js";
-import { grossProduct, shapedReward, sumOverProducts } from "../../../src/simulation/latency/objectives.js";
-import { optimise } from "../../../src/simulation/latency/optimise.js";
-import { meanTimes } from "../../../src/simulation/latency/performance.js";
-import { predict } from "../../../bench/alphar/predict.js";
-import { learned } from "../../../src/simulation/latency/schemes.js";
-import { BASELINES, oracle } from "../../../bench/alphar/rivals.js";
-import { momentOf, routeOf, serviceModel } from "../../../src/simulation/latency/world.js";
+import { firstTargets } from "../../../src/simulation/latency/episode.js";
+import { generateScene } from "../../../src/simulation/latency/generate.js";
+import { batchWork, responseTimes } from "../../../src/simulation/latency/outcome.js";
+import { Simulation } from "../../../src/simulation/latency/play.js";
 import { compareAlphaR } from "../../../src/training/alphar/compare.js";
-import { ALPHAR_TRAINING, trainAlphaR } from "../../../src/training/alphar/train.js";
-import shipped from "../../../models/alphar.json";
+import { trainAlphaR } from "../../../src/training/alphar/train.js";
 
-function expectWithin(value, truth, error) {
-  expect(Math.abs(value / truth - 1)).toBeLessThan(error);
+const MIB = 1024 ** 2;
+const service = (name, more) => ({ name, nodes: [0], threads: 1, isProtected: true, ...more });
+const hog = (name, more) => service(name, { isProtected: false, cpu: 50, diskBytes: 0, ...more });
+const writer = hog("backup", { threads: 4, cpu: 0.1, diskBytes: MIB });
+
+function sceneOf({ cpus = 1, call, perSecond = 40, batch = [] }) {
+  const machines = [
+    { cpus, slice: 1.4, tick: 4, hop: 0, wakeCost: 0, disk: { bytesPerSecond: 100 * MIB, latency: 0, spread: 0 } },
+  ];
+  const services = ["web", "a", "b"].map((name) => service(name));
+  const applications = call ? [{ name: "shop", goal: 20, services, routes: [{ call, perSecond }] }] : [];
+  return { machines, applications, batch };
 }
 
-function oneQueue(service, perSecond, pool) {
-  const description = { services: { only: service }, requests: [{ perSecond, call: { service: "only" } }] };
-  return predict(description, [{ weights: { only: 1 }, ...pool }]);
+function run(shape, { fixed = {}, loop = false, length = 10_000 } = {}) {
+  const scene = sceneOf(shape);
+  const control = { fixed: new Map(Object.entries(fixed)), targets: loop ? firstTargets(scene) : undefined };
+  const played = new Simulation(scene, 1).play(control, length);
+  const times = played.clients.flatMap((clients) => responseTimes(clients, length));
+  return { mean: mean(times), median: percentile(times, 50), work: batchWork(played).map((work) => work / length) };
 }
 
-describe("response times", () => {
-  test.each([
-    ["M/M/1", { cpuTime: 5 }, 140, { cpu: 1 }, 5 / 0.3],
-    ["M/M/1 on half a core", { cpuTime: 5 }, 50, { cpu: 0.5 }, 10 / 0.5],
-    ["M/M/1 with one thread on four cores", { cpuTime: 5, threads: 1 }, 100, { cpu: 4 }, 5 / 0.5],
-    ["M/D/1", { cpuTime: 5, variability: 0 }, 100, { cpu: 1 }, 7.5],
-    ["M/M/2", { cpuTime: 5 }, 280, { cpu: 2 }, 5 / (1 - 0.7 ** 2)],
-    ["M/M/1 at a disk", { diskBytes: 1e4, fixedTime: 3 }, 100, { cpu: 1, disk: 2e6 }, 3 + 5 / 0.5],
-    ["a backlog that grows for 30 s at 1.5 times capacity", { cpuTime: 5 }, 300, { cpu: 1 }, 7500],
-  ])("match the formula for %s", (_, service, perSecond, pool, mean) => {
-    expectWithin(oneQueue(service, perSecond, pool).mean, mean, 0.02);
-  });
-
-  test("have the p95 of an exponential for M/M/1", () => {
-    expectWithin(oneQueue({ cpuTime: 5 }, 100, { cpu: 1 }).p95, 10 * Math.log(20), 0.02);
-  });
-
-  const description = {
-    services: { web: { cpuTime: 4, fixedTime: 2 }, db: { cpuTime: 1 }, hog: { appetite: { cpu: 2, disk: 0 } } },
-    requests: [{ perSecond: 60, call: { service: "web", calls: [{ service: "db" }, { service: "db" }] } }],
-  };
-  test.each([
-    ["quotas", Object.entries({ web: 0.5, db: 0.3, hog: 1 }).map(([name, cpu]) => ({ cpu, weights: { [name]: 1 } }))],
-    ["cores shared with a hog", [{ cpu: 2, weights: { web: 1, db: 1, hog: 1 } }]],
-  ])("match a discrete-event run under %s", (_, pools) => {
-    const [predicted, events] = [predict(description, pools), runEvents(description, pools, 10_000, 1)];
-    expectWithin(predicted.mean, events.mean, 0.08);
-    expectWithin(predicted.p95, events.p95, 0.12);
-  });
+test("one service alone is an M/D/1 queue", () => {
+  // At half load, the Pollaczek-Khinchine formula gives 1.5 times the service time.
+  expect(run({ call: { service: "web", cpu: 5 }, perSecond: 100 }, { length: 200_000 }).mean / 7.5).toBeCloseTo(1, 1);
 });
 
-test("the optimiser finds the best split of a core that a full search finds", () => {
-  const applications = [1, 6].map((cpuTime, index) => {
-    const services = [serviceModel(`s${index}`, { cpuTime, fixedTime: 10 })];
-    return {
-      name: `a${index}`,
-      services,
-      routes: [routeOf({ service: `s${index}` }, services)],
-      slo: 30,
-      traced: true,
-    };
-  });
-  const moment = momentOf({ applications, budget: { cpu: 1, memory: 1e9, disk: 1e8 } }, [[100], [50]]);
-  for (const objective of [grossProduct, sumOverProducts((product) => -1 / product)]) {
-    const worth = (amounts) => objective(meanTimes(moment, amounts), moment).value;
-    const splits = Array.from({ length: 600 }, (_, step) => 0.1 + step / 1000);
-    const searched = splits.map((cpu) => worth([cpu, 1 - cpu].map((each) => ({ cpu: each, memory: 1, disk: 1 }))));
-    expect(worth(optimise(moment, objective))).toBeCloseTo(Math.max(...searched), 4);
-  }
+test("parallel calls overlap where there are CPUs for them", () => {
+  const calls = ["a", "b"].map((name) => ({ service: name, cpu: 5 }));
+  const time = (cpus, parallel) =>
+    run({ cpus, call: { service: "web", cpu: 1, calls, parallel }, perSecond: 1 }).median;
+  expect([time(2, true), time(2, false), time(1, true)].map(Math.round)).toEqual([6, 11, 11]);
 });
 
-describe("on generated clusters", () => {
-  const random = new Random(-1);
-  const scenarios = Array.from({ length: 8 }, () => generateScenario(random, 4));
-  const gnpOf = (make) => sum(scenarios.map((scenario) => runEpisode(scenario, make(), 1).gnp));
+describe("the scheduler", () => {
+  const batch = [hog("x"), hog("y")];
 
-  test.each(Object.entries({ ...BASELINES, oracle }))("%s gives out just the budget", (_, make) => {
-    for (const scenario of scenarios) {
-      const amounts = make().decide(new Episode(scenario, new Random(1)));
-      for (const resource of RESOURCES)
-        expectWithin(sum(amounts.map((amount) => amount[resource])), scenario.world.budget[resource], 1e-6);
+  test.each([
+    ["equally", {}, 0.5],
+    ["by weight", { x: { cpuWeight: 300 } }, 0.75],
+    ["with next to nothing for the idle class", { y: { idle: true } }, 1],
+  ])("divides a CPU %s", (_, fixed, share) => {
+    expect(run({ batch }, { fixed }).work).toEqual([expect.closeTo(share, 1.8), expect.closeTo(1 - share, 1.8)]);
+  });
+
+  test("weighs a group and not its threads, and keeps it to its cpuset", () => {
+    const wide = [hog("x", { threads: 6 }), hog("y", { threads: 2 })];
+    expect(run({ cpus: 2, batch: wide }).work).toEqual([expect.closeTo(1, 0.6), expect.closeTo(1, 0.6)]);
+    expect(run({ cpus: 2, batch: wide.slice(0, 1) }, { fixed: { x: { cpus: 1 } } }).work[0]).toBeCloseTo(1);
+  });
+
+  test("leaves no CPU idle beside a hog, and never runs more than there are CPUs", () => {
+    for (let seed = 0; seed < 15; seed++) {
+      const generated = generateScene(new Random(seed), "floods");
+      const scene = { ...generated, batch: [hog("hog", { threads: 8 })] };
+      const [host] = new Simulation(scene, seed).play(
+        { fixed: new Map([["hog", { idle: seed % 2 === 0 }]]) },
+        3000,
+      ).hosts;
+      expect(sum(host.tasks.map(({ counters }) => counters.running)) / 3000).toBeCloseTo(host.machine.cpus, 2);
     }
   });
+});
 
-  test("the shipped model earns more than any baseline, and nearly what an oracle of its reward does", () => {
-    const [ours, best] = [gnpOf(() => learned(loadAlphaR())), gnpOf(() => oracle(shapedReward))];
-    for (const [name, make] of Object.entries(BASELINES)) expect(gnpOf(make), name).toBeLessThan(ours);
-    expect(ours).toBeGreaterThan(0.9 * best);
-    expect(ours).toBeLessThan(gnpOf(oracle));
-  });
+test("a disk rate holds", () => {
+  const perSecond = (backup) => (1000 * run({ batch: [writer] }, { fixed: { backup } }).work[0]) / MIB;
+  expect([{}, { writeBps: 20 * MIB }, { writeIops: 10 }].map(perSecond).map(Math.round)).toEqual([100, 20, 10]);
+});
+
+test.each([
+  ["CPU", { service: "web", cpu: 5 }, hog("hog", { nodes: [0, 0, 0] })],
+  ["disk", { service: "web", cpu: 1, diskBytes: 8192 }, writer],
+])("a %s hog slows requests, and the agent's rule takes much of that back", (_, call, job) => {
+  const late = {
+    ...job,
+    activity: [
+      { length: 2000, level: 0 },
+      { length: 1e6, level: 1 },
+    ],
+  };
+  const [alone, crowded, guarded] = [
+    run({ call }),
+    run({ call, batch: [late] }),
+    run({ call, batch: [late] }, { loop: true }),
+  ];
+  expect(crowded.mean).toBeGreaterThan(3 * alone.mean);
+  expect(guarded.mean).toBeLessThan(crowded.mean / 2);
+  expect(guarded.work[0]).toBeGreaterThan(0.15 * crowded.work[0]);
 });
 
 describe("training", () => {
-  test("is repeatable from its seed", async () => {
-    const [first, again, other] = await Promise.all([5, 5, 6].map((seed) => trainAlphaR({ seed, steps: 1 })));
-    expect(again).toEqual(first);
-    expect(other.tensors).not.toEqual(first.tensors);
+  test("gives the same model for the same seed, and moves its weights", async () => {
+    const [first, second] = [await trainAlphaR({ seed: 2, steps: 1 }), await trainAlphaR({ seed: 2, steps: 1 })];
+    expect(first).toEqual(second);
+    const bias = (model) => model.parameters.named.get("budget.2.bias").data[0];
+    expect(bias(parseAlphaR(first))).not.toBe(bias(new AlphaR(2)));
   });
 
-  test("improves on the untrained network within a few steps", { timeout: 60_000 }, async () => {
-    const [trained, untrained] = [parseAlphaR(await trainAlphaR({ seed: 5, steps: 25 })), new AlphaR(5)];
-    const comparison = compareAlphaR(trained, untrained, 4);
-    expect(comparison.better).toBe(true);
-    expect(comparison.gnp).toBeGreaterThan(1.05);
+  test("stops when it is told to", async () => {
+    await expect(trainAlphaR({ signal: AbortSignal.abort() })).rejects.toThrow();
   });
 
-  test("stops when told to", async () => {
-    await expect(trainAlphaR({ signal: AbortSignal.abort() })).rejects.toThrow(/aborted/);
-  });
-
-  test("has the defaults that the shipped weights were made with", () => {
-    expect(shipped.training).toEqual(ALPHAR_TRAINING);
+  test("no model wins against itself", () => {
+    expect(compareAlphaR(loadAlphaR(), loadAlphaR(), 3)).toMatchObject({ cases: 3, won: false });
   });
 });

@@ -3,7 +3,7 @@ import { formatCpuList, parseCpuList } from "../../../src/cluster/cpu-list.js";
 import { limitRequestOf } from "../../../src/cluster/limits.js";
 import { settingsSchema } from "../../../src/config/settings.js";
 import { limitRows } from "../../../src/control/limits/overview.js";
-import { ordersFor, requestsOf } from "../../../src/control/limits/requests.js";
+import { NOTHING_ASKED, ordersFor, requestsOf } from "../../../src/control/limits/requests.js";
 import { ordersSchema } from "../../../src/protocol/limits.js";
 import { liveNode, liveService, MIB } from "../../support/limits.js";
 
@@ -13,7 +13,7 @@ const SENDER = { manager: "n1", traced: false, lapseAfter: 1000 };
 const request = (name, value) => limitRequestOf({ labels: { [`swarmopt.${name}`]: value } });
 const requests = (services, { settings = {}, resets = NO_RESETS, nodes = [liveNode("n1")] } = {}) =>
   requestsOf({ services, nodes }, resets, settingsSchema.parse(settings));
-const ordered = (found, learned) => ordersSchema.parse(ordersFor("n1", found, SENDER, learned)).services;
+const ordered = (found, targets) => ordersSchema.parse(ordersFor("n1", found, SENDER, targets)).services;
 
 test.each(["5MB", "5 MB/s", "5m", "5MiB/S", '"5mb"', "5242880"])("%s is a rate", (value) => {
   expect(request("IO.Write-BPS", value)).toMatchObject({ fixed: { writeBps: 5 * MIB }, faults: [] });
@@ -48,8 +48,9 @@ test("a label wins over a rule, and can turn it off", () => {
     [liveService("web", { cpuset: "2", "io.write-bps": "none", limits: "off" }), liveService("db")],
     { settings },
   );
+  expect(found.requests.map(({ auto }) => auto)).toEqual([true, false]);
   expect(ordered(found)).toEqual([
-    { service: "db", fixed: { cpuset: "0-1", writeBps: MIB }, learned: {} },
+    { service: "db", fixed: { cpuset: "0-1", writeBps: MIB } },
     { service: "web", fixed: { cpuset: "2" } },
   ]);
 });
@@ -58,17 +59,28 @@ test("a bad value in a rule is refused with the config", () => {
   expect(settingsSchema.safeParse({ services: [{ name: "*", cpuset: "all" }] }).error.message).toContain("0-3,8");
 });
 
-test("no soft limit exceeds the spec's, and only a service labelled auto gets a learned one", () => {
-  const limits = { cpu: 0, memory: 64 * MIB };
-  const services = [
-    liveService("a", { "memory-soft": "1g" }, { limits }),
-    liveService("b", { limits: "auto" }, { limits }),
-  ];
-  const learned = ["a", "b"].map((service) => ({ service, node: "n1", limits: { memory: 99 * MIB, cpuWeight: 7 } }));
-  expect(ordered(requests(services), learned)).toEqual([
-    { service: "a", fixed: { memory: 64 * MIB } },
-    { service: "b", fixed: {}, learned: { memory: 64 * MIB, cpuWeight: 7 } },
+test("no soft limit exceeds the spec's, and a target goes with the fixed limits", () => {
+  const services = [liveService("a", { "memory-soft": "1g" }, { limits: { cpu: 0, memory: 64 * MIB } })];
+  expect(ordered(requests(services), new Map([["a", 0.2]]))).toEqual([
+    { service: "a", fixed: { memory: 64 * MIB }, target: 0.2 },
   ]);
+});
+
+test("with targets, agents learn who must be left alone and what is reserved", () => {
+  const services = [
+    liveService("db", { limits: "auto" }),
+    liveService("out", { enable: "false" }),
+    liveService("copier", { job: "copy" }),
+    liveService("reset"),
+    liveService("big", {}, { reservations: { cpu: 2, memory: 0 } }),
+  ];
+  const resets = { services: { "id-reset": NOTHING_ASKED }, revision: 1 };
+  const orders = (more) => ordersFor("n1", requests(services, { resets, ...more }), SENDER, new Map([["db", 0.1]]));
+  expect(orders().neighbours).toEqual([
+    ...["out", "copier", "reset"].map((service) => ({ service, exempt: true })),
+    { service: "big", reserved: 2 },
+  ]);
+  expect(orders({ nodes: [liveNode("n1", { "swarmopt.enable": "false" })] }).services).toEqual([]);
 });
 
 test("services and nodes that opted out get no limits", () => {

@@ -118,10 +118,22 @@ test("its plan", () => {
   expect(readPlanFile(path("plan.json"))).toMatchObject({ swarmId, createdAt, moves, allowRestart });
 });
 
-test("its models, weight for weight", () => {
-  const [rl, alphar] = [readRlModel(path("models/rl.json")), loadAlphaR(path("models"))];
+test("its planner's model, weight for weight", () => {
+  const rl = readRlModel(path("models/rl.json"));
   expect(toModelFile(RL_MODEL, rl.parameters, rl.training)).toEqual(json("models/rl.json"));
-  expect(toModelFile(ALPHAR_MODEL, alphar.parameters, {}).tensors).toEqual(json("models/alphar.json").tensors);
+});
+
+test("its AlphaR model keeps every weight whose input and output remain", () => {
+  const { parameters, isMigrated } = loadAlphaR(path("models"));
+  const [stored, opened] = [json("models/alphar.json").tensors, toModelFile(ALPHAR_MODEL, parameters, {}).tensors];
+  const changed = Object.keys(ALPHAR_MODEL.migrations[1]);
+  const others = (tensors) => Object.entries(tensors).filter(([name]) => !changed.includes(name));
+  expect([isMigrated, others(opened)]).toEqual([true, others(stored)]);
+  const at = ({ cols, values }, row, col) => Buffer.from(values, "base64").readFloatLE(4 * (row * cols + col));
+  // The waiting time was a vertex's fourth input and is its third, and CPU was the first of three outputs.
+  expect(at(opened["vertex.weights"], 2, 7)).toBe(at(stored["vertex.weights"], 3, 7));
+  expect(at(opened["vertex.weights"], 20, 7)).toBe(0);
+  expect(at(opened["service.2.weights"], 5, 0)).toBe(at(stored["service.2.weights"], 5, 0));
 });
 
 test("its agent's limits file", () => {
