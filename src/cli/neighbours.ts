@@ -1,4 +1,5 @@
 import { measureOnce } from "../agent/sampler.js";
+import { UserError } from "../base/errors.js";
 import { SECOND } from "../base/units.js";
 import type { Settings } from "../config/settings.js";
 import { hasWaiting, timingFor } from "../contention/find.js";
@@ -16,7 +17,7 @@ const GLANCE = 1.5 * SECOND;
 const WATCH = 6 * SECOND;
 
 /** A glance will do for a node whose CPUs and disks have time to spare, and on which no task meets a limit. */
-export async function lookHere({ agent }: Settings): Promise<Report> {
+async function lookHere({ agent }: Settings): Promise<Report> {
   const client = await connectDocker();
   const glance = await measureOnce(client, agent, { milliseconds: GLANCE });
   if (!glance.samples.slice(-1).some(hasWaiting)) return { ...glance, samples: [] };
@@ -24,7 +25,7 @@ export async function lookHere({ agent }: Settings): Promise<Report> {
   return measureOnce(client, agent, { milliseconds: WATCH });
 }
 
-export function contentionHere(report: Report, scene: Scene): Contention {
+function contentionHere(report: Report, scene: Scene): Contention {
   const scratch = Store.inMemory();
   try {
     scratch.addReport(report, Date.now());
@@ -35,6 +36,11 @@ export function contentionHere(report: Report, scene: Scene): Contention {
   }
 }
 
+/** A socket proxy may hide the containers, which is no reason to hold back the rest of an answer. */
+function unmeasured(error: unknown): undefined {
+  if (!(error instanceof UserError)) throw error;
+}
+
 /** `onlyHere` is this node's hostname, if no daemon has measured the others. */
 export async function withContention<T extends Scene>(
   store: Store,
@@ -43,7 +49,10 @@ export async function withContention<T extends Scene>(
 ): Promise<{ observation: T; contention: Contention; onlyHere?: string }> {
   const since = Date.now() - timingFor(settings.agent.interval).fresh;
   const hasDaemon = [...store.nodeFacts().values()].some(({ reportedAt }) => reportedAt > since);
-  const [observation, report] = await Promise.all([observing, hasDaemon ? undefined : lookHere(settings)]);
+  const [observation, report] = await Promise.all([
+    observing,
+    hasDaemon ? undefined : lookHere(settings).catch(unmeasured),
+  ]);
   if (!report) return { observation, contention: readContention(store, observation, settings) };
   const onlyHere = observation.snapshot.nodes.find(({ id }) => id === report.nodeId)?.hostname ?? report.nodeId;
   return { observation, contention: contentionHere(report, observation), onlyHere };

@@ -10,8 +10,10 @@ import type { Diagnosis, WaitTask } from "./slowdown.js";
 const SLOWED = 0.1;
 /** A task that waits this much, and has this share of the disk's load, takes all that it can get. */
 const GREEDY = { waiting: 0.7, share: 0.15 };
-/** A disk holds a task up if it is this busy, has this many requests of others under way, and takes this many ms for one. */
-const CONGESTED = { busy: 0.7, queue: 0.5, latency: 0.5 };
+/** A disk is full if it is this busy, or has this many requests under way on average, as it has with work in bursts. */
+const FULL = { busy: 0.7, queue: 2 };
+/** It then holds a task up if this many requests are those of others, and one takes this many milliseconds. */
+const CONGESTED = { queue: 0.5, latency: 0.5 };
 /** A small request costs a disk about as much as moving this many bytes. */
 const REQUEST_BYTES = 32 * 1024;
 /** The file system's journal is written for tasks and counted for none, at up to this many times their own bytes. */
@@ -43,7 +45,8 @@ function diagnoseOn(disk: BusyDisk, moment: Moment, task: WaitTask, waiting: num
   });
   const found = blame(victim, rivals, outside);
   const hasQueue = disk.queue - waiting >= CONGESTED.queue && disk.latency >= CONGESTED.latency;
-  if (disk.busy < CONGESTED.busy || (found.cause !== "own-load" && !hasQueue)) return undefined;
+  const isFull = disk.busy >= FULL.busy || disk.queue >= FULL.queue;
+  if (!isFull || (found.cause !== "own-load" && !hasQueue)) return undefined;
   return {
     resource: "disk",
     ...found,

@@ -53,7 +53,7 @@ const limitMet = z.object({
   value: amount,
 });
 
-/** A disk that was in use for half of the interval or more. */
+/** A disk that was in use for half of the interval, or had a request under way on average. */
 const busyDisk = z.object({
   name: id,
   busy: share,

@@ -8,6 +8,7 @@ import { readKernelFile } from "../kernel-files.js";
 import { disksOf } from "../limits/disks.js";
 import type { Machine } from "../machine.js";
 import { BlockedTime } from "./blocked-time.js";
+import { type Claim, settleClaims } from "./disk-claims.js";
 import { diskLimitMet, readDiskLimits } from "./disk-limits.js";
 import { type DiskCounters, ratesBetween, readDiskCounters } from "./disk-use.js";
 import {
@@ -64,6 +65,7 @@ export class WaitMeter {
   private readonly lookFor = { cpu: 0, disk: 0 };
   private readonly blocked = new BlockedTime();
   private threadsLeft = 0;
+  private claims: Claim[] = [];
 
   constructor(
     private readonly machine: Machine,
@@ -85,6 +87,7 @@ export class WaitMeter {
 
     const [earlier, toWatch] = [this.kept, new Map<string, Members>()];
     this.kept = new Map();
+    this.claims = [];
     for (const subject of subjects.toSorted((a, b) => b.sample.cpu - a.sample.cpu)) {
       const turn: Turn = { subject, before: earlier.get(subject.id) ?? {}, kept: {}, seconds };
       this.kept.set(subject.id, turn.kept);
@@ -94,6 +97,12 @@ export class WaitMeter {
       const mayBeBlocked = turn.kept.usesDisk === true || subject.refaults >= LEAST_REFAULTS;
       if (mayBeBlocked && !turn.kept.pressure && toWatch.size < MOST.blocked) toWatch.set(subject.id, subject);
     }
+    for (const disk of busy.disks.values())
+      settleClaims(
+        disk,
+        subjects.map(({ sample }) => sample),
+        this.claims,
+      );
     this.blocked.watch(toWatch, seconds * SECOND);
     this.canSee = subjects.length === 0 || subjects.some(({ id, process }) => this.kept.get(id)!.pressure ?? process());
     const hasNewTasks = running > subjects.length || subjects.some(({ id }) => !earlier.has(id));
@@ -182,7 +191,9 @@ export class WaitMeter {
   private useOfBusyDisks(subject: Subject, rates: DiskCounters, busy: NodeBusy): DiskUse {
     const counted = sum(Array.from(rates.devices.values(), ({ readBytes, writeBytes }) => readBytes + writeBytes));
     const { ownBytes = 0 } = rates;
-    if (ownBytes > 2 * counted) return this.spreadOver(subject, ownBytes, busy);
+    if (ownBytes > 2 * counted)
+      for (const use of this.spreadOver(subject, ownBytes - counted, busy))
+        this.claims.push({ sample: subject.sample, ...use });
     return [...busy.disks].flatMap(([device, { name }]) => {
       const { readBytes = 0, writeBytes = 0, reads = 0, writes = 0 } = rates.devices.get(device) ?? {};
       const bytes = Math.round(readBytes + writeBytes);

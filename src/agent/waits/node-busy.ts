@@ -65,6 +65,9 @@ function diskBetween(before: DiskCounters, after: DiskCounters, milliseconds: nu
   };
 }
 
+/** A disk that gets its work in bursts can be idle for most of the time, and still have a long queue on average. */
+const isWorthALook = ({ busy, queue }: BusyDisk): boolean => busy >= WORTH_A_LOOK || queue >= 1;
+
 export function busyBetween(before: NodeReading, after: NodeReading, sys: string): NodeBusy {
   const busy: NodeBusy = { cpus: new Map(), disks: new Map() };
   for (const [cpu, now] of after.cpus) {
@@ -73,7 +76,7 @@ export function busyBetween(before: NodeReading, after: NodeReading, sys: string
   }
   for (const [device, now] of after.disks) {
     const disk = diskBetween(before.disks.get(device) ?? now, now, after.at - before.at);
-    if (disk.busy >= WORTH_A_LOOK && wholeDisk(device, sys) === device && busy.disks.size < REPORT_LIMITS.disks)
+    if (isWorthALook(disk) && wholeDisk(device, sys) === device && busy.disks.size < REPORT_LIMITS.disks)
       busy.disks.set(device, disk);
   }
   return busy;

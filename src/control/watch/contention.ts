@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors.js";
 import type { Log } from "../../base/log.js";
+import { rest } from "../../base/rest.js";
 import { formatDuration, MINUTE, SECOND } from "../../base/units.js";
 import { SwarmError } from "../../cluster/swarm.js";
 import { withCures } from "../../contention/cures.js";
@@ -95,10 +95,9 @@ export async function watchContention(means: Means & { signal: AbortSignal }, lo
   const { settings, signal } = means;
   const recorder = new ContentionRecorder(means);
   let lastFailure: string | undefined;
-  while (!signal.aborted) {
-    await sleep(Math.max(SECOND, settings.agent.interval), undefined, { signal }).catch(() => {});
+  while (await rest(Math.max(SECOND, settings.agent.interval), signal)) {
     try {
-      if (!signal.aborted) await untilAborted(recorder.look(), signal);
+      await untilAborted(recorder.look(), signal);
     } catch (error) {
       const reason = messageOf(error);
       // The daemon's health already tells of a swarm that is out of reach.

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { NodeSampler } from "../../../src/agent/sampler.js";
+import { settleClaims } from "../../../src/agent/waits/disk-claims.js";
 import { isBlocked, waitingBetween } from "../../../src/agent/waits/threads.js";
 import { silentLog } from "../../../src/base/log.js";
 import { settingsSchema } from "../../../src/config/settings.js";
@@ -14,12 +15,12 @@ const pressure = (share, seconds, full = share) =>
   `some avg10=${share * 100} avg60=0 avg300=0 total=${Math.round(share * seconds * 1e6)}\nfull avg10=${full * 100} avg60=0 avg300=0 total=0\n`;
 
 /** The counters of a node with one CPU, `t` seconds after its only task began to run for 20% and wait for 30%. */
-function machine(t, { cpu = 1, disk = 0 }) {
+function machine(t, { cpu = 1, disk = 0, queue = disk }) {
   const ticks = `${cpu * 100 * t} 0 0 ${Math.round((1 - cpu) * 100 * t)} 0 0 0 0 0 0`;
   return under("proc", {
     stat: `cpu  ${ticks}\ncpu0 ${ticks}\n`,
     meminfo: "MemTotal:  1000 kB\nMemFree:  100 kB\nMemAvailable:  600 kB\n",
-    diskstats: `   8       0 sda 1 0 8 1 ${100 * t} 0 ${20_480 * t} ${1200 * t} 0 ${disk * 1000 * t} ${4000 * t}\n`,
+    diskstats: `   8       0 sda 1 0 8 1 ${100 * t} 0 ${20_480 * t} ${1200 * t} 0 ${disk * 1000 * t} ${queue * 1000 * t}\n`,
     "77/cgroup": `0::/docker/${ID}\n`,
     "77/net/dev": "",
     "77/mountinfo": "2 1 8:0 /volume /data rw - ext4 /dev/sda rw",
@@ -86,14 +87,21 @@ test("on a quiet node no task is looked at closely", async () => {
   expect([task.waits, task.disks]).toEqual([undefined, undefined]);
 });
 
-test("a busy disk is reported with the task's part in it, and its waiting", async () => {
-  const { busy, task } = await sampleOf(version2, { cpu: 0.3, disk: 0.9 });
-  expect(busy.disks).toEqual([{ name: "sda", busy: 0.9, queue: 4, latency: 12, bytes: 10 * MIB }]);
+test("a disk with a queue is reported with the task's part in it, and its waiting", async () => {
+  const { busy, task } = await sampleOf(version2, { cpu: 0.3, disk: 0.4, queue: 4 });
+  expect(busy.disks).toEqual([{ name: "sda", busy: 0.4, queue: 4, latency: 12, bytes: 10 * MIB }]);
   expect([task.waits, task.disks]).toEqual([{ disk: 0.6 }, [{ name: "sda", bytes: MIB, operations: 50 }]]);
 });
 
 test("writes that cgroup v1 does not count are taken from the processes", async () => {
   expect((await sampleOf(version1, { disk: 0.9 })).task.disks).toEqual([{ name: "sda", bytes: MIB }]);
+});
+
+test("a process is given no more than its disk moved uncounted", () => {
+  const counted = (bytes) => ({ disks: [{ name: "sda", bytes, operations: 5 }] });
+  const [hog, db] = [counted(250), counted(1)];
+  settleClaims({ name: "sda", bytes: 254 }, [hog, db], [{ sample: db, name: "sda", bytes: 100 }]);
+  expect([hog, db]).toEqual([counted(250), { disks: [{ name: "sda", bytes: 4 }] }]);
 });
 
 const refaults = (t) => ({

@@ -113,6 +113,12 @@ describe("disk", () => {
     expect(commandsOf(slowdown)).toContain("swarmopt set backup io.write-bps=30MB/s");
   });
 
+  test("a writer that flushes in bursts is named, though the disk is often idle", () => {
+    expect(verdicts({ ...DISK_HOG, busy: { cpu: 0.1, disks: [sda({ busy: 0.4 })] } })).toEqual([
+      "db disk neighbour backup",
+    ]);
+  });
+
   test("a move comes first for writes that cgroup v1 cannot limit", () => {
     const tasks = { ...DISK_HOG.tasks, backup: { ...onDisk(90 * MIB, undefined, 1), diskWrite: 0 } };
     const [slowdown] = warnings({ ...DISK_HOG, tasks, source: "cgroup-v1" });
