@@ -21,7 +21,7 @@
 #   - url: https://push.example.com/swarm
 #     # One of slack, discord, ntfy and json. By default the address decides.
 #     format: ntfy
-#     # By default all: oom, crash-loop, node-down, node-hot, data, drained, failed, run and swarmopt.
+#     # By default all: oom, crash-loop, node-down, node-hot, neighbour, own-limit, data, drained, failed, run and swarmopt.
 #     events: [oom, crash-loop, node-down]
 
 daemon:
