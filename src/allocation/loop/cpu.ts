@@ -70,8 +70,11 @@ function observe(all: CpuMemory, reading: Reading, seconds: number): Task {
   if (!isProtected(task)) return task;
   const habit = (memory.habit = nextHabit(memory.habit, reading.running, seconds));
   // Holding a flood back lowers its use, so from then on it is judged by what it asks for.
-  const isBeyond = memory.running > Math.max(reading.reserved ?? 0, (memory.isFlooding ? 1 : 2) * habit + 0.1);
-  memory.isFlooding = isBeyond && demandOf(task) >= HUNGRY;
+  const usual = Math.max(reading.reserved ?? 0, (memory.isFlooding ? 1 : 2) * habit + 0.1);
+  // The average would take two ticks to show that a flood has begun, or ended.
+  const asks = reading.running + reading.cpuWaiting;
+  const isHungry = asks >= HUNGRY || (asks >= HUNGRY / 2 && demandOf(task) >= HUNGRY);
+  memory.isFlooding = Math.max(memory.running, reading.running) > usual && isHungry;
   return task;
 }
 

@@ -49,7 +49,8 @@ export type DiskMemory = Map<string, TaskMemory>;
 
 type Task = { reading: Reading; memory: TaskMemory; use: Use };
 
-const delayOf = ({ memory }: Task): number => Math.log1p(memory.waiting / Math.max(memory.running, 0.001));
+const delayOf = ({ memory }: Task, waiting = memory.waiting): number =>
+  Math.log1p(waiting / Math.max(memory.running, 0.001));
 const floorOf = ({ reading }: Task): number => (reading.target === undefined ? FLOOR.share : FLOOR.protectedShare);
 const exceeds = (use: Use, other: Use, times: number): boolean =>
   use.bytes > times * other.bytes || use.operations > times * other.operations;
@@ -69,7 +70,7 @@ function observe(all: DiskMemory, reading: Reading, seconds: number, now: number
   const use = { bytes: reading.readBps + reading.writeBps, operations: reading.readIops + reading.writeIops };
   const task = { reading, memory, use };
   let isHeavy = exceeds(use, HEAVY, 1);
-  if (reading.target !== undefined) {
+  if (reading.target !== undefined && reading.diskWaiting !== undefined) {
     memory.running = blend(memory.running, reading.running, seconds, 0.25);
     memory.waiting = blend(memory.waiting, reading.diskWaiting, seconds, 0.25);
     memory.habit = {
@@ -79,9 +80,12 @@ function observe(all: DiskMemory, reading: Reading, seconds: number, now: number
     isHeavy &&= exceeds(use, memory.habit, 3);
     const allowed =
       (memory.usualDelay ?? 0) + 2 * Math.max(LEAST_SCATTER, memory.scatter) - Math.log1p(-reading.target);
-    const misses = reading.diskWaiting >= LEAST_WAITING && delayOf(task) > allowed;
+    // The average lags, and alone would call for a second cut after a first that was enough.
+    const waiting = Math.min(memory.waiting, reading.diskWaiting);
+    const misses = waiting >= LEAST_WAITING && delayOf(task, waiting) > allowed;
     memory.missingSince = misses ? (memory.missingSince ?? now) : undefined;
   } else memory.missingSince = undefined;
+  if (reading.target !== undefined && reading.diskWaiting === undefined) isHeavy = false;
   memory.heavySince = isHeavy ? (memory.heavySince ?? now) : undefined;
   return task;
 }
@@ -89,7 +93,7 @@ function observe(all: DiskMemory, reading: Reading, seconds: number, now: number
 /** What a task waits with no aggressor at large is its own doing. */
 function learnUsual(task: Task, hasAggressor: boolean, seconds: number, now: number): void {
   const { memory } = task;
-  if (memory.waiting + memory.running < LEAST_WAITING) return;
+  if (task.reading.diskWaiting === undefined || memory.waiting + memory.running < LEAST_WAITING) return;
   const [delay, usual] = [delayOf(task), memory.usualDelay];
   // At the start of a miss, the aggressor may not have been seen yet.
   const isOwn = !hasAggressor && now - (memory.missingSince ?? -Infinity) >= 1;
@@ -157,7 +161,7 @@ export function correctDisks(all: DiskMemory, readings: readonly Reading[], tick
     const { cap } = memory;
     if (!cap) continue;
     const rates = ratesOf(cap);
-    const isWanted = guarded.some((each) => each !== task && each.use.operations + each.reading.diskWaiting > 0);
+    const isWanted = guarded.some((each) => each !== task && each.use.operations + (each.reading.diskWaiting ?? 0) > 0);
     if (isWanted && exceeds(use, rates, 0.6)) cap.neededAt = now;
     if (reading.exempt || now - cap.neededAt > LINGER) memory.cap = undefined;
     else {

@@ -23,7 +23,8 @@ export type Reading = DiskRates & {
   running: number;
   /** Runnable and not running, for any reason but its own CPU limit. */
   cpuWaiting: number;
-  diskWaiting: number;
+  /** Absent at a tick at which it was not measured. */
+  diskWaiting?: number;
   /** The disks that it has used. Without this, it shares a disk with every task. */
   disks?: readonly string[];
 };
