@@ -82,7 +82,7 @@ class NodeWork {
     log: Log,
   ) {
     const onChange = (): void => {
-      sampler.watchClosely(this.enforcer.learners);
+      sampler.watchClosely(this.enforcer.guarded);
       if (sampler.hasLooked) for (const outbox of this.outboxes) void outbox.flush();
     };
     this.enforcer = new Enforcer({ client, engine: sampler.engine, settings, log, onChange });

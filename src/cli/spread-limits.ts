@@ -65,7 +65,7 @@ export async function spreadLimits(
   isSettled: (nodes: Map<string, NodeWord>) => boolean,
 ): Promise<Map<string, NodeWord>> {
   const { client, store, settings, state, requests } = context;
-  // These orders hold no learned limits, so they should soon give way to a daemon's.
+  // These orders hold no targets, so they should soon give way to a daemon's.
   const sender = { manager: state.localNodeId, traced: false, lapseAfter: 10 * SECOND };
   const orders = (node: string): Orders => ordersFor(node, requests, sender);
   const enforcer = await localEnforcer(client, settings);

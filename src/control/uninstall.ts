@@ -69,7 +69,8 @@ export function limitsLeft(
   for (const { id, hostname } of nodes) {
     const word = words.get(id);
     const isCurrent = word && (word.reportedAt >= since || (word.limits?.revision ?? -1) >= revision);
-    if (word?.limits?.statuses.some(({ taskId }) => running.has(taskId))) left.limited.push(hostname);
+    const limits = [...(word?.limits?.statuses ?? []), ...(word?.limits?.loop?.holds ?? [])];
+    if (limits.some(({ taskId }) => running.has(taskId))) left.limited.push(hostname);
     else if (hosts.has(id) && !isCurrent) left.silent.push(hostname);
   }
   return left;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { SECOND } from "../base/units.js";
 import { validate } from "../base/validate.js";
 import type { DockerClient } from "./client.js";
 
@@ -11,10 +12,31 @@ export type CpuSettings = { CpusetCpus: string; CpuShares: number };
 /** `runc` is its version, where it is the engine's default runtime. */
 export type Runtime = { cgroupV2: boolean; runc?: string };
 
+/** A health check's terms, and how it has gone. Times are in milliseconds, and `failures` are those in a row. */
+export type Health = {
+  isStarting: boolean;
+  interval: number;
+  timeout: number;
+  retries: number;
+  failures: number;
+  lastTook: number;
+};
+
 const TASK_LABEL = "com.docker.swarm.task.id";
 const CURE = "Check DOCKER_HOST.";
 const listSchema = z.array(z.object({ Id: z.string().regex(/^\w+$/), Labels: z.record(z.string(), z.string()) }));
 const settingsSchema = z.object({ HostConfig: z.object({ CpusetCpus: z.string(), CpuShares: z.number() }) });
+const term = z.number().optional();
+const healthSchema = z.object({
+  Config: z.object({ Healthcheck: z.object({ Interval: term, Timeout: term, Retries: term }).nullish() }),
+  State: z.object({
+    Health: z.object({
+      Status: z.string(),
+      FailingStreak: z.number(),
+      Log: z.array(z.object({ Start: z.string(), End: z.string() })).nullish(),
+    }),
+  }),
+});
 const infoSchema = z.object({ CgroupVersion: z.string().optional() });
 const versionSchema = z.object({ Components: z.array(z.object({ Name: z.string(), Version: z.string() })).nullish() });
 
@@ -30,6 +52,22 @@ export async function listTaskContainers(client: DockerClient): Promise<TaskCont
 export async function readCpuSettings(client: DockerClient, id: string): Promise<CpuSettings> {
   const answer = await client.get(`/containers/${id}/json`);
   return validate(settingsSchema, answer, "Docker's description of a container", CURE).HostConfig;
+}
+
+/** For a container that has a health check. A term that is 0 or absent has Docker's default. */
+export async function readHealth(client: DockerClient, id: string): Promise<Health> {
+  const answer = await client.get(`/containers/${id}/json`);
+  const { Config, State } = validate(healthSchema, answer, "Docker's description of a container", CURE);
+  const { Interval = 0, Timeout = 0, Retries = 0 } = Config.Healthcheck ?? {};
+  const last = State.Health.Log?.at(-1);
+  return {
+    isStarting: State.Health.Status === "starting",
+    interval: Interval / 1e6 || 30 * SECOND,
+    timeout: Timeout / 1e6 || 30 * SECOND,
+    retries: Retries || 3,
+    failures: State.Health.FailingStreak,
+    lastTook: last ? Date.parse(last.End) - Date.parse(last.Start) : 0,
+  };
 }
 
 export async function readRuntime(client: DockerClient): Promise<Runtime> {

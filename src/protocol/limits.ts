@@ -23,9 +23,7 @@ const limits = z.object({
 const serviceOrders = z.object({
   service: name,
   fixed: limits,
-  /** Sent by managers of release 0.2.0 and before. */
-  learned: limits.optional(),
-  /** Protects the service: the share of its active time that it may spend waiting. It lapses as learned limits do. */
+  /** Protects the service: the share of its active time that it may spend waiting. */
   target: z.number().min(0).max(1).optional(),
 });
 
@@ -40,7 +38,7 @@ export const ordersSchema = z.object({
   revision: z.number(),
   /** Whether this manager receives spans, and so can tell when a limit hurts. */
   traced: z.boolean(),
-  /** Milliseconds for which the learned limits hold without another word from this manager. */
+  /** Milliseconds for which the targets hold without another word from this manager. */
   lapseAfter: z.number().min(0),
   /** Every service with fixed limits, wherever it runs, so that a task that lands here need not wait for a reply. */
   services: z.array(serviceOrders).max(MOST_ORDERED_SERVICES),
@@ -51,7 +49,7 @@ const status = z.object({
   taskId: name,
   service: name,
   kind: z.enum(LIMIT_KINDS),
-  /** `original` is a value that the agent has yet to put back. */
+  /** `original` is a value that the agent has yet to put back. Agents up to 0.2.0 also say `learned`. */
   origin: z.enum(["fixed", "learned", "original"]),
   wanted: limitValueSchema,
   /** As read back after writing. Absent where it cannot be read. */

@@ -1,6 +1,8 @@
+import { readdirSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Fleet } from "../support/fleet.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
+import { containerOf, HOG, VICTIM } from "../support/lab-contention.js";
 import { kernelLimits, taskContainer, writeRate } from "../support/lab-limits.js";
 
 const RATE = 5 * 1024 ** 2;
@@ -15,17 +17,21 @@ let lab;
 let fleet;
 let daemon;
 let agent;
+let victim;
+let hog;
 const originals = {};
 
-function create(name, n, labels, ...flags) {
+function create(name, n, labels, { flags = [], script = "exec sleep 1d" } = {}) {
   const placement = ["--constraint", `node.hostname==node${n}`, "--restart-delay", "0s", "--stop-grace-period", "0s"];
   const labelled = labels.flatMap((label) => ["--label", label]);
   const common = ["service", "create", "--detach", "--no-resolve-image", "--name", name];
-  return lab.docker(1, ...common, ...placement, ...labelled, ...flags, IMAGE, "sleep", "1d");
+  return lab.docker(1, ...common, ...placement, ...labelled, ...flags, IMAGE, "sh", "-c", script);
 }
 
 const limitsOf = async (n, service) => kernelLimits(lab, n, await taskContainer(lab, n, service));
 const isLimited = async (n, service) => (await limitsOf(n, service)).writeBps === RATE;
+
+const isLifted = () => !hog.isHeld() && victim.limits().weight === 100;
 
 async function limits(...args) {
   const { code, stdout, stderr } = await fleet.run(1, "limits", ...args, "--format", "json");
@@ -37,20 +43,23 @@ beforeAll(async () => {
   lab = await startLab({ nodes: 2 });
   fleet = new Fleet(lab);
   await Promise.all([
-    create("near", 1, FIXED, "--limit-memory", "64m"),
+    create("near", 1, FIXED, { flags: ["--limit-memory", "64m"] }),
     create("far", 2, []),
     create("wrong", 2, ["swarmopt.cpuset=4000", "swarmopt.io.read-bps=fast"]),
-    create("learner", 2, ["swarmopt.limits=auto"]),
+    create("victim", 2, [], { script: VICTIM }),
+    create("hog", 2, [], { script: HOG }),
     fleet.configure({
       agent: { interval: "500ms" },
       services: [{ name: "far", cpuset: 1, "io.write-bps": "5MB" }],
-      limits: { mode: "enforce", interval: "1s", lapseAfter: "3s" },
+      limits: { interval: "1s", lapseAfter: "3s" },
     }),
   ]);
+  [victim, hog] = [await containerOf(lab, 2, "victim"), await containerOf(lab, 2, "hog")];
+  await hog.pause();
   // A value that someone set by hand is an original too.
   await lab.docker(1, "update", "--cpu-shares", "777", await taskContainer(lab, 1, "near"));
   originals.near = await limitsOf(1, "near");
-  for (const service of ["far", "wrong", "learner"]) originals[service] = await limitsOf(2, service);
+  for (const service of ["far", "wrong", "victim", "hog"]) originals[service] = await limitsOf(2, service);
   [daemon, agent] = [fleet.start(1, "daemon"), fleet.start(2, "agent")];
 });
 
@@ -98,23 +107,44 @@ test("a write limit holds a direct writer, and follows the task to its replaceme
   expect(Math.abs((await writeRate(lab, 2, replacement, 20)) / RATE - 1)).toBeLessThan(0.1);
 });
 
-test("a pause lifts learned limits, and leaves fixed ones", async () => {
-  await waitFor("a learned limit", async () => (await limitsOf(2, "learner")).weight > 100);
+test("a label on the victim alone has a hog held back, and nothing before the hog runs", async () => {
+  expect((await fleet.run(1, "set", "victim", "limits=auto")).code).toBe(0);
+  await waitFor("the target", async () => (await limits()).targets[0]?.state === "in force");
+  expect(hog.limits()).toEqual(originals.hog);
+
+  await hog.unpause();
+  await waitFor("the hold", hog.isHeld);
+  const view = await waitFor("its report", async () => (await limits()).holds.find(({ service }) => service === "hog"));
+  expect(view).toMatchObject({ node: "node2", victim: "victim" });
+  console.info((await fleet.run(1, "limits")).stdout);
+});
+
+test("a pause lifts holds, and leaves fixed limits", async () => {
+  await waitFor("a hold", hog.isHeld);
   await fleet.run(1, "pause");
-  await waitFor("its lifting", async () => (await limitsOf(2, "learner")).weight === 100);
+  await waitFor("its lifting", isLifted);
 
   expect(await isLimited(2, "far")).toBe(true);
   expect((await fleet.run(1, "resume")).code).toBe(0);
 });
 
-test("learned limits lapse when the daemon falls silent, and fixed ones stay", async () => {
-  await waitFor("a learned limit", async () => (await limitsOf(2, "learner")).weight > 100);
-  expect((await limits()).notes.join(" ")).toContain("No traces");
-  await daemon.stop("SIGKILL");
-  await waitFor("the lapse", async () => (await limitsOf(2, "learner")).weight === 100);
+test("holds end with an agent that is killed, though no other starts", async () => {
+  await waitFor("a hold", hog.isHeld);
+  await agent.stop("SIGKILL");
+  await waitFor("its lifting", isLifted);
 
-  expect(await limitsOf(2, "learner")).toEqual(originals.learner);
+  expect([hog.limits(), victim.limits()]).toEqual([originals.hog, originals.victim]);
+  agent = fleet.start(2, "agent");
+});
+
+test("holds lapse when the daemon is killed, and fixed limits stay", async () => {
+  await waitFor("a hold", hog.isHeld);
+  await daemon.stop("SIGKILL");
+  await waitFor("the lapse", () => isLifted() && !readdirSync(lab.dataDir).some((name) => name.startsWith("held-")));
+
+  expect([hog.limits(), victim.limits()]).toEqual([originals.hog, originals.victim]);
   expect(await isLimited(2, "far")).toBe(true);
+  await hog.pause();
 });
 
 test("reset restores the originals, after a restart of the agent and with no daemon", async () => {

@@ -62,11 +62,9 @@ async function restore(control: Control, memory: Memory): Promise<LimitResult | 
   }
 }
 
-/** A fixed limit wins over a learned one. */
 function requestOf(kind: LimitKind, orders: ServiceOrders | undefined): WantedLimit | undefined {
-  const [fixed, learned] = [orders?.fixed[kind], orders?.learned?.[kind]];
-  if (fixed !== undefined) return { kind, origin: "fixed", wanted: fixed };
-  return learned === undefined ? undefined : { kind, origin: "learned", wanted: learned };
+  const wanted = orders?.fixed[kind];
+  return wanted === undefined ? undefined : { kind, origin: "fixed", wanted };
 }
 
 async function reconcileKind(

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { indexBy } from "../../base/collections.js";
@@ -19,9 +20,12 @@ import { steadyNow } from "../counters.js";
 import { FailureLog } from "../failure-log.js";
 import { reconcile, statusOf } from "./container.js";
 import { readOnly } from "./control.js";
-import { LatestOrders, withoutLearned } from "./latest-orders.js";
+import { LatestOrders, onlyFixed } from "./latest-orders.js";
+import { FastLoop, type LoopTask } from "./loop/fast-loop.js";
+import { UndoLog } from "./loop/undo-log.js";
 import { type State, StateFile } from "./state.js";
 import { TaskControls } from "./task-controls.js";
+import { TaskList } from "./task-list.js";
 
 /** How often new tasks and drift are looked for, while there is any limit. */
 const PASS_INTERVAL = 2 * SECOND;
@@ -31,21 +35,30 @@ export type EnforcerOptions = {
   engine: Pick<EngineFacts, "nodeId" | "cpu">;
   settings: Pick<Settings, "agent" | "dataDir">;
   log: Log;
-  /** Called when `enforcement` or `learners` has changed. */
+  /** Called when `enforcement` or `guarded` has changed. */
   onChange?: () => void;
 };
 
-/** Keeps one node's tasks at their limits. With no limits to keep or undo, it does nothing at all. */
+/** The ages and rates of holds change all the time, and can wait for the next report. */
+function gistOf(enforcement: Enforcement | undefined): object | undefined {
+  const holds = enforcement?.loop?.holds.map(({ taskId, victim }) => [taskId, victim]);
+  return enforcement && { ...enforcement, loop: enforcement.loop && { ...enforcement.loop, holds } };
+}
+
+/** Keeps one node's tasks at their limits, and runs the fast loop. With no limits to keep or undo, it does nothing at all. */
 export class Enforcer {
   /** Undefined until there has been a limit. */
   enforcement: Enforcement | undefined;
-  /** The services that AlphaR watches. */
-  learners: ReadonlySet<string> = new Set();
+  /** The services that have a target. */
+  guarded: ReadonlySet<string> = new Set();
   /** Set while another enforcer has this node: two would undo each other's work. */
   standingBy = false;
   private readonly latest = new LatestOrders();
   private readonly file: StateFile;
   private readonly tasks: TaskControls;
+  private readonly list: TaskList;
+  private readonly undo: UndoLog;
+  private readonly loop: FastLoop;
   private readonly failureLog: FailureLog;
   private wake = new AbortController();
 
@@ -53,6 +66,10 @@ export class Enforcer {
     const { client, settings, engine, log } = options;
     this.file = new StateFile(settings.dataDir, engine.nodeId, log);
     this.tasks = new TaskControls(client, settings.agent.hostRoot, engine.cpu);
+    this.list = new TaskList(client);
+    const { machine } = this.tasks;
+    this.undo = new UndoLog(settings.dataDir, engine.nodeId, join(machine.root, "sys/fs/cgroup"));
+    this.loop = new FastLoop({ client, machine, undo: this.undo, log });
     this.failureLog = new FailureLog(log, { failed: "Cannot enforce limits", recovered: "Enforcing limits again" });
   }
 
@@ -66,9 +83,11 @@ export class Enforcer {
     if (orders && this.latest.take(orders, steadyNow())) this.wake.abort();
   }
 
-  /** On the way out it lifts learned limits, since nobody would be left to let them lapse. Fixed ones stay. */
+  /** On the way out it lifts what the fast loop holds. Fixed limits stay. */
   async run(signal: AbortSignal): Promise<void> {
     signal.addEventListener("abort", () => this.wake.abort());
+    signal.addEventListener("abort", () => this.loop.stop());
+    this.undo.replayOthers();
     while (!signal.aborted) {
       const woken = (this.wake = new AbortController()).signal;
       const busy = await this.attempt();
@@ -76,6 +95,7 @@ export class Enforcer {
       else if (!woken.aborted) await once(woken, "abort");
     }
     this.latest.clear();
+    this.loop.stop();
     if (this.enforcement?.statuses.some(({ origin }) => origin !== "fixed")) await this.attempt();
   }
 
@@ -85,6 +105,7 @@ export class Enforcer {
       await this.file.change((state) => (state.saved = { orders, at: Date.now() }));
       await sleep(PASS_INTERVAL / 2);
     }
+    this.undo.replayOthers();
     this.take(orders);
     await this.pass();
     // Whether a task's memory is protected depends on what the tasks after it were given.
@@ -116,11 +137,15 @@ export class Enforcer {
     const saved = state.saved && { orders: state.saved.orders, age: Date.now() - state.saved.at };
     const orders = this.latest.current(steadyNow(), saved);
     const ordered = indexBy(orders?.services ?? [], ({ service }) => service);
-    const busy = ordered.size > 0 || Object.keys(state.originals).length > 0;
+    const hasTargets = orders?.services.some(({ target }) => target !== undefined) ?? false;
+    if (!hasTargets) this.loop.stop();
+    const busy = ordered.size > 0 || Object.keys(state.originals).length > 0 || this.loop.isHolding;
     if (!busy && !saved && !this.enforcement) return this.latest.awaitsLimits;
 
     this.tasks.startPass();
-    const containers = busy ? await listTaskContainers(this.options.client) : [];
+    const containers = busy ? await this.list.current(this.tasks.groups) : [];
+    // The loop first gives way to any new fixed limit, whose original would otherwise be one of its holds.
+    if (orders && hasTargets) this.loop.follow(orders, await this.placed(containers, ordered));
     const statuses: LimitStatus[] = [];
     for (const container of containers)
       statuses.push(...(await this.enforce(container, ordered.get(container.service), state)));
@@ -131,6 +156,7 @@ export class Enforcer {
 
   private async attempt(): Promise<boolean> {
     try {
+      if (this.standingBy) this.loop.stop();
       const busy = this.standingBy || (await this.pass());
       this.failureLog.cleared();
       return busy;
@@ -140,15 +166,27 @@ export class Enforcer {
     }
   }
 
+  /** Empty on a node that has no protected task, where no container need be looked into. */
+  private async placed(containers: TaskContainer[], ordered: Map<string, ServiceOrders>): Promise<LoopTask[]> {
+    const isNeeded = containers.some(({ service }) => ordered.get(service)?.target !== undefined);
+    const tasks: LoopTask[] = [];
+    // One container is enough to tell from the cgroups when another starts.
+    for (const container of isNeeded ? containers : containers.slice(0, 1)) {
+      const handle = await this.tasks.of(container.id);
+      if (handle) tasks.push({ ...container, place: handle.place });
+    }
+    return isNeeded ? tasks : [];
+  }
+
   private async enforce(
     container: TaskContainer,
     orders: ServiceOrders | undefined,
     state: State,
   ): Promise<LimitStatus[]> {
     const { id, taskId, service } = container;
-    const handle = (orders ?? state.originals[id]) && (await this.tasks.of(id));
+    const hasWork = Object.keys(orders?.fixed ?? {}).length > 0 || state.originals[id] !== undefined;
+    const handle = hasWork && (await this.tasks.of(id));
     if (!handle) return [];
-    if (orders?.learned) handle.measureDisks?.();
     const outcomes = await reconcile(orders, handle.controls, {
       originals: state.originals[id] ?? {},
       keep: (key, original) => this.file.keep(id, key, original),
@@ -160,7 +198,7 @@ export class Enforcer {
   /** `seen` is the state at the start of the pass: what a command has written since then is left as it is. */
   private async remember(orders: Orders | undefined, seen: State, running: Set<string>): Promise<void> {
     this.tasks.keepOnly(running);
-    const lasting = orders && withoutLearned(orders);
+    const lasting = orders && onlyFixed(orders);
     await this.file.change((state) => {
       for (const id of Object.keys(seen.originals)) if (!running.has(id)) delete state.originals[id];
       if (lasting && state.saved?.at === seen.saved?.at && !isDeepStrictEqual(lasting, state.saved?.orders))
@@ -169,14 +207,18 @@ export class Enforcer {
   }
 
   private publish({ manager, revision, services }: Orders, statuses: LimitStatus[]): void {
-    const before = { enforcement: this.enforcement, learners: this.learners };
-    this.enforcement = { manager, revision, cpus: this.tasks.cpus, statuses: statuses.slice(0, MOST_STATUSES) };
-    this.learners = new Set(services.flatMap(({ service, learned }) => (learned ? service : [])));
-    if (isDeepStrictEqual(before, { enforcement: this.enforcement, learners: this.learners })) return;
-    const known = new Set(before.enforcement?.statuses.map((status) => JSON.stringify(status)));
+    const [before, wereGuarded] = [this.enforcement, this.guarded];
+    this.guarded = new Set(services.flatMap(({ service, target }) => (target === undefined ? [] : service)));
+    const loop = this.guarded.size > 0 || this.loop.isHolding ? this.loop.status : undefined;
+    const { cpus } = this.tasks;
+    this.enforcement = { manager, revision, cpus, statuses: statuses.slice(0, MOST_STATUSES), ...(loop && { loop }) };
+    if (isDeepStrictEqual([gistOf(before), wereGuarded], [gistOf(this.enforcement), this.guarded])) return;
+    if (loop?.fault !== undefined && loop.fault !== before?.loop?.fault)
+      this.options.log.warn({ fault: loop.fault }, "Cannot protect this node's tasks");
+    const known = new Set(before?.statuses.map((status) => JSON.stringify(status)));
     for (const { inForce, ...status } of statuses.filter((each) => !known.has(JSON.stringify(each)))) {
       if (!inForce) this.options.log.warn(status, "A limit is not in force");
-      else this.options.log[status.origin === "learned" ? "debug" : "info"](status, "A limit is in force");
+      else this.options.log.info(status, "A limit is in force");
     }
     this.options.onChange?.();
   }

@@ -20,7 +20,7 @@ const WRITE_FAULTS: Record<string, string> = {
   EPERM: "the agent may not write to cgroups. Run it as root",
 };
 
-function write(path: string, text: LimitValue): void {
+export function writeGroupFile(path: string, text: LimitValue): void {
   try {
     writeFileSync(path, `${text}\n`, { flag: "r+" });
   } catch (error) {
@@ -43,7 +43,7 @@ function fileControl(
       const text = readKernelFile(path);
       return text === undefined ? undefined : parse(text.trim());
     },
-    write: (value) => write(path, format(value)),
+    write: (value) => writeGroupFile(path, format(value)),
   };
 }
 
@@ -100,7 +100,7 @@ function version2(cgroups: Cgroups, group: string): Layout {
     // the list that was in effect.
     cpuset: {
       ...fileControl("cpuset", path("cpuset.cpus.effective"), nodeCpus(cgroups) ?? "", String),
-      write: (list) => write(path("cpuset.cpus"), list),
+      write: (list) => writeGroupFile(path("cpuset.cpus"), list),
     },
     cpuWeight: fileControl("cpuWeight", path("cpu.weight"), CPU_WEIGHT.usual, leadingNumber),
     // Docker's soft limit is memory.low too. memory.high never kills either, but without swap it stalls a task for good.

@@ -4,7 +4,8 @@ import type { Orders } from "../../protocol/limits.js";
 /** Long enough for any daemon to read Swarm's record of a reset. */
 const RESET_SPREADS_IN = 30_000;
 
-export function withoutLearned(orders: Orders): Orders {
+/** The part of the orders that outlasts their manager. */
+export function onlyFixed({ neighbours: _neighbours, ...orders }: Orders): Orders {
   const services = orders.services.filter(({ fixed }) => Object.keys(fixed).length > 0);
   return { ...orders, services: services.map(({ service, fixed }) => ({ service, fixed })) };
 }
@@ -34,7 +35,7 @@ export class LatestOrders {
     this.heard.clear();
   }
 
-  /** With every manager silent, the fixed limits that were `saved` go on, and learned ones lapse. */
+  /** With every manager silent, the fixed limits that were `saved` go on, and targets lapse. */
   current(now: number, saved?: { orders: Orders; age: number }): Orders | undefined {
     for (const [manager, { orders, at }] of this.heard) if (now - at > orders.lapseAfter) this.heard.delete(manager);
     const [best] = [...this.heard.values()].map(({ orders }) => orders).sort(byPrecedence);

@@ -14,7 +14,7 @@ const MOST_BYTES = 64 * 1024 ** 2;
 const CONSEQUENCE = "It counts as lost, so check the tasks' limits with `swarmopt limits`.";
 
 const stateSchema = z.object({
-  /** The last orders, without their learned limits, and when they were saved. */
+  /** The last orders, without their targets, and when they were saved. */
   saved: z.object({ orders: ordersSchema, at: z.number() }).optional(),
   /** What each changed control held before, by container id and then by the control's key. */
   originals: z.record(

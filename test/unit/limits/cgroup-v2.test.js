@@ -49,8 +49,8 @@ function node({ runc = "1.2.6", runtime = "runc", parent = "system.slice", inSig
   };
   const settings = { agent: { hostRoot: inSight ? root : scratchFolder() }, dataDir: scratchFolder() };
   const enforcer = new Enforcer({ client, engine: { nodeId: "n1", cpu: 4 }, settings, log: silentLog });
-  const orders = (fixed, learned) => {
-    const services = fixed ? [{ service: "web", fixed, learned }] : [];
+  const orders = (fixed) => {
+    const services = fixed ? [{ service: "web", fixed }] : [];
     return { manager: "m1", revision: 0, traced: false, lapseAfter: 60_000, services };
   };
   return {
@@ -59,8 +59,8 @@ function node({ runc = "1.2.6", runtime = "runc", parent = "system.slice", inSig
     reload,
     read: (name) => IDS.map((id) => parseInt(readFileSync(join(tree, scope(id), name), "utf8"))),
     protect: (group, low) => writeFiles(join(tree, group), { "memory.low": `${low}\n` }),
-    obey: async (fixed, learned) => {
-      enforcer.take(orders(fixed, learned));
+    obey: async (fixed) => {
+      enforcer.take(orders(fixed));
       await enforcer.pass();
       await enforcer.pass();
       return enforcer.enforcement.statuses;
@@ -97,21 +97,19 @@ describe("a soft memory limit", () => {
   const failed = (cure) => IDS.map(() => ({ inForce: false, note: expect.stringContaining(cure) }));
   const inForce = IDS.map(() => ({ inForce: true, actual: memory }));
 
-  test.each([
-    ["fixed", { memory }, undefined],
-    ["learned", {}, { memory }],
-  ])("that is %s fails until its slice covers every task, and is still lifted", async (_, fixed, learned) => {
+  test("fails until its slice covers every task, and is still lifted", async () => {
+    const fixed = { memory };
     const { obey, protect, read } = node();
     for (const low of [0, memory]) {
       protect("system.slice", low);
-      expect(await obey(fixed, learned)).toMatchObject(failed("`systemctl set-property system.slice MemoryLow=128M`"));
+      expect(await obey(fixed)).toMatchObject(failed("`systemctl set-property system.slice MemoryLow=128M`"));
     }
     for (const low of [2 * memory, "max"]) {
       protect("system.slice", low);
-      expect(await obey(fixed, learned)).toMatchObject(inForce);
+      expect(await obey(fixed)).toMatchObject(inForce);
     }
     protect("system.slice", 0);
-    await obey(fixed, learned);
+    await obey(fixed);
     expect(await obey()).toEqual([]);
     expect(read("memory.low")).toEqual([0, 0]);
   });

@@ -18,7 +18,7 @@ const orders = (services, more) => ({
   services,
   ...more,
 });
-const web = (fixed, learned) => [{ service: "web", fixed, learned }];
+const web = (fixed) => [{ service: "web", fixed }];
 
 /** A cgroup v2 node behind a proxy that forbids updates, which the lab cannot show. */
 function node() {
@@ -71,17 +71,23 @@ test("it mends drift, and a restarted one keeps fixed limits and still knows the
   expect(weight()).toBe(123);
 });
 
-test("learned limits survive neither a crash nor a stop", async () => {
-  const { start, weight } = node();
-  await obey(start(), web({}, { cpuWeight: 700 }));
-  expect(weight()).toBe(700);
+test("a learned limit that an earlier release left behind is put back", async () => {
+  const { start, weight, weightFile, dataDir } = node();
+  const originals = { [ID]: { cpuWeight: { kind: "cpuWeight", value: 123 } } };
+  writeFiles(dataDir, { "limits-n1.json": JSON.stringify({ originals }) });
+  writeFileSync(weightFile, "700\n");
+  await start().pass();
+  expect(weight()).toBe(123);
+});
+
+test("targets are not saved, so they cannot outlast their manager", async () => {
+  const { start } = node();
+  const enforcer = start();
+  await obey(enforcer, [{ service: "db", fixed: { cpuWeight: 500 }, target: 0.1 }]);
+  expect(enforcer.enforcement.loop).toEqual({ holds: [] });
   const restarted = start();
   await restarted.pass();
-  expect(weight()).toBe(123);
-
-  await obey(restarted, web({}, { cpuWeight: 700 }));
-  await restarted.run(AbortSignal.abort());
-  expect(weight()).toBe(123);
+  expect(restarted.enforcement.loop).toBeUndefined();
 });
 
 test("when its record is lost, it does not take its own limit for the original", async () => {
