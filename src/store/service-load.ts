@@ -1,20 +1,14 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Load } from "../cluster/snapshot.js";
 import type { Database } from "./database.js";
 import { forEachLoad, RECORD_BYTES } from "./packing.js";
+import { inTurns, type Steps } from "./steps.js";
 
 /** Each of a service's replicas that was measured in the step that begins at `at`, with its mean. */
 export type ServiceLoad = { at: number; replicas: Load[] };
 
-/** A week of a large swarm is over 100 MB, so the daemon's other work gets a turn after this many milliseconds. */
-const TURN = 10;
-
 /** One service's load in steps of `step` ms. Steps in which no node reported are left out. */
-export async function readServiceLoad(
-  database: Database,
-  service: string,
-  { table, from, step }: { table: "samples" | "rollups"; from: number; step: number },
-): Promise<ServiceLoad[]> {
+export async function readServiceLoad(database: Database, service: string, query: Steps): Promise<ServiceLoad[]> {
+  const { table, step } = query;
   const ids = new Set(
     database.prepare<[string], number>("SELECT id FROM series WHERE service = ?").pluck().all(service),
   );
@@ -25,8 +19,7 @@ export async function readServiceLoad(
     )
     .raw();
   const steps: ServiceLoad[] = [];
-  let turnEnds = performance.now() + TURN;
-  for (let at = Math.floor(from / step) * step; at <= Date.now(); at += step) {
+  for await (const at of inTurns(query)) {
     const [tasks, periods] = rows.get(at, at + step)!;
     if (!tasks) continue;
     const totals = new Map<number, Load & { count: number }>();
@@ -41,9 +34,6 @@ export async function readServiceLoad(
       return { cpu: cpu / readings, memory: memory / readings };
     });
     steps.push({ at, replicas });
-    if (performance.now() < turnEnds) continue;
-    await nextTurn();
-    turnEnds = performance.now() + TURN;
   }
   return steps;
 }

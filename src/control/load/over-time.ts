@@ -1,7 +1,8 @@
 import { groupBy, indexBy } from "../../base/collections.js";
 import type { Resource } from "../../cluster/snapshot.js";
-import { readNodeLoad } from "../../store/node-load.js";
+import { readLongNodeLoad } from "../../store/node-load.js";
 import { ROLLUP_PERIOD } from "../../store/samples.js";
+import type { Steps } from "../../store/steps.js";
 import type { Controller } from "../controller.js";
 
 const POINTS = 240;
@@ -14,23 +15,21 @@ export type LoadOverTime = {
 };
 
 /** Where a chart of the last `range` milliseconds is read from, and in which steps. */
-export function stepsFor(
-  settings: Controller["settings"],
-  range: number,
-): { table: "samples" | "rollups"; from: number; step: number } {
+export function stepsFor(settings: Controller["settings"], range: number): Steps {
   const raw = range <= settings.retention.samples;
   const step = Math.ceil(Math.max(range / POINTS, raw ? 1.5 * settings.agent.interval : ROLLUP_PERIOD));
   return { table: raw ? "samples" : "rollups", from: Date.now() - range, step };
 }
 
-/** `hostnames` is by node id, in the order to show them. */
-export function loadOverTime(
+/** `hostnames` is by node id, in the order to show them. `only` is the id of one node. */
+export async function loadOverTime(
   { store, settings }: Pick<Controller, "store" | "settings">,
   hostnames: ReadonlyMap<string, string>,
   range: number,
-): LoadOverTime {
-  const { table, from, step } = stepsFor(settings, range);
-  const rows = readNodeLoad(store.database, table, from, step);
+  only?: string,
+): Promise<LoadOverTime> {
+  const query = stepsFor(settings, range);
+  const rows = await readLongNodeLoad(store.database, query, only);
   const times = [...new Set(rows.map((row) => row.at))];
   const [rowsOf, facts] = [groupBy(rows, (row) => row.nodeId), store.nodeFacts()];
   const nodes = [...new Set([...hostnames.keys(), ...rowsOf.keys()])].flatMap((id) => {
@@ -43,5 +42,5 @@ export function loadOverTime(
       );
     return { hostname: hostnames.get(id) ?? id, cpu: shares("cpu"), memory: shares("memory") };
   });
-  return { step, times, nodes };
+  return { step: query.step, times, nodes };
 }

@@ -21,7 +21,7 @@ const evidenceOf = (look: Look): Evidence => ({ snapshot: look.snapshot, facts: 
 /** What the routes share, each worked out no more often than is of use. */
 export class Answers {
   private readonly runner: SlowRunner;
-  private readonly nodeCharts = new Map<string, () => Promise<LoadView>>();
+  private readonly nodeCharts = new LRUCache<string, () => Promise<LoadView>>({ max: MOST_CHARTS });
   private readonly serviceCharts = new LRUCache<string, () => Promise<StoredLoad>>({ max: MOST_CHARTS });
 
   constructor(readonly source: Source) {
@@ -56,13 +56,14 @@ export class Answers {
     );
   }
 
-  nodeLoad(range: string): Promise<LoadView> {
-    if (!this.nodeCharts.has(range))
-      this.nodeCharts.set(
-        range,
-        cached(async () => loadOf(this.source, await this.hostnames(), parseDuration(range)!)),
-      );
-    return this.nodeCharts.get(range)!();
+  /** `only` is the id of one node. */
+  nodeLoad(range: string, only?: string): Promise<LoadView> {
+    const key = `${range} ${only ?? ""}`;
+    const chart =
+      this.nodeCharts.get(key) ??
+      cached(async () => loadOf(this.source, await this.hostnames(), parseDuration(range)!, only));
+    this.nodeCharts.set(key, chart);
+    return chart();
   }
 
   serviceLoad(service: string, range: string): Promise<StoredLoad> {

@@ -9,8 +9,13 @@ import type { Source } from "./source.js";
 export type StoredLoad = Omit<ServiceLoadView, "limit" | "reservation">;
 
 /** `hostnames` is by node id, in the order to show them. */
-export function loadOf(source: Source, hostnames: ReadonlyMap<string, string>, range: number): LoadView {
-  const { times, nodes, step } = loadOverTime(source, hostnames, range);
+export async function loadOf(
+  source: Source,
+  hostnames: ReadonlyMap<string, string>,
+  range: number,
+  only?: string,
+): Promise<LoadView> {
+  const { times, nodes, step } = await loadOverTime(source, hostnames, range, only);
   return { basis: meanLoad(step), step, times, nodes };
 }
 

@@ -48,8 +48,10 @@ export function routeApi(app: FastifyInstance, answers: Answers): void {
   app.get("/api/advice", async () => advicePage(answers, await answers.look()));
   app.get("/api/history", async () => (await answers.timeline()).events.slice(-MOST_EVENTS));
   app.get<Query>("/api/load", async ({ query }) => {
-    const load = await answers.nodeLoad(rangeIn(query));
-    return { ...load, nodes: load.nodes.filter(({ hostname }) => hostname === (query.name ?? hostname)) };
+    const range = rangeIn(query);
+    if (query.name === undefined) return answers.nodeLoad(range);
+    const { snapshot } = await answers.look();
+    return answers.nodeLoad(range, named("node", snapshot.nodes, (node) => node.hostname, query).id);
   });
   app.get<Query>("/api/node", async ({ query }) => {
     const look = await answers.look();

@@ -14,6 +14,7 @@ import { SlowRunner } from "../../../src/server/dashboard/slow-runner.js";
 import { DemoAgents } from "../../../src/simulation/demo/agents.js";
 import { DemoEngine } from "../../../src/simulation/demo/engine.js";
 import { inventWorld } from "../../../src/simulation/demo/world.js";
+import { readLongNodeLoad } from "../../../src/store/node-load.js";
 import { readServiceLoad } from "../../../src/store/service-load.js";
 import { Store } from "../../../src/store/store.js";
 import { scratch } from "../../support/cli.js";
@@ -227,4 +228,10 @@ test("a replica that moved within five minutes keeps its whole load in a chart",
     const steps = await readServiceLoad(store.database, "web", { table, from: end - 600_000, step: 300_000 });
     expect(steps.at(-1).replicas).toEqual([{ cpu: 2, memory: 100 }]);
   }
+  // These reports lack the whole node's load, so its tasks stand in.
+  const query = { table: "samples", from: end - 600_000, step: 150_000 };
+  expect(await readLongNodeLoad(store.database, query, "b")).toEqual([
+    { nodeId: "b", at: end - 150_000, cpu: 0, memory: 0 },
+    { nodeId: "b", at: end, cpu: 2, memory: 100 },
+  ]);
 });
