@@ -60,8 +60,8 @@ export function harmSentence({ place, services, keepsQuorum, load, peaks }: Loss
   const fullest = peaks && (peaks.cpu.worst > peaks.memory.worst ? peaks.cpu : peaks.memory);
   const harms = [
     !keepsQuorum && "Swarm stops scheduling",
-    worst && `${worst.service} ${OUTCOMES[worst.outcome]}`,
-    others.length > 0 && `${plural(others.length, "other service")} may suffer`,
+    worst &&
+      `${worst.service} ${OUTCOMES[worst.outcome]}${others.length > 0 ? ` (${others.length} more may suffer)` : ""}`,
     fullest && load === "overloads" && `${fullest.node} is overloaded`,
   ].filter((harm) => typeof harm === "string");
   return harms.length > 0 ? `Without ${place}, ${harms.join(", and ")}.` : undefined;

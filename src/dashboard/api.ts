@@ -152,6 +152,8 @@ export type LimitsView = {
   }[];
   /** The services with `limits=auto`, and the share of its active time that each may wait. */
   protections: { service: string; target: string; source: string; state: string; reason: string }[];
+  /** What the nodes have set on tasks for a protected service's sake, which is `victim`. */
+  holds: { service: string; replica: string; node: string; victim: string; since: string; how: string }[];
   notes: string[];
   /** The window of `responses`, as a clause. */
   basis: string;

@@ -123,6 +123,16 @@ test("a name leads to a page with its own address, with load against limits and 
   await visit(page, "service/shop_wev", "No service is named shop_wev. Did you mean shop_web?");
 });
 
+test("the page of limits says who is protected, and who is held back for them", async () => {
+  const { page } = await open("limits");
+  await page.getByRole("region", { name: "Held back" }).waitFor();
+  expect((await rowsOf(page, "Held back"))[0].join(" ")).toMatch(/_worker\.\d node\d+ \w+ \d+ \w+ only idle CPU$/);
+  await page
+    .getByRole("region", { name: "Protected" })
+    .getByRole("row", { name: /blog_web \d+% .*in force/ })
+    .waitFor();
+});
+
 test("on a phone and in the dark, no page is cut off", async () => {
   const { page, errors } = await open("", PHONE);
   const landmarks = {

@@ -26,6 +26,7 @@ const FINDERS: Finder[] = [
   failedActions,
   services.dataRisks,
   services.failedLimits,
+  services.failedProtections,
   doctorFindings,
   waitingPlan,
 ];

@@ -1,7 +1,9 @@
+import { percent } from "../../base/text.js";
 import { formatDuration, MINUTE } from "../../base/units.js";
-import { formatLimit } from "../../cluster/limits.js";
+import { formatLimit, LIMIT_KEYS } from "../../cluster/limits.js";
 import { replicaName } from "../../cluster/plan-words.js";
 import { limitRows } from "../../control/limits/overview.js";
+import { holdRows, targetRows } from "../../control/limits/protection.js";
 import { recentDecision } from "../../control/limits/recent-decision.js";
 import { requestsOf } from "../../control/limits/requests.js";
 import { readResets } from "../../control/limits/resets.js";
@@ -22,14 +24,7 @@ function goalOf(time: number | undefined, mean: number): ResponseView["goal"] {
 export async function limitsOf({ swarm, store, settings }: Source, { state, now }: Observation): Promise<LimitsView> {
   const requests = requestsOf(state, await readResets(swarm), settings);
   const decision = recentDecision({ store, settings }, now);
-  const rows = limitRows({
-    state,
-    requests,
-    nodes: store.nodeFacts(),
-    decision,
-    staleAfter: settings.load.staleAfter,
-    now,
-  });
+  const evidence = { state, requests, nodes: store.nodeFacts(), decision, staleAfter: settings.load.staleAfter, now };
   const traced = readApplications(
     { store, settings, services: state.services },
     { from: now - RESPONSE_WINDOW, to: now },
@@ -43,18 +38,32 @@ export async function limitsOf({ swarm, store, settings }: Source, { state, now 
     }),
   );
   return {
-    limits: rows.map(({ service, slot, node = "", limit, origin, wanted, actual, state: standing, reason }) => ({
+    limits: limitRows(evidence).map(
+      ({ service, slot, node = "", limit, origin, wanted, actual, state: standing, reason }) => ({
+        service,
+        replica: replicaName({ service, slot }),
+        node,
+        limit: LIMIT_KEYS[limit],
+        origin,
+        wanted: formatLimit(limit, wanted),
+        actual: actual === undefined ? "" : formatLimit(limit, actual) || "all",
+        state: standing,
+        reason,
+      }),
+    ),
+    protections: targetRows(evidence).map(({ target, source = "", ...row }) => ({
+      ...row,
+      source,
+      target: target === undefined ? "" : percent(target),
+    })),
+    holds: holdRows(evidence).map(({ service, slot, node, victim, age, how }) => ({
       service,
       replica: replicaName({ service, slot }),
       node,
-      limit,
-      origin,
-      wanted: formatLimit(limit, wanted),
-      actual: actual === undefined ? "" : formatLimit(limit, actual),
-      state: standing,
-      reason,
+      victim,
+      since: formatDuration(age),
+      how,
     })),
-    protections: [],
     notes: decision?.notes ?? [],
     basis: `the last ${formatDuration(RESPONSE_WINDOW)}`,
     responses: responses.sort((a, b) => overshoot(b) - overshoot(a) || b.p95 - a.p95),

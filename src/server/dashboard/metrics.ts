@@ -63,12 +63,12 @@ function swarmMetrics(observation: Observation): Metric[] {
   ];
 }
 
-function limitMetrics({ limits, responses }: LimitsView): Metric[] {
+function limitMetrics({ limits, protections, responses }: LimitsView): Metric[] {
   return [
     [
       "limits_failed",
       "Limits that an agent could not put in force.",
-      limits.filter((row) => row.state === "failed").length,
+      [...limits, ...protections].filter((row) => row.state === "failed").length,
     ],
     [
       "response_p95_seconds",

@@ -113,7 +113,7 @@ export async function nodePage(answers: Answers, look: Look, node: Node): Promis
     sections: [
       tasksSection(look, node),
       ...(isDown ? [] : [waitingSection(look, [hostname], ({ nodeId }) => nodeId === id)]),
-      ...limitSections(look.limits.limits.filter((row) => row.node === hostname)),
+      ...limitSections(look, (row) => row.node === hostname),
       dataSection(look, holdings, "swarmopt data", "No service has a named volume or a writable bind mount here."),
       slowSection("If it were lost", outlook, (report) => lossBlocks(report, node)),
       slowSection("Growth", outlook, (report) => growthBlocks(report, node)),

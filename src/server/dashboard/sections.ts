@@ -8,7 +8,8 @@ import { listingOf } from "../../control/data/listing.js";
 import { Surveys } from "../../control/data/survey.js";
 import { dataBlocks } from "../../control/data/words.js";
 import { slowdownBlocks } from "../../control/story-words.js";
-import type { LimitsView, Section } from "../../dashboard/api.js";
+import type { Section } from "../../dashboard/api.js";
+import { limitTables } from "../../dashboard/limit-tables.js";
 import { isPending, type Later } from "./cache.js";
 import type { Look } from "./look.js";
 
@@ -66,20 +67,17 @@ export function waitingSection(
   return { title: "Who slows whom", blocks };
 }
 
-/** Nothing, where swarmopt sets no limit. */
-export function limitSections(limits: LimitsView["limits"]): Section[] {
-  const rows = limits.map((row) => [
-    row.replica,
-    row.node,
-    row.limit,
-    row.origin,
-    row.wanted,
-    row.actual,
-    row.state,
-    row.reason,
-  ]);
-  const blocks = tableOf(["TASK", "NODE", "LIMIT", "ORIGIN", "WANTED", "ACTUAL", "STATE", "WHY"], rows, ["WHY"]);
-  return blocks.length > 0 ? [{ title: "Limits set by swarmopt", blocks }] : [];
+/** The rows that `concerns` picks. Nothing, where swarmopt sets nothing. */
+export function limitSections(
+  { limits: { protections, holds, limits } }: Look,
+  concerns: (row: { service: string; node?: string; victim?: string }) => boolean,
+): Section[] {
+  const own = {
+    protections: protections.filter(concerns),
+    holds: holds.filter(concerns),
+    limits: limits.filter(concerns),
+  };
+  return limitTables(own).map(({ title, columns, rows }) => ({ title, blocks: tableOf(columns, rows) }));
 }
 
 export const cores = (amount: number): string => amount.toFixed(2);

@@ -142,7 +142,7 @@ export async function servicePage(answers: Answers, look: Look, service: LiveSer
         "It has no named volume and no writable bind mount.",
       ),
       ...callSections(answers.overview(look), look, name),
-      ...limitSections(look.limits.limits.filter((row) => row.service === name)),
+      ...limitSections(look, (row) => row.service === name || row.victim === name),
       placeSection(answers.source, look, service, own.moves),
       slowSection("More replicas, and lost nodes", answers.outlook(look), (report) => capacityBlocks(report, name)),
     ],

@@ -68,7 +68,7 @@ function actionWork(look: Look): WorkView[] {
   if (!journal || !holder) return [];
   const other = { title: `A ${describeAction(journal)} is under way`, steps: [], step: 0 };
   const { detail, ...progress }: Progress = moveProgress(journal, look) ?? dataMoveProgress(journal) ?? other;
-  const by = `It is run by swarmopt ${holder.actor} on ${holder.hostname === ownHostname() ? "this manager" : holder.hostname}.`;
+  const by = `swarmopt ${holder.actor} runs it ${holder.hostname === ownHostname() ? "here" : `on ${holder.hostname}`}.`;
   return [{ ...progress, detail: detail ? `${detail} ${by}` : by, since: journal.startedAt }];
 }
 

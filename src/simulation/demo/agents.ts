@@ -1,11 +1,15 @@
 import { groupBy, indexBy, sum } from "../../base/collections.js";
 import { Random } from "../../base/random.js";
+import { SECOND } from "../../base/units.js";
 import { entriesOf } from "../../cluster/limits.js";
 import type { Enforcement, Orders } from "../../protocol/limits.js";
 import type { Report, TaskSample } from "../../protocol/report.js";
 import type { Span } from "../../traces/span.js";
 import type { DemoEngine, DemoTask } from "./engine.js";
 import { busyness, type DemoNode, type DemoService, type World } from "./world.js";
+
+/** The share of its CPU above which a node has too little for everyone. */
+const BUSY = 0.4;
 
 const REQUESTS_A_TICK = 12;
 
@@ -17,6 +21,8 @@ export class DemoAgents {
   private readonly random = new Random(1);
   private readonly busy = new Map<string, number>();
   private serial = 0;
+
+  private readonly heldSince = new Map<string, number>();
 
   constructor(
     private readonly world: World,
@@ -44,7 +50,24 @@ export class DemoAgents {
     };
   }
 
-  private enforcement(node: DemoNode, tasks: readonly TaskSample[]): Enforcement | undefined {
+  /** On a busy node, a worker gives way to a protected service. This only imitates what the fast loop reports. */
+  private loopOn(node: DemoNode, tasks: readonly TaskSample[], orders: Orders, at: number): Enforcement["loop"] {
+    const guarded = new Set(orders.services.flatMap(({ service, target }) => (target === undefined ? [] : service)));
+    if (guarded.size === 0) return undefined;
+    const victim = tasks.find(({ service }) => guarded.has(service))?.service;
+    const isBusy = sum(tasks.map(({ cpu }) => cpu)) > BUSY * node.cpu;
+    const holds = tasks.flatMap(({ taskId, service }) => {
+      if (victim === undefined || !isBusy || guarded.has(service) || !service.endsWith("_worker")) {
+        this.heldSince.delete(taskId);
+        return [];
+      }
+      if (!this.heldSince.has(taskId)) this.heldSince.set(taskId, at - SECOND);
+      return { taskId, service, victim, age: at - this.heldSince.get(taskId)!, idle: true };
+    });
+    return { holds };
+  }
+
+  private enforcement(node: DemoNode, tasks: readonly TaskSample[], at: number): Enforcement | undefined {
     const orders = this.orders.get(node.id);
     if (!orders) return undefined;
     const statuses = tasks.flatMap(({ taskId, service }) =>
@@ -52,7 +75,13 @@ export class DemoAgents {
         return { taskId, service, kind, origin: "fixed" as const, wanted, actual: wanted, inForce: true };
       }),
     );
-    return { manager: orders.manager, revision: orders.revision, cpus: `0-${node.cpu - 1}`, statuses };
+    return {
+      manager: orders.manager,
+      revision: orders.revision,
+      cpus: `0-${node.cpu - 1}`,
+      statuses,
+      loop: this.loopOn(node, tasks, orders, at),
+    };
   }
 
   /** Every node's report of the `seconds` that end `at`. */
@@ -82,7 +111,7 @@ export class DemoAgents {
         samples: [{ at, seconds, node: load, tasks, flows }],
         containers: tasks.map(({ taskId, service }) => ({ taskId, service, mounts: [], healthCheck: true })),
         paths: [],
-        limits: this.enforcement(node, tasks),
+        limits: this.enforcement(node, tasks, at),
       };
     });
   }

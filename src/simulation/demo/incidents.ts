@@ -38,6 +38,9 @@ function troubledWorld(nodeCount: number): World {
         index === 0 ? { delay: 260 } : { constraints: [`node.hostname == ${hostname}`] },
       );
     });
+  // Nothing protects the first shop, so its backup can slow its database.
+  const entry = services.find(({ name }) => name === "shop_web")!;
+  entry.labels = { "swarmopt.slo": entry.labels["swarmopt.slo"]! };
   const extra = (name: string, cpu: number, memory: number, more?: Partial<DemoService>): DemoService => {
     const image = `example/${name.replace("_", "-")}:1.0`;
     return { name, stack: "shop", replicas: 1, cpu, memory, image, labels: {}, calls: {}, phase: 0, ...more };

@@ -152,3 +152,15 @@ export const failedLimits: Finder = ({ look: { limits } }) => {
     names: [service],
   }));
 };
+
+export const failedProtections: Finder = ({ look: { limits } }) =>
+  limits.protections
+    .filter(({ state }) => state === "failed")
+    .map(({ service, reason }) => ({
+      kind: "services that are not protected",
+      severity: "warning",
+      title: `${service} is not protected from its neighbours.`,
+      evidence: [reason],
+      command: "swarmopt limits",
+      names: [service],
+    }));
