@@ -6,6 +6,7 @@ import { DemoAgents } from "../../src/simulation/demo/agents.js";
 import { Store } from "../../src/store/store.js";
 import { copied, launchBrowser, openPage, REMOTE_NAME, rowsOf, visit } from "../support/browser.js";
 import { scratch, swarmopt } from "../support/cli.js";
+import { IS_SHORT } from "../support/short.js";
 import { stageDaemon } from "../support/staged-daemon.js";
 
 const HOSTILE = "it's $(id); `id`  <b>2\x1b[2J";
@@ -105,7 +106,7 @@ test("over plain HTTP a command is copied whole, with its names quoted, and appl
   expect(JSON.parse(stdout).moves.map(({ task, to }) => [task, to])).toEqual(moves.map(({ task, to }) => [task, to]));
 });
 
-test("on a swarm with one node, no service and no load, each page says what it lacks", async () => {
+test.skipIf(IS_SHORT)("on a swarm with no service and no load, each page says what it lacks", async () => {
   const stage = await stageDaemon({ daemon: { schedule: "0 0 1 1 *" } });
   for (const [list, kept] of [
     ["nodes", 1],
