@@ -7,6 +7,7 @@ import { BATCH, SERVICES } from "./cases.js";
 
 const CHOICES = {
   diskSpread: [0, 0.4, 0.6, 0.8, 1, 1.2, 1.4],
+  overlooks: [0, 0.25, 0.5, 0.75, 1],
   wakeCost: [0, 0.1, 0.2, 0.3, 0.4],
   slice: [0.7, 1.4, 2.1, 2.8, 4],
   tick: [0, 1, 4],
@@ -17,7 +18,8 @@ const CHOICES = {
 
 /** `messageCpu` is what taking a call or an answer costs a service, beside the work that the call asks for. */
 function simulate({ call, sentAt, beside, fixed = {} }, fitted, seed) {
-  const { slice, tick, hop, wakeCost, latency, spread, diskSpread, writeTime, messageCpu, writerCpu } = fitted;
+  const { slice, tick, hop, wakeCost, overlooks, latency, spread, diskSpread, writeTime, messageCpu, writerCpu } =
+    fitted;
   const disk = { bytesPerSecond: (1000 * BATCH.writer.diskBytes) / (writeTime - latency), latency, spread: diskSpread };
   const costed = (each) => ({
     ...each,
@@ -29,7 +31,7 @@ function simulate({ call, sentAt, beside, fixed = {} }, fitted, seed) {
   const services = SERVICES.map((name) => ({ name, nodes: [0], threads: 1 }));
   const jobOf = ({ tasks, ...job }) => ({ name: beside, nodes: Array(tasks).fill(0), cpu: writerCpu, ...job });
   const scene = {
-    machines: [{ cpus: availableParallelism(), slice, tick, hop, wakeCost, disk }],
+    machines: [{ cpus: availableParallelism(), slice, tick, hop, wakeCost, overlooks, disk }],
     applications: [
       { name: "shop", services, routes: [{ call: costed(call), sentAt: sentAt.map((at) => at + 300 + seed) }] },
     ],
@@ -76,6 +78,7 @@ function fit(cases) {
     tick: 4,
     hop: 0.06,
     wakeCost: 0.2,
+    overlooks: 0,
     latency: 0.12,
     spread: 0.1,
     diskSpread: 0,

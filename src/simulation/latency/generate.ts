@@ -27,6 +27,7 @@ export function generateMachine(random: Random, cpus = random.pick([1, 2, 2, 2, 
     slice: random.pick([0.7, 0.7, 1.4]) * (1 + Math.log2(Math.min(8, cpus))),
     tick: random.pick([0, 1, 4, 4]),
     hop: between(random, 0.02, 0.5),
+    overlooks: random.next(),
     wakeCost: between(random, 0.02, 0.4),
     disk: {
       bytesPerSecond: between(random, 40, 800) * MIB,

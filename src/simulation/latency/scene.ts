@@ -12,6 +12,8 @@ export type Machine = {
   hop: number;
   /** What a thread computes more when it wakes on a CPU that was asleep. */
   wakeCost: number;
+  /** The chance that a waking thread overlooks the CPUs that are asleep, and queues on its last one. */
+  overlooks: number;
   /** One operation at a time, each taking `latency` and its bytes' time, scattered by `spread` as a call's `cpu` is. */
   disk: { bytesPerSecond: number; latency: number; spread: number };
 };

@@ -1,3 +1,4 @@
+import type { Random } from "../../base/random.js";
 import type { Clock } from "./clock.js";
 import { Entity, RunQueue } from "./run-queue.js";
 import type { Machine } from "./scene.js";
@@ -56,6 +57,7 @@ export class Scheduler {
   constructor(
     private readonly clock: Clock,
     private readonly machine: Machine,
+    private readonly random: Random,
   ) {
     this.cpus = Array.from({ length: machine.cpus }, (_, index) => Object.assign(new Cpu(machine.slice), { index }));
     this.timers = this.cpus.map((cpu) => () => this.onTimer(cpu));
@@ -67,7 +69,10 @@ export class Scheduler {
     thread.onDone = onDone;
     if (thread.isRunnable) return;
     this.count(thread, true);
-    const cpu = this.cpuFor(thread);
+    const best = this.cpuFor(thread);
+    const stays =
+      best.entities.length === 0 && thread.group.mayUse(thread.cpu) && this.random.next() < this.machine.overlooks;
+    const cpu = stays ? this.cpus[thread.cpu]! : best;
     if (cpu.entities.length === 0) thread.left += this.machine.wakeCost;
     this.enqueue(thread, cpu);
   }

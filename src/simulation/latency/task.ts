@@ -1,5 +1,5 @@
 import type { Hold } from "../../allocation/loop/types.js";
-import type { Random } from "../../base/random.js";
+import { Random } from "../../base/random.js";
 import { CPU_WEIGHT } from "../../cluster/limits.js";
 import type { Clock } from "./clock.js";
 import { Disk, DiskUser } from "./disk.js";
@@ -21,7 +21,7 @@ export class Host {
     readonly machine: Machine,
     random: Random,
   ) {
-    this.scheduler = new Scheduler(clock, machine);
+    this.scheduler = new Scheduler(clock, machine, new Random(random.below(2 ** 32)));
     this.disk = new Disk(clock, machine.disk, random);
   }
 }

@@ -16,7 +16,15 @@ const writer = hog("backup", { threads: 4, cpu: 0.1, diskBytes: MIB });
 
 function sceneOf({ cpus = 1, call, perSecond = 40, batch = [] }) {
   const machines = [
-    { cpus, slice: 1.4, tick: 4, hop: 0, wakeCost: 0, disk: { bytesPerSecond: 100 * MIB, latency: 0, spread: 0 } },
+    {
+      cpus,
+      slice: 1.4,
+      tick: 4,
+      hop: 0,
+      wakeCost: 0,
+      overlooks: 0,
+      disk: { bytesPerSecond: 100 * MIB, latency: 0, spread: 0 },
+    },
   ];
   const services = ["web", "a", "b"].map((name) => service(name));
   const applications = call ? [{ name: "shop", goal: 20, services, routes: [{ call, perSecond }] }] : [];
