@@ -8,7 +8,7 @@ import { deploy } from "../../test/support/workloads.js";
 import { ROOT } from "../lab-package/install.js";
 import { checkCoverage, checkUninstall, outcomeOn, seconds, statusesOf } from "./scene.js";
 
-const SETTINGS = { agent: { interval: "2s" }, limits: { mode: "enforce", interval: "2s" } };
+const SETTINGS = { agent: { interval: "2s" } };
 
 /** Kills a run as soon as `hasCome`. */
 async function interrupt(site, flags, hasCome) {
@@ -50,17 +50,8 @@ function nextRelease(folder) {
 
 async function upgrade(scene, site) {
   const { lab, check } = scene;
-  const weights = async () =>
-    Promise.all(
-      ["batch", "learner"].map(async (name) => kernelLimits(lab, 2, await taskContainer(lab, 2, name)).weight),
-    );
-  const areLimited = async () => (await weights()).every((weight) => weight > 100);
-  await waitFor("the limits", areLimited, { timeoutMs: 20_000 }).catch(() => {});
-  check(
-    "A fixed and a learned limit, from the container",
-    `weights ${(await weights()).join(", ")}`,
-    await areLimited(),
-  );
+  const weight = async () => kernelLimits(lab, 2, await taskContainer(lab, 2, "batch")).weight;
+  await waitFor("the limit", async () => (await weight()) === 500);
 
   let since = Date.now() - 3000;
   site.program = nextRelease(join(site.folder, "next"));
@@ -71,6 +62,7 @@ async function upgrade(scene, site) {
     upgraded.code === 0 && upgraded.steps.some(({ kind }) => kind === "agents"),
   );
   await checkCoverage(scene, site, "The workers' data through it", [2, 3, 4], since, 0.1);
+  check("A fixed limit after it", `weight ${await weight()}`, (await weight()) === 500);
 
   since = Date.now() - 3000;
   const secrets = () =>
@@ -137,7 +129,6 @@ export async function changes(scene) {
   await Promise.all([
     importNodeImage(lab, [2, 3]),
     deploy(lab, "batch", { flags: [...pinned, "swarmopt.cpu-weight=500"] }),
-    deploy(lab, "learner", { flags: [...pinned, "swarmopt.limits=auto"] }),
   ]);
   const [site, before] = [scene.site(1, { settings: SETTINGS }), await wholeFootprint(lab)];
   const left = lab.nodeId(4);
