@@ -24,12 +24,15 @@ export function readGroupFile(lab, n, container, controller, name) {
 /** Weight is on cgroup v2's scale, and 0 is no limit. */
 export function kernelLimits(lab, n, container) {
   const read = (controller, name) => readGroupFile(lab, n, container, controller, name);
+  // The kernel of test/lab/modern-vm lacks some controllers.
+  const readIfThere = (controller, name) =>
+    existsSync(join(lab.cgroup(n, controller), "docker", container, name)) ? read(controller, name) : "";
   if (isUnified(lab))
     return {
-      cpuset: read("cpuset", "cpuset.cpus.effective"),
+      cpuset: readIfThere("cpuset", "cpuset.cpus.effective"),
       weight: Number(read("cpu", "cpu.weight")),
       memory: Number(read("memory", "memory.low")),
-      writeBps: Number(/wbps=(\d+)/.exec(read("io", "io.max"))?.[1] ?? 0),
+      writeBps: Number(/wbps=(\d+)/.exec(readIfThere("io", "io.max"))?.[1] ?? 0),
     };
   const soft = Number(read("memory", "memory.soft_limit_in_bytes"));
   return {
