@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Enforcer } from "../agent/limits/enforcer.js";
+import { StateFile } from "../agent/limits/state.js";
 import { UserError } from "../base/errors.js";
 import { silentLog } from "../base/log.js";
 import { SECOND } from "../base/units.js";
@@ -11,6 +13,7 @@ import type { NodeWord } from "../control/limits/overview.js";
 import { ordersFor, type Requests } from "../control/limits/requests.js";
 import type { DockerClient } from "../docker/client.js";
 import { readEngineFacts } from "../docker/local-engine.js";
+import { AGENT_SERVICE } from "../protocol/agent-service.js";
 import type { Orders } from "../protocol/limits.js";
 import type { Reply, Report } from "../protocol/report.js";
 import type { AgentServer } from "../server/agent-server.js";
@@ -70,7 +73,9 @@ export async function spreadLimits(
   const orders = (node: string): Orders => ordersFor(node, requests, sender);
   const enforcer = await localEnforcer(client, settings);
   // An agent that keeps this node's originals in another folder is the only one that can put them back.
-  const isAnothers = !enforcer.hasRecord && (recentWord(context)?.limits?.statuses.length ?? 0) > 0;
+  const hasServiceAgent = existsSync(new StateFile(`/run/${AGENT_SERVICE}`, state.localNodeId).path);
+  const isLimited = (recentWord(context)?.limits?.statuses.length ?? 0) > 0;
+  const isAnothers = isLimited && (hasServiceAgent || !enforcer.hasRecord);
   const limits = isAnothers ? undefined : await enforcer.enforceOnce(orders(state.localNodeId));
   const words = (): Map<string, NodeWord> => {
     const nodes = new Map<string, NodeWord>(store.nodeFacts());

@@ -21,6 +21,7 @@ function verdictOf({ nodes }: Installation): string {
   const outdated = nodes.filter(({ status }) => status === "outdated").length;
   const rest = outdated > 0 ? `, ${outdated} of them through an agent that could not be replaced` : "";
   if (expected.length === 0) return "This is the only node.";
+  if (expected.length === 1 && heard === 1) return `The only ${noun} reports${rest}.`;
   if (heard === expected.length && heard > 1) return `All ${plural(heard, noun)} report${rest}.`;
   return `${heard} of ${plural(expected.length, noun)} ${heard === 1 ? "reports" : "report"}${rest}.`;
 }

@@ -75,7 +75,8 @@ function agentSteps(found: Found): Step[] {
   const tokens = loadServerSecrets(settings.secretsDir)?.agentTokens ?? [];
   const setting = settingFor({ ...found, tokens, hasOtherDaemons: unknownDaemons(found).length > 0 }, deployed);
   const count = nodes.filter((node) => node.id !== setting.without && !whyNoAgent(node)).length;
-  const where = `${plural(count, setting.without === undefined ? "node" : "other node")}, and on any that joins`;
+  const present = plural(count, setting.without === undefined ? "node" : "other node");
+  const where = count === 0 ? "any node that joins" : `${present}, and on any that joins`;
   return deployed
     ? step("agents", `Update the service ${AGENT_SERVICE} on ${where}.`, !isUpToDate(deployed, setting))
     : step(
