@@ -87,15 +87,8 @@ async function serve(
   const { nodeId: manager } = await readEngineFacts(client);
   const take = reportTaker(store, settings, health);
   const limits = new LimitsController({ swarm, store, readRoster: () => readRoster(client), manager, settings, log });
-  // Where the daemon sees its node's cgroups, the samples of an agent on that node would count its time twice.
-  let seesOwnNode = false;
-  const withoutOwn = (report: Report): Report =>
-    seesOwnNode && report.nodeId === manager ? { ...report, samples: [] } : report;
-  const answerAgent = (report: Report): Reply => ({ ...take(withoutOwn(report)), limits: limits.replyTo(report) });
-  const answerSelf = (report: Report): Reply => {
-    seesOwnNode = report.source !== "docker-stats";
-    return take(limits.noteOwn(report));
-  };
+  const answerAgent = (report: Report): Reply => ({ ...take(report), limits: limits.replyTo(report) });
+  const answerSelf = (report: Report): Reply => take(limits.noteOwn(report));
   const server = await listen(settings, surroundings, answerAgent);
   open.push(server);
   const services = async (): Promise<Roster["services"]> => (await readRoster(client)).services;
