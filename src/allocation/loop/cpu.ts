@@ -1,6 +1,6 @@
 import { sum } from "../../base/collections.js";
 import { CPU_WEIGHT } from "../../cluster/limits.js";
-import { blend, nextHabit } from "./smoothing.js";
+import { blend } from "./smoothing.js";
 import type { Correction, Hold, Reading, Tick } from "./types.js";
 
 /** Times are in seconds, and use is in cores. */
@@ -24,9 +24,7 @@ const CPUSET = { after: 2, trial: 1, lasts: 20, rests: 60 };
 type TaskMemory = {
   running: number;
   waiting: number;
-  habit?: number;
   weight: number;
-  isFlooding: boolean;
   /** Set while it is in the idle class. `gets` is its use over about a second. */
   held?: { victim: string; neededAt: number; gets: number };
   linger: number;
@@ -61,24 +59,18 @@ function observe(all: CpuMemory, reading: Reading, seconds: number): Task {
   let memory = all.tasks.get(reading.id);
   if (!memory) {
     const unheld = { weight: CPU_WEIGHT.usual, linger: LINGER.least, releasedAt: -Infinity, sparedUntil: 0 };
-    memory = { running: reading.running, waiting: reading.cpuWaiting, isFlooding: false, ...unheld };
+    memory = { running: reading.running, waiting: reading.cpuWaiting, ...unheld };
     all.tasks.set(reading.id, memory);
   }
   memory.running = blend(memory.running, reading.running, seconds, SMOOTHING);
   memory.waiting = blend(memory.waiting, reading.cpuWaiting, seconds, SMOOTHING);
-  const task = { reading, memory };
-  if (!isProtected(task)) return task;
-  const habit = (memory.habit = nextHabit(memory.habit, reading.running, seconds));
-  // Holding a flood back lowers its use, so from then on it is judged by what it asks for.
-  const usual = Math.max(reading.reserved ?? 0, (memory.isFlooding ? 1 : 2) * habit + 0.1);
-  // The average would take two ticks to show that a flood has begun, or ended.
-  const asks = reading.running + reading.cpuWaiting;
-  const isHungry = asks >= HUNGRY || (asks >= HUNGRY / 2 && demandOf(task) >= HUNGRY);
-  memory.isFlooding = Math.max(memory.running, reading.running) > usual && isHungry;
-  return task;
+  return { reading, memory };
 }
 
-/** The unprotected tasks that take most of the CPU, and more than they have reserved. */
+/**
+ * The unprotected tasks that take most of the CPU, and more than they have reserved. A protected task is never one:
+ * working off a backlog looks like a flood, and holding it back would keep the backlog there.
+ */
 function hogsOf(scene: Scene): Task[] {
   const candidates = scene.tasks.filter((task) => task.memory.running > 0.01 && !isProtected(task));
   const most = Math.max(0, ...candidates.map((task) => useOf(scene, task)));
@@ -98,20 +90,18 @@ function hold({ reading, memory }: Task, victim: string, now: number): void {
 }
 
 /** Lets a task go when it has calmed down, or when it no longer gets its floor. */
-function review(scene: Scene, task: Task, isNeeded: boolean, hasHogs: boolean): void {
+function review(scene: Scene, task: Task, isNeeded: boolean): void {
   const { reading, memory } = task;
   const { held } = memory;
   if (!held) return;
   held.gets = blend(held.gets, reading.running, scene.seconds, 0.7);
   if (isNeeded && demandOf(task) >= HUNGRY / 2) held.neededAt = scene.now;
-  const floor = Math.max(reading.reserved ?? 0, memory.habit ?? 0, FLOOR / scene.services.get(reading.service)!.tasks);
+  const floor = Math.max(reading.reserved ?? 0, FLOOR / scene.services.get(reading.service)!.tasks);
   const isStarved = held.gets < floor && reading.running < floor && reading.cpuWaiting > reading.running + 0.1;
-  // In the idle class, a protected task would be no better off than the hogs.
-  const isOver = isProtected(task) && (!memory.isFlooding || hasHogs);
   const hasCalmed = scene.now - held.neededAt > memory.linger;
   if (isStarved) memory.sparedUntil = scene.now + SPARED_FOR;
   if (hasCalmed) memory.releasedAt = scene.now;
-  if (isStarved || isOver || hasCalmed || reading.exempt) memory.held = undefined;
+  if (isStarved || isProtected(task) || hasCalmed || reading.exempt) memory.held = undefined;
 }
 
 /** A weight rises with the miss and sinks slowly, so protected tasks end up ranked by their targets. */
@@ -121,7 +111,7 @@ function weigh(scene: Scene, tasks: Task[], isContended: boolean, isOver: boolea
   for (const task of tasks) {
     const { memory } = task;
     const miss = shareOf(task) / Math.max(task.reading.target!, 0.001);
-    if (isOver || memory.isFlooding) memory.weight = CPU_WEIGHT.usual;
+    if (isOver) memory.weight = CPU_WEIGHT.usual;
     else if (isContended && misses(task)) memory.weight *= Math.min(5, 1.5 * miss);
     else if (miss < 0.5) memory.weight = blend(memory.weight, CPU_WEIGHT.usual, scene.seconds, 20);
     const most = isShort || useOf(scene, task) > scene.cpus / 2 ? MOST_WEIGHT_WHEN_SHORT : MOST_WEIGHT;
@@ -164,24 +154,18 @@ export function correctCpu(all: CpuMemory, readings: readonly Reading[], tick: T
   const scene = sceneOf(all, readings, tick, now);
   const { tasks } = scene;
   const guarded = tasks.filter(isProtected);
-  const [hogs, floods] = [hogsOf(scene), guarded.filter(({ memory }) => memory.isFlooding)];
+  const hogs = hogsOf(scene);
   const isFull = sum(tasks.map(({ memory }) => memory.running)) >= 0.7 * tick.cpus;
   const isContended =
     guarded.some(({ memory }) => memory.running > 0.002) &&
-    (isFull || [...hogs, ...floods].some(({ memory }) => memory.waiting >= 0.05));
+    (isFull || hogs.some(({ memory }) => memory.waiting >= 0.05));
   if (isContended) all.contendedAt = now;
 
   const missing = guarded.filter(misses).sort((a, b) => b.memory.waiting - a.memory.waiting);
-  const calm = missing.find(({ memory }) => !memory.isFlooding);
-  const hasHogs = hogs.some(({ reading }) => !reading.exempt);
-  if (isContended && missing[0]) for (const hog of hogs) hold(hog, (calm ?? missing[0]).reading.service, now);
-  if (isContended && calm && !hasHogs)
-    for (const flood of floods)
-      if (flood.reading.service !== calm.reading.service) hold(flood, calm.reading.service, now);
-  for (const task of tasks) review(scene, task, isContended, hasHogs);
+  if (isContended && missing[0]) for (const hog of hogs) hold(hog, missing[0].reading.service, now);
+  for (const task of tasks) review(scene, task, isContended);
   weigh(scene, guarded, isContended, now - all.contendedAt > LINGER.least);
-  const victims = guarded.filter(({ memory }) => !memory.isFlooding);
-  confine(all, scene, victims, isContended && hogs.some(({ memory }) => memory.held));
+  confine(all, scene, guarded, isContended && hogs.some(({ memory }) => memory.held));
 
   const holds = new Map<string, Hold>();
   for (const task of tasks) {
