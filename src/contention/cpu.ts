@@ -3,14 +3,12 @@ import { parseCpuList } from "../cluster/cpu-list.js";
 import { CPU_WEIGHT, limitRequestOf } from "../cluster/limits.js";
 import { blame } from "./blame.js";
 import { isJob, isServer, type Moment, partiesOf } from "./parties.js";
-import type { Diagnosis, WaitSample, WaitTask } from "./slowdown.js";
+import { type Diagnosis, isSlowed, type WaitSample, type WaitTask } from "./slowdown.js";
 
 /** Why a task waited for CPU. */
 
 /** The share of its periods in which a task met its quota, and the cores below which that does not matter. */
 const THROTTLED = { periods: 0.25, cores: 0.01 };
-/** A task is slowed if it waits for this share of the time, and its work so takes this many times as long. */
-const SLOWED = { waiting: 0.02, factor: 1.4 };
 /** With less of the CPUs in use, a task that waits has only sent too many of its own threads at once. */
 const CROWDED = 0.7;
 /** A cpuset holds a task back if the node has this many cores to spare outside it. */
@@ -20,9 +18,6 @@ const isThrottled = ({ throttled, cpu }: WaitTask): boolean => throttled >= THRO
 
 /** Kernels before 6.18 count the time in which a task is throttled as waiting too. */
 const waitOf = ({ waits, throttled }: WaitTask): number => Math.max(0, (waits?.cpu ?? 0) - throttled);
-
-const isSlowed = (wait: number, { cpu }: WaitTask): boolean =>
-  wait >= SLOWED.waiting && cpu > 0 && 1 + wait / cpu >= SLOWED.factor;
 
 export function lacksCpu(task: WaitTask, { busy }: Pick<WaitSample, "busy">): boolean {
   return isThrottled(task) || (isSlowed(waitOf(task), task) && (task.cpus?.busy ?? busy?.cpu ?? 0) >= CROWDED);

@@ -1,16 +1,19 @@
 import { sum } from "../base/collections.js";
 import { blame } from "./blame.js";
 import { isJob, type Moment, partiesOf } from "./parties.js";
-import type { Diagnosis, WaitTask } from "./slowdown.js";
+import { type Diagnosis, isSlowed, type WaitTask } from "./slowdown.js";
 
 /** Why a task waited for memory that had been taken from it to be read back. */
 
-/** The share of the time for which a task must wait. */
-const SLOWED = 0.05;
+/** Waiting for this share of the time counts, however much the task computes beside it. */
+const LONG_WAIT = 0.05;
 /** With less of the node's memory in use, the task only reads more files than any cache would hold. */
 const SHORT = 0.75;
 
-export const lacksMemory = ({ waits }: WaitTask): boolean => (waits?.memory ?? 0) >= SLOWED;
+export function lacksMemory(task: WaitTask): boolean {
+  const wait = task.waits?.memory ?? 0;
+  return wait >= LONG_WAIT || isSlowed(wait, task);
+}
 
 export function diagnoseMemory(moment: Moment, task: WaitTask): Diagnosis | undefined {
   if (!lacksMemory(task)) return undefined;

@@ -68,3 +68,9 @@ export type Slowdown = Symptom & { message: string; cures: Cure[] };
 
 /** `slowdowns` has the worst first. `window` is in seconds, and `unmeasured` names nodes of which nothing is known. */
 export type Contention = { slowdowns: Slowdown[]; window: number; unmeasured: string[] };
+
+/** A task is slowed if it waits for this share of the time, and its work so takes this many times as long. */
+const SLOWED = { waiting: 0.02, factor: 1.4 };
+
+export const isSlowed = (wait: number, { cpu }: WaitTask): boolean =>
+  wait >= SLOWED.waiting && cpu > 0 && 1 + wait / cpu >= SLOWED.factor;

@@ -103,7 +103,8 @@ export class WaitMeter {
         subjects.map(({ sample }) => sample),
         this.claims,
       );
-    this.blocked.watch(toWatch, seconds * SECOND);
+    const hasRefaults = subjects.some(({ refaults }) => refaults >= LEAST_REFAULTS);
+    this.blocked.watch(toWatch, seconds * SECOND, hasRefaults ? "memory" : "disk");
     this.canSee = subjects.length === 0 || subjects.some(({ id, process }) => this.kept.get(id)!.pressure ?? process());
     const hasNewTasks = running > subjects.length || subjects.some(({ id }) => !earlier.has(id));
     const disks = [...busy.disks.values()];

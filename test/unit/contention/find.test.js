@@ -140,6 +140,12 @@ describe("memory", () => {
     expect(verdicts({ tasks: { db, leak: { memory: 3600 * MIB } } })).toEqual(["db memory neighbour leak"]);
   });
 
+  test("a short wait counts for a task that computes little, and not for a busy one", () => {
+    const tasks = (cpu) => ({ db: { ...db, cpu, waits: { memory: 0.03 } }, leak: { memory: 3600 * MIB } });
+    expect(verdicts({ tasks: tasks(0.04) })).toEqual(["db memory neighbour leak"]);
+    expect(verdicts({ tasks: tasks(0.5) })).toEqual([]);
+  });
+
   test("blames nobody while the node has room", () => {
     expect(slowdownsIn({ tasks: { db, leak: { memory: 1000 * MIB } } })).toEqual([]);
   });
