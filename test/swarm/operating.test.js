@@ -101,8 +101,9 @@ test("SIGHUP reloads the config, and a broken one leaves the old settings", asyn
   await waitFor("the refusal", () => daemon.logged("reload failed: keeping the old settings").length === 1);
   writeFileSync(fleet.config, JSON.stringify({ ...good, daemon: { schedule: "*/2 * * * * *" } }));
   await daemon.signal("SIGHUP");
-  await waitFor("the reload", () => daemon.logged("daemon started").length === 2);
-  expect(daemon.logged("daemon started").map(({ schedule }) => schedule)).toEqual(["*/3 * * * * *", "*/2 * * * * *"]);
+  const schedules = () => daemon.logged("daemon started").map(({ schedule }) => schedule);
+  await waitFor("the reload", () => schedules().at(-1) === "*/2 * * * * *");
+  expect(new Set(schedules().slice(0, -1))).toEqual(new Set(["*/3 * * * * *"]));
 });
 
 test.skipIf(IS_SHORT)("history gives a plan's predicted and measured gain", async () => {

@@ -106,7 +106,9 @@ function review(scene: Scene, task: Task, isNeeded: boolean): void {
 
 /** A weight rises with the miss and sinks slowly, so protected tasks end up ranked by their targets. */
 function weigh(scene: Scene, tasks: Task[], isContended: boolean, isOver: boolean): void {
-  const favoured = sum(tasks.map(({ memory }) => (memory.weight > CPU_WEIGHT.usual ? memory.running : 0)));
+  const isHeavy = (task: Task): boolean => useOf(scene, task) > scene.cpus / 2;
+  const light = tasks.filter((task) => !isHeavy(task) && task.memory.weight > CPU_WEIGHT.usual);
+  const favoured = sum(light.map(({ memory }) => memory.running));
   const isShort = favoured > 0.75 * scene.cpus || scene.tasks.some(({ memory }) => scene.now < memory.sparedUntil);
   for (const task of tasks) {
     const { memory } = task;
@@ -114,7 +116,7 @@ function weigh(scene: Scene, tasks: Task[], isContended: boolean, isOver: boolea
     if (isOver) memory.weight = CPU_WEIGHT.usual;
     else if (isContended && misses(task)) memory.weight *= Math.min(5, 1.5 * miss);
     else if (miss < 0.5) memory.weight = blend(memory.weight, CPU_WEIGHT.usual, scene.seconds, 20);
-    const most = isShort || useOf(scene, task) > scene.cpus / 2 ? MOST_WEIGHT_WHEN_SHORT : MOST_WEIGHT;
+    const most = isShort || isHeavy(task) ? MOST_WEIGHT_WHEN_SHORT : MOST_WEIGHT;
     memory.weight = Math.min(memory.weight, most);
   }
 }

@@ -53,10 +53,10 @@ describe("CPUs", () => {
     expect(history.reduce((total, holds) => total + running(holds), 0) / history.length).toBeGreaterThan(0.1);
   });
 
-  test("a protected service that floods is never held, and a calm one is not ranked below it", () => {
+  test("a protected service that floods is never held, and a calm one is ranked above it", () => {
     const play = node();
     play(5, () => ({ web, api: web }));
-    const flood = { ...web, running: 1.2, cpuWaiting: 1 };
+    const flood = { ...web, running: 1.8, cpuWaiting: 1 };
     const history = play(5, () => ({ web: { ...web, cpuWaiting: 0.2 }, api: flood }));
     expect(history.some(({ api }) => api?.idle)).toBe(false);
     expect(history.at(-1).web.cpuWeight).toBeGreaterThan(history.at(-1).api.cpuWeight);
