@@ -159,7 +159,19 @@ export class WriterStack {
     return waitFor(`release ${release} of ${key} to write`, () => this.story(key).slice(seen).find(isIt), {
       timeoutMs,
       intervalMs: 50,
+    }).catch(async (error) => {
+      throw new Error(`${error.message}\n${await this.standing(key)}`);
     });
+  }
+
+  /** What Swarm says of the service and its tasks, for a failure's message. */
+  async standing(key) {
+    const { UpdateStatus, Spec } = await this.inspect(key);
+    const tasks = (await this.lab.tasks(`${this.name}_${key}`)).map(
+      ({ CreatedAt, NodeID, DesiredState, Status, Spec: { ContainerSpec, Placement } }) =>
+        [CreatedAt, NodeID, DesiredState, Status.State, Status.Err, ContainerSpec.Env, Placement.Constraints].join(" "),
+    );
+    return [JSON.stringify({ UpdateStatus, Labels: Spec.Labels }), ...tasks.sort()].join("\n");
   }
 
   /** Each start that did not find the last write, or that came before the previous task had ended. */
