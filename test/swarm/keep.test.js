@@ -131,7 +131,9 @@ test("a daemon lands a good deploy on its data, and leaves Swarm to roll a broke
     await waitFor("the update to end", async () => (await shop.inspect()).UpdateStatus?.State !== "updating");
   }
   const good = shop.release;
-  expect((await shop.inspect()).Spec.UpdateConfig.FailureAction).toBe("rollback");
+  const { UpdateConfig, TaskTemplate } = (await shop.inspect()).Spec;
+  // With a limit on replicas, every second rollback would wait for a minute.
+  expect([UpdateConfig.FailureAction, TaskTemplate.Placement?.MaxReplicas]).toEqual(["rollback", undefined]);
   await shop.deploy({ environment: { BROKEN: "1" } });
   await waitFor("the rollback", async () => (await shop.inspect()).UpdateStatus?.State.startsWith("rollback"));
   await shop.writes("db", { node: 2, release: good, timeoutMs: 20_000 });

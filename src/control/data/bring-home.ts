@@ -70,6 +70,14 @@ async function writeInterim(swarm: Swarm, { stored, record }: Standing, tie: Tie
   }
 }
 
+/**
+ * A broken release that may have one replica a node can hold up its own rollback for a minute: its next try finds no
+ * room beside the rollback's task, and Swarm waits for it to end. So that limit returns later, with the tie's upkeep.
+ */
+function tieForDeploy(tie: Tie, spec: ServiceSpec): Tie {
+  return spec.UpdateConfig?.FailureAction === "rollback" ? { ...tie, perNode: undefined } : tie;
+}
+
 function isInterim(stored: StoredService): boolean {
   const interim = tieOf(stored.spec)?.interim;
   return interim !== undefined && interim === ownerDigest(stored.previousSpec) && !isRollback(stored);
@@ -98,7 +106,8 @@ export async function bringHome(swarm: Swarm, standing: Standing, deploy?: Store
   const isLost = tie !== undefined && deploy !== undefined && wasRolledBackAstray(standing, deploy, home);
   if (!isLost && !needsBringingHome(standing)) return { state: "home" };
   const write = async (from: StoredService, spec: ServiceSpec): Promise<Homing> => {
-    await swarm.updateService(from, tie ? tied(ownerSpec(spec), tie, { current: from.spec }) : ownerSpec(spec));
+    const owner = ownerSpec(spec);
+    await swarm.updateService(from, tie ? tied(owner, tieForDeploy(tie, owner), { current: from.spec }) : owner);
     const stray = tasks.find((task) => isAway(task, home) && task.state === "running")?.nodeId;
     const harm =
       stray && ` It had started on ${hostnameOf(standing, stray)}, which had no guard. What it wrote stays there.`;
