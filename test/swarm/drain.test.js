@@ -271,25 +271,28 @@ test.skipIf(IS_SHORT)(
   },
 );
 
-test("a daemon puts back the tie that a deploy drops, and takes it out once the service is back", async () => {
-  await set("pause", 1, 2);
-  await deployShop("one");
-  await awaitOn("shop_db", [3]);
-  await set("active", 1, 2);
-  await drain("node3");
-  const daemon = fleet.start(1, "daemon");
-  await waitFor("the daemon", () => daemon.logged("daemon started").length > 0);
+test.skipIf(IS_SHORT)(
+  "a daemon puts back the tie that a deploy drops, and takes it out once the service is back",
+  async () => {
+    await set("pause", 1, 2);
+    await deployShop("one");
+    await awaitOn("shop_db", [3]);
+    await set("active", 1, 2);
+    await drain("node3");
+    const daemon = fleet.start(1, "daemon");
+    await waitFor("the daemon", () => daemon.logged("daemon started").length > 0);
 
-  await deployShop("two");
-  await waitFor("the tie", () =>
-    daemon.logged().some(({ action }) => action?.startsWith("Tied shop_db to node3 again")),
-  );
-  await awaitPending("shop_db");
-  await awaitOn("shop_db", []);
-  await set("active", 3);
-  await awaitOn("shop_db", [3]);
-  expect(await startsOn(3)).toEqual(["one", "two", "one", "two"]);
-  await waitFor("the tie to go", () => daemon.logged().some(({ action }) => action?.startsWith("Took out the tie")));
-  await expectNothingLeft();
-  await daemon.stop();
-});
+    await deployShop("two");
+    await waitFor("the tie", () =>
+      daemon.logged().some(({ action }) => action?.startsWith("Tied shop_db to node3 again")),
+    );
+    await awaitPending("shop_db");
+    await awaitOn("shop_db", []);
+    await set("active", 3);
+    await awaitOn("shop_db", [3]);
+    expect(await startsOn(3)).toEqual(["one", "two", "one", "two"]);
+    await waitFor("the tie to go", () => daemon.logged().some(({ action }) => action?.startsWith("Took out the tie")));
+    await expectNothingLeft();
+    await daemon.stop();
+  },
+);

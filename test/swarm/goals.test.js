@@ -112,31 +112,34 @@ test.skipIf(IS_SHORT)("rl spreads a memory-heavy service that starts on one node
   expect(new Set(await nodesOf("hoard")).size).toBeGreaterThanOrEqual(3);
 });
 
-test("the daemon runs rl and aco on its schedule, stores both results, and applies the better", async () => {
-  await deploy(lab, "pair", { replicas: 2, on: [3], workload: steadyLoad(0.02, 60) });
-  await daemon.stop();
-  daemon = fleet.start(
-    1,
-    "daemon",
-    "--mode",
-    "apply",
-    "--schedule",
-    "*/3 * * * * *",
-    "--planner",
-    "rl,aco",
-    "--no-polish",
-  );
-  const [{ plan: id }] = await waitFor(
-    "a plan",
-    () => daemon.logged("plan applied").length > 0 && daemon.logged("plan applied"),
-  );
+test.skipIf(IS_SHORT)(
+  "the daemon runs rl and aco on its schedule, stores both results, and applies the better",
+  async () => {
+    await deploy(lab, "pair", { replicas: 2, on: [3], workload: steadyLoad(0.02, 60) });
+    await daemon.stop();
+    daemon = fleet.start(
+      1,
+      "daemon",
+      "--mode",
+      "apply",
+      "--schedule",
+      "*/3 * * * * *",
+      "--planner",
+      "rl,aco",
+      "--no-polish",
+    );
+    const [{ plan: id }] = await waitFor(
+      "a plan",
+      () => daemon.logged("plan applied").length > 0 && daemon.logged("plan applied"),
+    );
 
-  const database = new Sqlite(join(lab.dataDir, "swarmopt.db"), { readonly: true });
-  const plan = JSON.parse(
-    database.prepare("SELECT plan FROM plans WHERE id = ? AND status = 'applied'").pluck().get(id),
-  );
-  database.close();
-  expect(plan.methods.map((method) => method.planner).sort()).toEqual(["aco", "rl"]);
-  expect(1 - plan.gain).toBeCloseTo(Math.min(...plan.methods.map((method) => method.raw)), 6);
-  expect(new Set(await nodesOf("pair")).size).toBe(2);
-});
+    const database = new Sqlite(join(lab.dataDir, "swarmopt.db"), { readonly: true });
+    const plan = JSON.parse(
+      database.prepare("SELECT plan FROM plans WHERE id = ? AND status = 'applied'").pluck().get(id),
+    );
+    database.close();
+    expect(plan.methods.map((method) => method.planner).sort()).toEqual(["aco", "rl"]);
+    expect(1 - plan.gain).toBeCloseTo(Math.min(...plan.methods.map((method) => method.raw)), 6);
+    expect(new Set(await nodesOf("pair")).size).toBe(2);
+  },
+);

@@ -78,22 +78,25 @@ test("a node is emptied but for its data, and refilled where nothing is measured
   expect(JSON.stringify((await lab.api(1, "GET", "/services/db")).Spec)).not.toMatch(/node\.id/);
 });
 
-test("a run stops at a failure, says what stays drained, and resumes with the command given again", async () => {
-  await set("drain", 1);
-  const note = `echo "$SWARMOPT_NODE_NAME $SWARMOPT_NODE_ID $SWARMOPT_NODE_ADDRESS" >>${log}`;
-  const failing = `TOKEN=hunter2; ${note}; test "$SWARMOPT_NODE_NAME" != node3`;
-  const { stdout, stderr } = await fails(
-    maintain(...ALL, "--run", failing, "--format=json"),
-    /node3 failed with exit code 1\. node3 is still drained.*maintain node3 --done.*Give the command again/,
-  );
-  expect(JSON.parse(stdout)).toMatchObject({ drained: ["node3"], stopped: expect.stringContaining("exit code 1") });
-  expect(await availabilities()).toEqual(["drain", "active", "drain"]);
-  expect(JSON.stringify([await record(), stdout, stderr])).not.toContain("hunter2");
+test.skipIf(IS_SHORT)(
+  "a run stops at a failure, says what stays drained, and resumes with the command given again",
+  async () => {
+    await set("drain", 1);
+    const note = `echo "$SWARMOPT_NODE_NAME $SWARMOPT_NODE_ID $SWARMOPT_NODE_ADDRESS" >>${log}`;
+    const failing = `TOKEN=hunter2; ${note}; test "$SWARMOPT_NODE_NAME" != node3`;
+    const { stdout, stderr } = await fails(
+      maintain(...ALL, "--run", failing, "--format=json"),
+      /node3 failed with exit code 1\. node3 is still drained.*maintain node3 --done.*Give the command again/,
+    );
+    expect(JSON.parse(stdout)).toMatchObject({ drained: ["node3"], stopped: expect.stringContaining("exit code 1") });
+    expect(await availabilities()).toEqual(["drain", "active", "drain"]);
+    expect(JSON.stringify([await record(), stdout, stderr])).not.toContain("hunter2");
 
-  expect(await succeeds(maintain(...ALL, "--run", note))).toMatch(/^Resuming.*Done already: node2\./);
-  expect(logged()).toEqual([2, 3, 3, 1].map((n) => `node${n} ${lab.nodeId(n)} ${lab.address(n)}`));
-  expect([await availabilities(), await record()]).toEqual([["drain", "active", "active"], undefined]);
-});
+    expect(await succeeds(maintain(...ALL, "--run", note))).toMatch(/^Resuming.*Done already: node2\./);
+    expect(logged()).toEqual([2, 3, 3, 1].map((n) => `node${n} ${lab.nodeId(n)} ${lab.address(n)}`));
+    expect([await availabilities(), await record()]).toEqual([["drain", "active", "active"], undefined]);
+  },
+);
 
 describe.skipIf(IS_SHORT)("with real reboots and interruptions", () => {
   // Swarm then reports a node as down after about 4 s.
