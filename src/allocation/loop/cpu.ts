@@ -106,18 +106,18 @@ function review(scene: Scene, task: Task, isNeeded: boolean): void {
 
 /** A weight rises with the miss and sinks slowly, so protected tasks end up ranked by their targets. */
 function weigh(scene: Scene, tasks: Task[], isContended: boolean, isOver: boolean): void {
-  const isHeavy = (task: Task): boolean => useOf(scene, task) > scene.cpus / 2;
-  const light = tasks.filter((task) => !isHeavy(task) && task.memory.weight > CPU_WEIGHT.usual);
-  const favoured = sum(light.map(({ memory }) => memory.running));
-  const isShort = favoured > 0.75 * scene.cpus || scene.tasks.some(({ memory }) => scene.now < memory.sparedUntil);
+  const favoured = sum(tasks.map(({ memory }) => (memory.weight > CPU_WEIGHT.usual ? memory.running : 0)));
+  // Beside a protected flood nobody is ranked high: if that one floods next, its weight starves the others and this loop.
+  const hasFlood = tasks.some((task) => useOf(scene, task) > scene.cpus / 2);
+  const isShort =
+    hasFlood || favoured > 0.75 * scene.cpus || scene.tasks.some(({ memory }) => scene.now < memory.sparedUntil);
   for (const task of tasks) {
     const { memory } = task;
     const miss = shareOf(task) / Math.max(task.reading.target!, 0.001);
     if (isOver) memory.weight = CPU_WEIGHT.usual;
     else if (isContended && misses(task)) memory.weight *= Math.min(5, 1.5 * miss);
     else if (miss < 0.5) memory.weight = blend(memory.weight, CPU_WEIGHT.usual, scene.seconds, 20);
-    const most = isShort || isHeavy(task) ? MOST_WEIGHT_WHEN_SHORT : MOST_WEIGHT;
-    memory.weight = Math.min(memory.weight, most);
+    memory.weight = Math.min(memory.weight, isShort ? MOST_WEIGHT_WHEN_SHORT : MOST_WEIGHT);
   }
 }
 

@@ -53,13 +53,13 @@ describe("CPUs", () => {
     expect(history.reduce((total, holds) => total + running(holds), 0) / history.length).toBeGreaterThan(0.1);
   });
 
-  test("a protected service that floods is never held, and a calm one is ranked above it", () => {
+  test("a protected service that floods is never held, and nobody gets a weight that could starve it", () => {
     const play = node();
     play(5, () => ({ web, api: web }));
     const flood = { ...web, running: 1.8, cpuWaiting: 1 };
     const history = play(5, () => ({ web: { ...web, cpuWaiting: 0.2 }, api: flood }));
     expect(history.some(({ api }) => api?.idle)).toBe(false);
-    expect(history.at(-1).web.cpuWeight).toBeGreaterThan(history.at(-1).api.cpuWeight);
+    expect(history.at(-1)).toMatchObject({ web: { cpuWeight: 300 }, api: { cpuWeight: 300 } });
   });
 });
 
