@@ -110,9 +110,11 @@ function curesOf(which: Case): Cure[] {
   const { symptom, move } = which;
   const { cause, resource, node } = symptom;
   const top = { command: `swarmopt top tasks --filter ${shellWord(node)}`, effect: "shows what each task there uses" };
+  const holds = { command: "swarmopt limits", effect: "shows what is held back, and for whom" };
   switch (cause) {
     case "neighbour":
-      return againstNeighbour(which);
+      // No weight is lower than the idle class, but a fixed disk rate can be lower than the loop's floor.
+      return symptom.despiteHold && resource === "cpu" ? [...move, holds] : againstNeighbour(which);
     case "own-limit":
       return againstOwnLimit(which);
     case "outside": {
@@ -124,7 +126,7 @@ function curesOf(which: Case): Cure[] {
     case "own-load":
       return [{ command: `swarmopt size ${shellWord(symptom.service)}`, effect: "shows how much it needs" }];
     case "held-back":
-      return [{ command: "swarmopt limits", effect: "shows what is held back, and for whom" }, ...move];
+      return [holds, ...move];
   }
 }
 

@@ -5,7 +5,7 @@ import { diagnoseCpu, lacksCpu } from "./cpu.js";
 import { diagnoseDisk, lacksDisk } from "./disk.js";
 import { diagnoseMemory, lacksMemory } from "./memory.js";
 import type { Moment } from "./parties.js";
-import type { Diagnosis, NodeWaits, Symptom, User, WaitSample, WaitTask } from "./slowdown.js";
+import type { Diagnosis, HeldBack, NodeWaits, Symptom, User, WaitSample, WaitTask } from "./slowdown.js";
 
 /** Judges each sample by itself, and keeps what several of them agree on. */
 
@@ -42,8 +42,11 @@ function diagnose(moment: Moment, task: WaitTask): Diagnosis[] {
     // A task that is too new to have been measured would pass for load from outside.
     if (!diagnosis || (diagnosis.cause === "outside" && moment.sample.busy?.hasNewTasks)) return [];
     const { resource, waiting, factor, limit } = diagnosis;
-    const held = moment.sample.heldBack?.find((each) => each.service === task.service && each.resource === resource);
-    if (!held || limit?.kind === "cpu") return diagnosis;
+    const holdOn = (service: string): HeldBack | undefined =>
+      moment.sample.heldBack?.find((each) => each.service === service && each.resource === resource);
+    const held = holdOn(task.service);
+    const isDespiteHold = diagnosis.by.length > 0 && diagnosis.by.every(({ service }) => holdOn(service));
+    if (!held || limit?.kind === "cpu") return isDespiteHold ? { ...diagnosis, despiteHold: true } : diagnosis;
     return { resource, cause: "held-back", by: [], protects: held.protects, waiting, factor, minor: true };
   });
 }
@@ -63,9 +66,12 @@ function sightingsIn(moment: Moment): Sighting[] {
   return Array.from(groups.values(), (group) => group.reduce((a, b) => (severityOf(b) > severityOf(a) ? b : a)));
 }
 
-/** Those who are named in at least half as many samples as the first, each with its mean use in them. */
+/** Of those named in the last two samples, any named half as often as the first, each with its mean use then. */
 function usersOver(lists: readonly User[][]): User[] {
-  const named = [...groupBy(lists.flat(), ({ service }) => service).values()];
+  const recent = new Set(lists.slice(-2).flatMap((list) => list.map(({ service }) => service)));
+  const named = [...groupBy(lists.flat(), ({ service }) => service).values()].filter(([row]) =>
+    recent.has(row!.service),
+  );
   const often = Math.max(...named.map((each) => each.length)) / 2;
   const weightOf = (rows: User[]): number => sum(lists.map((list) => Number(rows.includes(list[0]!)))) + rows.length;
   return named
@@ -81,7 +87,7 @@ function loadOver(rows: readonly Omit<User, "service">[]): Omit<User, "service">
 /** Sightings of one cause, oldest first, as one. */
 function merged(sightings: readonly Sighting[]): Omit<Symptom, "nodeId" | "node"> {
   const { at: _at, ...last } = sightings.at(-1)!;
-  const average = (figure: "waiting" | "factor"): number | undefined => {
+  const average = (figure: "waiting" | "factor" | "readBack"): number | undefined => {
     const known = sightings.flatMap((each) => each[figure] ?? []);
     return known.length > 0 ? mean(known) : undefined;
   };
@@ -91,6 +97,7 @@ function merged(sightings: readonly Sighting[]): Omit<Symptom, "nodeId" | "node"
     load: last.load && loadOver(sightings.flatMap(({ load }) => load ?? [])),
     waiting: average("waiting"),
     factor: average("factor"),
+    readBack: average("readBack"),
     minor: 2 * sightings.filter(({ minor }) => minor).length >= sightings.length,
     seconds: Math.round(sum(sightings.map(({ seconds }) => seconds))),
   };

@@ -15,6 +15,7 @@ const COSTS = {
   restart: "which restarts it",
   "with-data": "with its data, and some seconds of downtime",
 };
+const UNCHECKED = "but with no health check the old task may stop before the new one can serve";
 
 /** Finds a move that the gate allows, and that takes a slowed service away from its cause. */
 export function partingFinder(snapshot: Snapshot, all: readonly Symptom[]): (symptom: Symptom) => Cure | undefined {
@@ -37,12 +38,14 @@ export function partingFinder(snapshot: Snapshot, all: readonly Symptom[]): (sym
       .slice(0, MOST_TARGETS)
       .find((node) => [...whyNotMoved(now, scratch, task, node)].length === 0);
     if (!target) return undefined;
-    const method = moveMethod(now.services.get(service)!, now.replicas(service));
+    const spec = now.services.get(service)!;
+    const method = moveMethod(spec, now.replicas(service));
+    const cost = method === "overlap" && spec.healthCheck === false ? UNCHECKED : COSTS[method];
     const route = `--from ${shellWord(from)} --to ${shellWord(target.hostname)}`;
     const what = tasks.length > 1 ? `one of the ${tasks.length} replicas of ${service} there` : service;
     return {
       command: `swarmopt move ${shellWord(service)} ${route}${method === "with-data" ? " --with-data" : ""}`,
-      effect: `moves ${what} to ${target.hostname}, ${COSTS[method]}`,
+      effect: `moves ${what} to ${target.hostname}, ${cost}`,
     };
   };
 

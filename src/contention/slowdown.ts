@@ -41,6 +41,8 @@ export type Diagnosis = {
   cause: Cause;
   /** Those to blame, the chief one first. Empty unless the cause is `neighbour`. */
   by: User[];
+  /** swarmopt already holds all of those back, and this is the waiting that remains. */
+  despiteHold?: boolean;
   /** For `crowd`, the largest users. */
   largest?: User[];
   /** For `outside` and `own-load`, that load. */
@@ -52,6 +54,8 @@ export type Diagnosis = {
   waiting?: number;
   /** How many times as long its work on a CPU takes. */
   factor?: number;
+  /** The bytes a second of evicted memory that it reads back, where the kernel does not time that. */
+  readBack?: number;
   /** Its name, and the milliseconds that a request took. */
   disk?: { name: string; latency: number };
   /** It is intended, or only batch work suffers. It is shown, and nobody is warned. */

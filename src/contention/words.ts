@@ -18,8 +18,9 @@ function useText(resource: Contended, { use, share }: Omit<User, "service">): st
   return `reads and writes ${formatBytes(use)}/s, ${percent(share)} of that disk's load`;
 }
 
-function waitText({ resource, waiting, factor, disk }: Symptom): string {
+function waitText({ resource, waiting, factor, readBack, disk }: Symptom): string {
   const time = waiting === undefined ? "" : ` ${percent(waiting)} of the time`;
+  if (readBack !== undefined) return `it must read back ${formatBytes(readBack)}/s of evicted memory`;
   if (resource === "memory") return `it waits for evicted memory to be read back${time}`;
   if (resource === "cpu")
     return `it waits for CPU${time}${factor === undefined ? "" : `, so its work takes ${short(factor)} times as long`}`;
@@ -39,11 +40,11 @@ function limitText({ kind, value }: OwnLimit): string {
 }
 
 function ownLimitText(symptom: Symptom): string {
-  const { limit, waiting } = symptom;
+  const { limit, waiting, readBack } = symptom;
   const lead = `is held back by its own ${limitText(limit!)}`;
   if (limit!.kind === "cpu")
     return `${lead}: it is stopped early in ${percent(waiting!)} of the periods in which it runs.`;
-  return waiting === undefined ? `${lead}.` : `${lead}: ${waitText(symptom)}.`;
+  return (waiting ?? readBack) === undefined ? `${lead}.` : `${lead}: ${waitText(symptom)}.`;
 }
 
 function predicate(symptom: Symptom): string {
@@ -54,7 +55,8 @@ function predicate(symptom: Symptom): string {
   switch (cause) {
     case "neighbour": {
       const uses = by.map((user) => `${user.service} ${useText(resource, user)}.`).join(" ");
-      return `is slowed by ${names(by)}: ${wait}. ${uses}${batch}`;
+      const held = symptom.despiteHold ? ` swarmopt already holds ${names(by)} back, and this much remains.` : "";
+      return `is slowed by ${names(by)}: ${wait}. ${uses}${held}${batch}`;
     }
     case "outside":
       return `is slowed by load outside Swarm's tasks: ${wait}. That load ${useText(resource, load!)}.${batch}`;

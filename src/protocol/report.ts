@@ -45,6 +45,8 @@ const waits = z.object({
   /** The share of the time in which one of its threads waited for a disk, or for memory to be read back. */
   disk: share.optional(),
   memory: share.optional(),
+  /** Without pressure files: the bytes a second of evicted memory that it read back. */
+  readBack: amount.optional(),
 });
 
 /** A limit of its own that a task ran into: cores, bytes, or bytes or operations a second. */

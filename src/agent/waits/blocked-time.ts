@@ -1,8 +1,7 @@
 import { steadyNow } from "../counters.js";
 import { isBlocked, type Members, threadsOf } from "./threads.js";
 
-/** On a fast disk, evicted memory is read back in a few percent of the time, which 40 looks would often miss. */
-const LOOKS_AN_INTERVAL = { disk: 40, memory: 240 };
+const LOOKS_AN_INTERVAL = 40;
 const LEAST_LOOKS = 5;
 /** The share of a core that the looks may take. With many threads, they come more rarely. */
 const BUDGET = 0.005;
@@ -14,7 +13,6 @@ type Tally = { members: Members; looks: number; blocked: number };
 /** Without pressure files the kernel does not count a task's waiting for disks, so this looks now and then who is. */
 export class BlockedTime {
   private tallies = new Map<string, Tally>();
-  private looks = LOOKS_AN_INTERVAL.disk;
   private timer: NodeJS.Timeout | undefined;
 
   /** The share of the looks since `watch` at which a thread of the container was blocked. */
@@ -24,9 +22,8 @@ export class BlockedTime {
   }
 
   /** Starts afresh, for about `interval` milliseconds, with these containers by id. */
-  watch(containers: ReadonlyMap<string, Members>, interval: number, resource: "disk" | "memory"): void {
+  watch(containers: ReadonlyMap<string, Members>, interval: number): void {
     this.close();
-    this.looks = LOOKS_AN_INTERVAL[resource];
     this.tallies = new Map(Array.from(containers, ([id, members]) => [id, { members, looks: 0, blocked: 0 }]));
     if (containers.size > 0) this.lookLater(interval, 0, steadyNow() + 2 * interval);
   }
@@ -36,7 +33,7 @@ export class BlockedTime {
   }
 
   private lookLater(interval: number, cost: number, until: number): void {
-    const pause = Math.min(interval * LONGEST_PAUSE, Math.max(interval / this.looks, cost / BUDGET));
+    const pause = Math.min(interval * LONGEST_PAUSE, Math.max(interval / LOOKS_AN_INTERVAL, cost / BUDGET));
     const look = (): void => {
       const start = steadyNow();
       for (const tally of this.tallies.values()) {

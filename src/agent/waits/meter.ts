@@ -103,8 +103,7 @@ export class WaitMeter {
         subjects.map(({ sample }) => sample),
         this.claims,
       );
-    const hasRefaults = subjects.some(({ refaults }) => refaults >= LEAST_REFAULTS);
-    this.blocked.watch(toWatch, seconds * SECOND, hasRefaults ? "memory" : "disk");
+    this.blocked.watch(toWatch, seconds * SECOND);
     this.canSee = subjects.length === 0 || subjects.some(({ id, process }) => this.kept.get(id)!.pressure ?? process());
     const hasNewTasks = running > subjects.length || subjects.some(({ id }) => !earlier.has(id));
     const disks = [...busy.disks.values()];
@@ -205,9 +204,12 @@ export class WaitMeter {
   private measureMemory({ subject }: Turn): void {
     const { sample, group, id, refaults, memoryUsage } = subject;
     if (refaults < LEAST_REFAULTS) return;
-    const waited = readPressure(this.cgroups, group, "memory")?.some ?? this.blocked.shareOf(id);
-    if (waited === undefined || waited < LEAST_WAIT) return;
-    (sample.waits ??= {}).memory = rounded(waited);
+    const pressure = readPressure(this.cgroups, group, "memory")?.some;
+    const waited = pressure ?? this.blocked.shareOf(id) ?? 0;
+    if (waited >= LEAST_WAIT) (sample.waits ??= {}).memory = rounded(waited);
+    // A read from a fast disk can end while the agent looks, and on a shared CPU the next cannot begin meanwhile.
+    if (pressure === undefined) (sample.waits ??= {}).readBack = Math.round(refaults);
+    else if (waited < LEAST_WAIT) return;
     const limit = this.cgroups.ownMemoryLimit(group);
     if (memoryUsage >= FULL * limit) noteLimit(sample, { kind: "memory", value: limit });
   }

@@ -146,6 +146,14 @@ describe("memory", () => {
     expect(verdicts({ tasks: tasks(0.5) })).toEqual([]);
   });
 
+  test("where waiting is not timed, reading much back counts, and a trickle does not", () => {
+    const tasks = (readBack) => ({ db: { ...db, waits: { readBack } }, leak: { memory: 3600 * MIB } });
+    expect(slowdownsIn({ tasks: tasks(8 * MIB) })[0].message).toContain(
+      "by leak: it must read back 8.0 MiB/s of evicted",
+    );
+    expect(verdicts({ tasks: tasks(MIB) })).toEqual([]);
+  });
+
   test("blames nobody while the node has room", () => {
     expect(slowdownsIn({ tasks: { db, leak: { memory: 1000 * MIB } } })).toEqual([]);
   });
@@ -183,6 +191,20 @@ describe("a service's own limit", () => {
       { cause: "held-back", protects: ["db"], minor: true },
     ]);
   });
+});
+
+test("beside a hog that is already held back, it says so and offers no weight", () => {
+  const holds = [{ taskId: "batch", service: "batch", victim: "web", age: 1, idle: true }];
+  const [slowdown] = slowdownsIn({ ...CPU_HOG, limits: { manager: "n1", revision: 0, statuses: [], loop: { holds } } });
+  expect(slowdown.message).toMatch(/^web on n1 is slowed by batch.*already holds batch back/);
+  expect(slowdown.cures.map(({ command }) => command).join()).not.toContain("swarmopt set");
+});
+
+test("a hog that has gone is no longer blamed beside the one that followed it", () => {
+  const { batch, ...others } = CPU_HOG.tasks;
+  const later = { tasks: { ...others, second: batch } };
+  const [{ by }] = contentionAfter([CPU_HOG, CPU_HOG, later, later]).slowdowns;
+  expect(by.map(({ service }) => service)).toEqual(["second"]);
 });
 
 describe("doctor", () => {
