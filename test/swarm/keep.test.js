@@ -107,6 +107,7 @@ test("scaling a kept service adds no writer", async () => {
 test.skipIf(IS_SHORT)("a kept service waits for its drained node", async () => {
   await setAvailability(2, "drain");
   await waitFor("the task to end", () => shop.story().at(-1).what === "end");
+  expect((await swarmopt("doctor")).stdout).toMatch(/WARN +data +shop_db waits for node2/);
   await setAvailability(2, "active");
   await shop.writes("db", { node: 2 });
   expect(shop.mishaps()).toEqual([]);

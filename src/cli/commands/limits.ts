@@ -95,8 +95,6 @@ export const run: Run = async ({ settings, format, text }) => {
     const undone = [...awaited(view), ...view.limits.filter((row) => row.state === "failed")];
     if (undone.length === 0) return;
     const nodes = nameList([...new Set(undone.map(({ node }) => node ?? "?"))]);
-    throw new UserError(
-      `The ${action} is recorded, but not confirmed on ${nodes}. See the reasons, and the agents there.`,
-    );
+    throw new UserError(`The ${action} is recorded, but has not taken effect on ${nodes}. The table above says why.`);
   });
 };

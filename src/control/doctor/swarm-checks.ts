@@ -66,8 +66,10 @@ const agents: Check = (evidence) => {
         "Run swarmopt install here, or name the daemon's --data-dir.",
       ),
     ];
+  // Agents send what they have kept at once, while a daemon's own first sample takes an interval.
+  const starting = open.filter(({ id }) => id === observation.state.localNodeId && !facts.has(id));
   const silent = groupBy(
-    open.filter(({ id }) => !heard.has(id)),
+    open.filter((node) => !heard.has(node.id) && !starting.includes(node)),
     ({ id }) => facts.has(id),
   );
   const findings = [...silent].map(([known, nodes]) =>
@@ -77,7 +79,14 @@ const agents: Check = (evidence) => {
       `Run swarmopt install here, which starts an agent there or says why it cannot reach port ${settings.agent.port}.`,
     ),
   );
-  return orElse(findings, ok("agents", `${plural(open.length, "node")} reporting.`));
+  const waits = starting.map(({ hostname }) =>
+    warn(
+      "agents",
+      `This manager, ${hostname}, has no sample yet.`,
+      `If its daemon has just started, wait ${formatDuration(2 * settings.agent.interval)}. If none runs: swarmopt daemon`,
+    ),
+  );
+  return orElse([...findings, ...waits], ok("agents", `${plural(open.length, "node")} reporting.`));
 };
 
 const cgroups: Check = (evidence) => {

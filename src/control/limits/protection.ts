@@ -34,6 +34,7 @@ export function targetRows(evidence: Evidence): TargetRow[] {
   const asked = indexBy(requests.requests, ({ service }) => service.name);
   const tasksOf = groupBy(state.tasks.filter(isServing), ({ serviceId }) => serviceId);
   const hostnames = new Map(state.nodes.map(({ id, hostname }) => [id, hostname]));
+  const hasDaemon = silenceOf(evidence.nodes.get(state.localNodeId), evidence) === undefined;
 
   const standingOf = (serviceId: string): Standing => {
     const hosts = new Set(tasksOf.get(serviceId)?.flatMap(({ nodeId }) => nodeId ?? []));
@@ -49,6 +50,7 @@ export function targetRows(evidence: Evidence): TargetRow[] {
     if (!request?.auto && found?.calledBy === undefined) return [];
     if (request?.held !== undefined) return [{ service, state: "off", reason: request.held }];
     if (decision?.paused) return [{ service, state: "off", reason: "swarmopt is paused" }];
+    if (!found && hasDaemon) return [{ service, state: "pending", reason: "the daemon has yet to set its target" }];
     if (!found) return [{ service, state: "unknown", reason: "no daemon on this manager has set its target" }];
     const { target, source, calledBy } = found;
     const standing: Standing = decision!.enforced ? standingOf(id) : { state: "recommended", reason: "" };

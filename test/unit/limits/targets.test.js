@@ -202,7 +202,8 @@ describe("what is shown", () => {
     ["pending", { word: { limits: {} } }],
     ["failed", { word: { limits: { loop: { holds: [], fault: "the cgroups are read-only" } } } }],
     ["unknown", { word: { reportedAt: 0 } }],
-    ["unknown", { word: { limits: {} }, decision: { targets: undefined } }],
+    ["unknown", { word: { limits: {}, unattended: true }, decision: { targets: undefined } }],
+    ["pending", { word: { limits: {} }, decision: { targets: undefined } }],
     ["recommended", { word: { limits: {} }, decision: { enforced: false } }],
     ["off", { word: { limits: {} }, decision: { paused: true } }],
   ])("a target is %s, and nothing is claimed of holds", (state, facts) => {
