@@ -1,5 +1,5 @@
 // Moves a writing service with its data, again and again, with a fault after a step of each. Needs root.
-// `--moves` sets how many, and SEED which. Then it breaks the mover, to show that the checker fires.
+// `--moves` sets how many, SEED which, and SKIP how many of the first to leave out. Then it breaks the mover, to show that the checker fires.
 import { BREAKS, FAULTS, playBreak, playScene, scenesFor } from "./lab-data-faults/play.js";
 import { Stage } from "./lab-data-faults/stage.js";
 
@@ -36,7 +36,8 @@ export async function run({ short, log, moves = short ? 4 : 100 }) {
   try {
     await stage.deploy("shop", 6);
     const played = [];
-    for (const scene of scenesFor(Number(process.env.SEED ?? 1), moves)) {
+    const scenes = scenesFor(Number(process.env.SEED ?? 1), moves).slice(Number(process.env.SKIP ?? 0));
+    for (const scene of scenes) {
       const result = await playScene(stage, scene);
       played.push(result);
       const { fault, step, outcome, said, left, seconds } = result;
@@ -50,7 +51,7 @@ export async function run({ short, log, moves = short ? 4 : 100 }) {
       if (findings.length > 0 || played.slice(-3).filter(({ isReached }) => !isReached).length === 3) break;
     }
     const verdict = stage.judge();
-    const isWhole = played.length === moves;
+    const isWhole = played.length === scenes.length;
     const isClean = isWhole && verdict.findings.length === 0 && played.every(({ left }) => left.length === 0);
     const broken = [];
     for (const [index, each] of (short || !isClean ? [] : BREAKS).entries())

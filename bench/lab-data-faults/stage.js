@@ -51,8 +51,18 @@ export class Stage {
   async settle() {
     const isWell = ({ Status, ManagerStatus }) =>
       Status.State === "ready" && ManagerStatus?.Reachability !== "unreachable";
-    await waitFor("every node", async () => (await this.lab.api(1, "GET", "/nodes")).every(isWell), {
-      timeoutMs: 120_000,
+    const unwell = async () => (await this.lab.api(1, "GET", "/nodes")).filter((node) => !isWell(node));
+    const allWell = () => waitFor("every node", async () => (await unwell()).length === 0);
+    await allWell().catch(async () => {
+      // An engine now and then fails to rejoin. An operator would restart it.
+      for (const { ID, Status, ManagerStatus } of await unwell()) {
+        const n = this.lab.nodeNumber(ID);
+        console.error(`Restarting node${n}, which has not come back:`, Status, ManagerStatus);
+        await this.lab.kill(n);
+        await sleep(7000);
+        await this.lab.start(n);
+      }
+      await allWell();
     });
     return this;
   }
