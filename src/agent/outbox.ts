@@ -20,7 +20,7 @@ export class Outbox {
   private kills: OomKillReport[] = [];
   private paths: string[] = [];
   private sending: Promise<void> | undefined;
-  private isAnswered = false;
+  private hasAnswered = false;
   private hasNews = false;
   private closed = false;
 
@@ -50,9 +50,9 @@ export class Outbox {
     if (!this.sending && !this.closed) await (this.sending = this.sendAll());
   }
 
-  /** Resolves once nothing is on its way, and at once for a recipient that is away. */
+  /** Resolves once nothing is on its way, and at once for a recipient that has never answered. */
   async sent(): Promise<void> {
-    if (this.isAnswered) await this.sending;
+    if (this.hasAnswered) await this.sending;
   }
 
   close(): void {
@@ -62,10 +62,9 @@ export class Outbox {
   private async sendAll(): Promise<void> {
     try {
       while ((this.hasNews || this.backlog.length > 0) && !this.closed) await this.sendOldest();
-      this.isAnswered = true;
+      this.hasAnswered = true;
       if (!this.closed) this.failureLog.cleared();
     } catch (error) {
-      this.isAnswered = false;
       if (!this.closed) this.failureLog.failed(error);
     } finally {
       this.sending = undefined;

@@ -228,3 +228,22 @@ describe("secrets", () => {
     expect(parseTokens("agent", token.replace("agent", "spans"))).toBeUndefined();
   });
 });
+
+test("a stop waits for the last report to a daemon that was away a moment before", async () => {
+  const got = [];
+  let isAway = false;
+  const deliver = async (build) => {
+    if (isAway) throw new Error("reloading");
+    await new Promise((resolve) => setImmediate(resolve));
+    got.push(...(await build()).samples.map(({ at }) => at));
+    return REPLY;
+  };
+  const outbox = new Outbox({ report: async (samples) => ({ samples }) }, deliver, new FailureLog(keptLog(), {}));
+  await outbox.post({ at: 1, tasks: [] });
+  isAway = true;
+  await outbox.post({ at: 2, tasks: [] });
+  isAway = false;
+  void outbox.post({ at: 3, tasks: [] });
+  await outbox.sent();
+  expect(got).toEqual([1, 2, 3]);
+});
