@@ -106,6 +106,18 @@ test("over plain HTTP a command is copied whole, with its names quoted, and appl
   expect(JSON.parse(stdout).moves.map(({ task, to }) => [task, to])).toEqual(moves.map(({ task, to }) => [task, to]));
 });
 
+test("an address that changes while the page starts is followed", async () => {
+  const { page } = await openDashboard(await stageDaemon({ daemon: { schedule: "0 0 1 1 *" } }));
+  await page.addInitScript(() => {
+    // A busy browser paints late.
+    window.requestAnimationFrame = () => 0;
+    addEventListener("DOMContentLoaded", () => (location.hash = "plan"));
+  });
+  await page.reload();
+  await page.locator("nav [aria-current]").waitFor();
+  await expect.poll(() => page.locator("nav [aria-current]").textContent(), { timeout: 10_000 }).toBe("Plan");
+});
+
 test.skipIf(IS_SHORT)("on a swarm with no service and no load, each page says what it lacks", async () => {
   const stage = await stageDaemon({ daemon: { schedule: "0 0 1 1 *" } });
   for (const [list, kept] of [

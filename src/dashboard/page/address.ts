@@ -1,5 +1,5 @@
 /** Addresses are fragments, such as #service/shop_db/1d, so that they hold behind a proxy that adds a path. */
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 export const addressOf = (...parts: string[]): string => `#${parts.map(encodeURIComponent).join("/")}`;
 
@@ -15,6 +15,7 @@ const currentParts = (): string[] => location.hash.slice(1).split("/").map(decod
 
 export function useAddress(): string[] {
   const [parts, setParts] = useState(currentParts);
-  useEffect(() => addEventListener("hashchange", () => setParts(currentParts())), []);
+  // A plain effect waits for the first paint, and would miss a change before it.
+  useLayoutEffect(() => addEventListener("hashchange", () => setParts(currentParts())), []);
   return parts;
 }
