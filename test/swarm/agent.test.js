@@ -8,6 +8,7 @@ import { measureOnce } from "../../src/agent/sampler.js";
 import { settingsSchema } from "../../src/config/settings.js";
 import { connectDocker } from "../../src/docker/client.js";
 import { CLI, finished, IMAGE, startLab, waitFor } from "../support/lab.js";
+import { IS_SHORT } from "../support/short.js";
 
 const SINK = fileURLToPath(new URL("../support/report-sink.js", import.meta.url));
 const MIB = 1024 ** 2;
@@ -118,7 +119,7 @@ test("a capped node has its cgroup's size, also when capped while the agent runs
   await waitForReport(2, "the new size", ({ host }) => host.cpu === 0.5 && host.memory === 700 * MIB);
 });
 
-test("load from outside Swarm counts for its own node alone, and for no task", async () => {
+test.skipIf(IS_SHORT)("load from outside Swarm counts for its own node alone, and for no task", async () => {
   const id = await lab.docker(3, "run", "--detach", "--cpus", "0.3", IMAGE, "sh", "-c", BURN);
   await waitFor("the outside load", () => readGroup(3, `docker/${id}`).memory > 40 * MIB);
   const [busy, idle] = await Promise.all([watch(3, ""), watch(1, "")]);

@@ -8,6 +8,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { expectOneLineFailure, scratch } from "../support/cli.js";
 import { startLab } from "../support/lab.js";
 import { startProxy } from "../support/proxy.js";
+import { IS_SHORT } from "../support/short.js";
 import { deploy, runningTasks } from "../support/workloads.js";
 
 let lab;
@@ -83,7 +84,7 @@ test("over ssh, once the host's key is known", async () => {
   expectConnected(await recover(env));
 });
 
-test("behind a read-only proxy, planning works and a move names the missing permission", async () => {
+test.skipIf(IS_SHORT)("behind a read-only proxy, planning works and a move names the missing permission", async () => {
   const proxy = await startProxy(lab.socket(1), join(scratch().folder, "proxy.sock"), (method) => method === "GET");
   onTestFinished(proxy.close);
   const before = await runningTasks(lab);

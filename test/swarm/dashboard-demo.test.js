@@ -26,7 +26,7 @@ async function open(address, options) {
   return opened;
 }
 
-test("a running move shows its step, and its end is in the timeline", async () => {
+test.skipIf(IS_SHORT)("a running move shows its step, and its end is in the timeline", async () => {
   const { page } = await open("plan");
   const work = page.getByRole("region", { name: "Under way" });
   await work.getByText(/^Moving \S+ from node\d+ to node\d+$/).waitFor();

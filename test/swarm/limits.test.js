@@ -4,6 +4,7 @@ import { Fleet } from "../support/fleet.js";
 import { IMAGE, startLab, waitFor } from "../support/lab.js";
 import { containerOf, HOG, VICTIM } from "../support/lab-contention.js";
 import { kernelLimits, taskContainer, writeRate } from "../support/lab-limits.js";
+import { IS_SHORT } from "../support/short.js";
 
 const RATE = 5 * 1024 ** 2;
 const FIXED = [
@@ -156,18 +157,21 @@ test("reset restores the originals, after a restart of the agent and with no dae
   expect(await limitsOf(2, "far")).toEqual(originals.far);
 });
 
-test("a daemon honours the reset until apply ends it, and a reset wins over a daemon and an agent on one node", async () => {
-  daemon = fleet.start(1, "daemon");
-  fleet.start(1, "agent");
-  await waitFor("its warning of the bad label", () => daemon.logged("a limit cannot be read").length > 0);
-  expect((await limits()).limits.map(({ state }) => state)).toEqual(Array(7).fill("off"));
-  expect(await limitsOf(1, "near")).toEqual(originals.near);
+test.skipIf(IS_SHORT)(
+  "a daemon honours the reset until apply ends it, and a reset wins over a daemon and an agent on one node",
+  async () => {
+    daemon = fleet.start(1, "daemon");
+    fleet.start(1, "agent");
+    await waitFor("its warning of the bad label", () => daemon.logged("a limit cannot be read").length > 0);
+    expect((await limits()).limits.map(({ state }) => state)).toEqual(Array(7).fill("off"));
+    expect(await limitsOf(1, "near")).toEqual(originals.near);
 
-  await limits("apply", "far");
-  expect([await isLimited(1, "near"), await isLimited(2, "far")]).toEqual([false, true]);
-  await fleet.run(1, "limits", "apply", "near");
-  expect(await isLimited(1, "near")).toBe(true);
-  await limits("reset");
-  expect(await limitsOf(1, "near")).toEqual(originals.near);
-  expect(await limitsOf(2, "far")).toEqual(originals.far);
-});
+    await limits("apply", "far");
+    expect([await isLimited(1, "near"), await isLimited(2, "far")]).toEqual([false, true]);
+    await fleet.run(1, "limits", "apply", "near");
+    expect(await isLimited(1, "near")).toBe(true);
+    await limits("reset");
+    expect(await limitsOf(1, "near")).toEqual(originals.near);
+    expect(await limitsOf(2, "far")).toEqual(originals.far);
+  },
+);

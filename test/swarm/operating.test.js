@@ -116,23 +116,26 @@ test.skipIf(IS_SHORT)("history gives a plan's predicted and measured gain", asyn
   expect(Math.abs(plans[0].measuredGain - plan.gain)).toBeLessThan(0.25);
 });
 
-test("drain names what cannot move, moves the rest first, and returns when the node is empty", async () => {
-  const before = await taskCounts(lab);
-  const moving = before[1] - 1;
-  expect((await swarmopt("drain", "node2", "--dry-run")).stdout).toMatch(
-    new RegExp(
-      `${moving} replicas can move first[^]*db +local volume data +waits for node2: DOWN until the node returns`,
-    ),
-  );
-  expect(await taskCounts(lab)).toEqual(before);
-  expect(await json("drain", "node2", "--yes")).toMatchObject({
-    results: Array.from({ length: moving }, () => ({ ok: true })),
-    short: ["db"],
-  });
-  const counts = await taskCounts(lab);
-  expect([counts[1], counts[0] + counts[2]]).toEqual([0, 3]);
-  expect((await lab.api(1, "GET", `/nodes/${lab.nodeId(2)}`)).Spec).toMatchObject({
-    Availability: "drain",
-    Labels: {},
-  });
-});
+test.skipIf(IS_SHORT)(
+  "drain names what cannot move, moves the rest first, and returns when the node is empty",
+  async () => {
+    const before = await taskCounts(lab);
+    const moving = before[1] - 1;
+    expect((await swarmopt("drain", "node2", "--dry-run")).stdout).toMatch(
+      new RegExp(
+        `${moving} replicas can move first[^]*db +local volume data +waits for node2: DOWN until the node returns`,
+      ),
+    );
+    expect(await taskCounts(lab)).toEqual(before);
+    expect(await json("drain", "node2", "--yes")).toMatchObject({
+      results: Array.from({ length: moving }, () => ({ ok: true })),
+      short: ["db"],
+    });
+    const counts = await taskCounts(lab);
+    expect([counts[1], counts[0] + counts[2]]).toEqual([0, 3]);
+    expect((await lab.api(1, "GET", `/nodes/${lab.nodeId(2)}`)).Spec).toMatchObject({
+      Availability: "drain",
+      Labels: {},
+    });
+  },
+);

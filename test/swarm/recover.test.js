@@ -75,14 +75,17 @@ describe.each(ACTION_KINDS)("a $name", ({ name, pointOfNoReturn }) => {
   );
 });
 
-test.each(["await", "giveUp"])("a failing move killed after its %s step keeps every old task", async (killAfter) => {
-  const before = await service.running();
-  service.doom("sick");
-  await crashMove({ killAfter, timeoutMs: 3000 });
-  const { tasks, fewest } = await expectRecovery({ SWARMOPT_MOVE_TIMEOUT: "3s" });
-  expect(fewest).toBe(5);
-  expect(idsOf(tasks)).toEqual(idsOf(before));
-});
+test.each(IS_SHORT ? ["giveUp"] : ["await", "giveUp"])(
+  "a failing move killed after its %s step keeps every old task",
+  async (killAfter) => {
+    const before = await service.running();
+    service.doom("sick");
+    await crashMove({ killAfter, timeoutMs: 3000 });
+    const { tasks, fewest } = await expectRecovery({ SWARMOPT_MOVE_TIMEOUT: "3s" });
+    expect(fewest).toBe(5);
+    expect(idsOf(tasks)).toEqual(idsOf(before));
+  },
+);
 
 test("a move whose journal was removed is still taken out of the service and the nodes", async () => {
   const before = await service.running();

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { expectNoTrace, idsOf } from "../support/lab-services.js";
 import { CLI, finished, startLab, waitFor } from "../support/lab.js";
 import { keysIn, release } from "../support/releases.js";
+import { IS_SHORT } from "../support/short.js";
 
 const { json } = release("0.1.0");
 const saved = json("swarm.json");
@@ -99,7 +100,7 @@ test("a plan with only the keys that apply needs is carried out, and the result 
   expect(countsOf(await lab.runningTasks("shop_api"))).toEqual([2, 1, 1]);
 });
 
-test("the kept spec is the one that rollback returns to", async () => {
+test.skipIf(IS_SHORT)("the kept spec is the one that rollback returns to", async () => {
   await succeed("rollback", "shop_api");
   expect((await inspect()).Spec.TaskTemplate.ContainerSpec.Env).toEqual(["BUILD=1"]);
 });

@@ -99,7 +99,7 @@ test("a daemon follows set and unset, and gives the settings to a stack that is 
   ]);
 });
 
-test("writers on two managers lose nothing, and a move obeys what they set", async () => {
+test.skipIf(IS_SHORT)("writers on two managers lose nothing, and a move obeys what they set", async () => {
   await daemon.stop();
   await Promise.all([json(1, "set", "shop_web", "move=never"), json(2, "set", "shop_web", "apart=front")]);
   const [{ NodeID, ID }] = await waitFor("its task", async () => {

@@ -123,7 +123,7 @@ test.each([
   await expectNoTrace(lab);
 });
 
-test("a user's update during a move stands, and keeps nothing of ours", async () => {
+test.skipIf(IS_SHORT)("a user's update during a move stands, and keeps nothing of ours", async () => {
   const service = await createService(lab, "updated", { replicas: 2, on: [1] });
   const { Spec } = await service.inspect();
   await disturbedMove(service, { from: 1, to: 2 }, () =>
@@ -210,7 +210,7 @@ test.each([
   await expectNoTrace(lab);
 });
 
-test("a move keeps the status of a deploy that was rolled back", async () => {
+test.skipIf(IS_SHORT)("a move keeps the status of a deploy that was rolled back", async () => {
   const service = await createService(lab, "reverted", { replicas: 1 });
   const rolledBack = async () => (await service.inspect()).UpdateStatus?.State === "rollback_completed";
   await service.update("--label-add=release=2");
