@@ -30,6 +30,9 @@ const SETTINGS = {
 const dataByNode = ({ stdout }) => JSON.parse(stdout).nodes.map((node) => node.data);
 const allMeasured = (data) => data.every((each) => each === "measured");
 
+const askFromNode2 = (lab, port, path) =>
+  finished(lab.spawnOn(2, "busybox", ["wget", "-qO-", `http://${lab.address(1)}:${port}${path}`]));
+
 async function deployWork(lab) {
   await lab.docker(1, "network", "create", "--driver=overlay", "shop");
   await Promise.all([
@@ -39,8 +42,9 @@ async function deployWork(lab) {
   for (const n of [2, 3]) await lab.cap(n, 1, 1024);
 }
 
-async function deployFile(lab, file, etc) {
-  const args = ["stack", "deploy", "--resolve-image=never", "-c", join(ROOT, "deploy", file), "swarmopt"];
+async function deployFiles(lab, etc, ...files) {
+  const paths = files.flatMap((file) => ["-c", join(ROOT, "deploy", file)]);
+  const args = ["stack", "deploy", "--resolve-image=never", ...paths, "swarmopt"];
   const { code, stderr } = await finished(lab.spawnOn(1, "docker", args, { env: { SWARMOPT_ETC: etc } }));
   if (code !== 0) throw new Error(stderr);
 }
@@ -48,7 +52,7 @@ async function deployFile(lab, file, etc) {
 async function deployStack(lab, etc) {
   await lab.docker(1, "run", "--rm", "--volume", `${etc}:/etc/swarmopt`, "swarmopt", "init");
   writeFileSync(join(etc, "config.yaml"), JSON.stringify(SETTINGS));
-  await deployFile(lab, "stack.yml", etc);
+  await deployFiles(lab, etc, "stack.yml");
 }
 
 async function checkRunning(lab, check) {
@@ -60,9 +64,10 @@ async function checkRunning(lab, check) {
   const healthy = async () => (await ours()).filter(({ Status }) => Status.State === "running").length;
   const was = await heavy();
   await waitFor("the stack", async () => (await healthy()) === 3, PATIENT);
-  const controller = await taskContainer(lab, 1, "swarmopt_controller");
-  const swarmopt = (...args) => finished(lab.spawnOn(1, "docker", ["exec", controller, "swarmopt", ...args]));
-  const logs = async () => (await finished(lab.spawnOn(1, "docker", ["logs", controller]))).stderr;
+  const controller = () => taskContainer(lab, 1, "swarmopt_controller");
+  const swarmopt = async (...args) =>
+    finished(lab.spawnOn(1, "docker", ["exec", await controller(), "swarmopt", ...args]));
+  const logs = async () => (await finished(lab.spawnOn(1, "docker", ["logs", await controller()]))).stderr;
   await waitFor("a plan to be applied", async () => (await logs()).includes('"plan applied"'), PATIENT);
 
   const is = await heavy();
@@ -78,7 +83,7 @@ async function checkRunning(lab, check) {
   check("CPU weight that an agent set", weight, weight === 500);
   const counting = await lab.docker(3, "exec", batch, "cat", "/proc/sys/net/netfilter/nf_conntrack_acct");
   check("Byte counts in a task's network", counting, counting === "1");
-  const page = await finished(lab.spawnOn(2, "busybox", ["wget", "-qO-", `http://${lab.address(1)}:7949/healthz`]));
+  const page = await askFromNode2(lab, 7949, "/healthz");
   check("The dashboard, from another node", page.code === 0 ? "answers" : "closed", /refused/.test(page.stderr));
   const { findings } = JSON.parse((await swarmopt("doctor", "--format=json")).stdout);
   const daemon = findings.find((finding) => finding.check === "daemon");
@@ -86,6 +91,17 @@ async function checkRunning(lab, check) {
   const tasks = (await ours()).length;
   check("Tasks that the stack has ever had", tasks, tasks === 3 && (await healthy()) === 3);
   return swarmopt;
+}
+
+async function checkPublished(lab, etc, check) {
+  await deployFiles(lab, etc, "stack.yml", "publish-dashboard.yml", "publish-spans.yml");
+  const isUp = async () =>
+    (await askFromNode2(lab, 7949, "/healthz")).code === 0 &&
+    (await lab.runningTasks("swarmopt_controller")).length > 0;
+  const answers = await waitFor("the dashboard", isUp, PATIENT).catch(() => false);
+  check("The dashboard, once published", answers ? "answers" : "closed", answers);
+  const status = /HTTP\/1.1 (\d+)/.exec((await askFromNode2(lab, 7948, "/v1/traces")).stderr)?.[1];
+  check("The port for spans, once published", status ? `answers ${status}` : "closed", status !== undefined);
 }
 
 async function leave(lab, swarmopt, check) {
@@ -107,7 +123,7 @@ async function checkAgentsAlone(lab, folder, check) {
     // The agents read this config too, and keep their data where the image says.
     await fleet.configure({ agent: SETTINGS.agent, load: SETTINGS.load, dataDir: undefined });
     fleet.start(1, "daemon", ...dataDir);
-    await deployFile(lab, "agents.yml", fleet.folder);
+    await deployFiles(lab, fleet.folder, "agents.yml");
     let data;
     const reported = async () => {
       data = dataByNode(await fleet.run(1, "snapshot", ...dataDir));
@@ -127,8 +143,11 @@ export async function checkStack(lab, folder, log) {
   await Promise.all(lab.numbers.map((n) => lab.docker(n, "load", "--input", join(folder, "image.tar"))));
   await deployWork(lab);
   const before = await footprint(lab);
-  await deployStack(lab, mkdtempSync(join(folder, "etc-")));
-  await leave(lab, await checkRunning(lab, check), check);
+  const etc = mkdtempSync(join(folder, "etc-"));
+  await deployStack(lab, etc);
+  const swarmopt = await checkRunning(lab, check);
+  await checkPublished(lab, etc, check);
+  await leave(lab, swarmopt, check);
   const after = await footprint(lab);
   const changed = Object.keys(before).filter((part) => !isDeepStrictEqual(before[part], after[part]));
   check("Changed: specs, nodes, configs, secrets or cgroups", changed.join(" ") || "none", changed.length === 0);
