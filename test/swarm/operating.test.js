@@ -77,7 +77,7 @@ test("doctor finds the node without an agent, and what would not survive", async
   expect(code).toBe(1);
   expect(stdout).toMatch(/FAIL +agents +Never reported: node3.*\n +Fix: Run swarmopt install/);
   expect(stdout).toMatch(/ok +permissions/);
-  expect(stdout).toMatch(/If node2 were lost, db would restart elsewhere without its data/);
+  expect(stdout).toMatch(/If node2 were lost, db would restart elsewhere without the data/);
   expect(await fleet.run(3, "doctor")).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/10\.77\.0\.1 takes this node's token/),

@@ -16,9 +16,9 @@ const STRANDED: Record<Cause, Words> = {
   "no-room": NOWHERE,
   global: NOWHERE,
   order: ["stay down, if other services take the room first", "See what is short: swarmopt capacity"],
-  path: ["stay down, since no other node is known to have its paths", "Provide them, and run swarmopt agent there."],
-  quorum: ["stay down, with too few managers left to restart it", "Have three managers, in different zones."],
-  "restart-policy": ["stay down, by its restart policy", "Use the condition any, with no max_attempts."],
+  path: ["stay down, since no other node is known to have the mounted paths", "Provide them, and run swarmopt agent there."],
+  quorum: ["stay down, with too few managers left for a restart", "Have three managers, in different zones."],
+  "restart-policy": ["stay down, by the restart policy", "Use the condition any, with no max_attempts."],
 };
 
 const KEPT: Words = [
@@ -30,8 +30,8 @@ function wordsFor({ harm, cause = "no-room" }: Exposure, isKept: boolean): Words
   if (isKept && harm !== "gap" && cause === "no-room") return KEPT;
   if (harm === "stranded") return STRANDED[cause];
   return harm === "data"
-    ? ["restart elsewhere without its data", "Run swarmopt data keep, or put the data on shared storage."]
-    : ["be down until Swarm restarts it", "Run two replicas or more, on different nodes and zones."];
+    ? ["restart elsewhere without the data", "Run swarmopt data keep, or put the data on shared storage."]
+    : ["be down until restarted on another node", "Run two replicas or more, on different nodes and zones."];
 }
 
 /** The same forecast as `swarmopt capacity` gives. */
