@@ -2,6 +2,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { runInSystemdVm } from "../test/support/systemd-vm.js";
+import { DISK } from "./lab-contention/plan.js";
 import { isNamed, isSpared, tablesOf } from "./lab-neighbours/tables.js";
 
 export async function run({ log }) {
@@ -10,7 +11,11 @@ export async function run({ log }) {
     cpSync(folder, join(job, "bench/lab-neighbours"), { recursive: true });
     cpSync(join(folder, "run.sh"), join(job, "run.sh"));
   };
-  const results = await runInSystemdVm(fill, { log });
+  // An emulated CPU cannot keep a real disk busy.
+  const env = {
+    SYSTEMD_VM_DRIVE: `cache=unsafe,throttling.bps-total=${DISK.bytes},throttling.iops-total=${DISK.operations}`,
+  };
+  const results = await runInSystemdVm(fill, { log, env });
   if (!results.every((result) => (result.scene.victim ? isNamed(result) : isSpared(result)))) process.exitCode = 1;
   return tablesOf(results, "under cgroup v2");
 }

@@ -1,5 +1,5 @@
 set -eu
-mkdir -p /tmp/image/bin /tmp/image/tmp
+mkdir -p /tmp/image/bin /tmp/image/tmp scratch
 cp /usr/bin/busybox /tmp/image/bin/
 for applet in sh sleep dd; do ln -s busybox "/tmp/image/bin/$applet"; done
 tar -C /tmp/image -c . | docker import - lab/busybox

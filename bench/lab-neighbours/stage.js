@@ -40,6 +40,7 @@ const castOf = ({ victim, aggressor, others }) => [victim, aggressor, ...others]
 /**
  * A site has a `hostname`, the `manager`'s socket and the node's `engine`'s, and `doctor`, which gives the slowdowns.
  * For scenes of memory, `leaveRoom(mebibytes)` shrinks the node to what it holds and that much more.
+ * It may have a `scratch` folder for the services' files, and work to do `beforeScene`.
  */
 export class Stage {
   containers = new Map();
@@ -58,10 +59,12 @@ export class Stage {
   async deploy({ name, limits, publishes, ...workload }) {
     const isAsleep = workload.kind === "sleep";
     const Command = isAsleep ? ["sleep", "1d"] : ["/node", "/workload.mjs", JSON.stringify(workload)];
+    const { scratch } = this.site;
+    const Mounts = scratch ? [...MOUNTS, { Type: "bind", Source: scratch, Target: "/tmp" }] : MOUNTS;
     await call(this.site.manager, "POST", "/services/create", {
       Name: name,
       TaskTemplate: {
-        ContainerSpec: { Image: "lab/busybox", Command, Mounts: MOUNTS, TTY: true, StopGracePeriod: 0 },
+        ContainerSpec: { Image: "lab/busybox", Command, Mounts, TTY: true, StopGracePeriod: 0 },
         Placement: { Constraints: [`node.hostname==${this.site.hostname}`] },
         Resources: { Limits: limits },
       },
@@ -136,6 +139,9 @@ export class Stage {
 
   async playCalm(scene, deployNext) {
     await this.wake(...scene.others);
+    // A cache writes its file first, which takes long on a slow disk.
+    for (const cache of scene.others.filter(({ kind }) => kind === "lookup"))
+      await until("the cache's first requests", async () => (await this.latenciesOf(cache)).length > 0);
     await Promise.all([deployNext(), sleep(CALM)]);
     const seen = await this.slowdownsOf(scene);
     const isFalseAlarm = ({ cause, minor, by }) => by.length > 0 || (!minor && cause !== "own-limit");
@@ -153,6 +159,7 @@ export class Stage {
       (deployed[index] ??= Promise.all((scenes[index] ? castOf(scenes[index]) : []).map((each) => this.deploy(each))));
     for (const [index, scene] of scenes.entries()) {
       await deployScene(index);
+      await this.site.beforeScene?.();
       const deployNext = () => deployScene(index + 1);
       onResult({
         scene,
