@@ -205,12 +205,18 @@ export class WaitMeter {
     const { sample, group, id, refaults, memoryUsage } = subject;
     if (refaults < LEAST_REFAULTS) return;
     const pressure = readPressure(this.cgroups, group, "memory")?.some;
-    const waited = pressure ?? this.blocked.shareOf(id) ?? 0;
+    const limit = this.cgroups.ownMemoryLimit(group);
+    const isFull = memoryUsage >= FULL * limit;
+    // Memory pressure counts only pages that were hot. Under a tight limit few get hot, and the wait is booked as I/O.
+    const readBackShare = isFull ? refaults / Math.max(refaults, sample.diskRead + sample.diskWrite) : 0;
+    const waited =
+      pressure === undefined
+        ? (this.blocked.shareOf(id) ?? 0)
+        : Math.max(pressure, readBackShare * (readPressure(this.cgroups, group, "io")?.some ?? 0));
     if (waited >= LEAST_WAIT) (sample.waits ??= {}).memory = rounded(waited);
     // A read from a fast disk can end while the agent looks, and on a shared CPU the next cannot begin meanwhile.
     if (pressure === undefined) (sample.waits ??= {}).readBack = Math.round(refaults);
     else if (waited < LEAST_WAIT) return;
-    const limit = this.cgroups.ownMemoryLimit(group);
-    if (memoryUsage >= FULL * limit) noteLimit(sample, { kind: "memory", value: limit });
+    if (isFull) noteLimit(sample, { kind: "memory", value: limit });
   }
 }

@@ -124,6 +124,20 @@ test("a task that loses memory far below its limit has not met that", async () =
   expect([task.waits, task.limitsMet]).toEqual([{ memory: 0.4 }, undefined]);
 });
 
+test.each([
+  [101, 0.15],
+  [900, 0.02],
+])("under a limit of %i MiB, I/O pressure counts for memory only at the limit, by its share", async (limit, memory) => {
+  const files = (t) => ({
+    ...refaults(t),
+    "memory.pressure": pressure(0.02, t),
+    "memory.max": `${limit * MIB}\n`,
+    "io.stat": `8:0 rbytes=${4_096_000 * t} wbytes=${3 * 4_096_000 * t} rios=${1000 * t} wios=${t}\n`,
+  });
+  const { task } = await sampleOf((t) => version2(t, files(t)), { cpu: 0.3 });
+  expect(task.waits.memory).toBeCloseTo(memory, 2);
+});
+
 test("a new thread counts from its start, and one that was only unlisted does not", () => {
   const times = (waits) => new Map(Object.entries(waits).map(([thread, waited]) => [thread, { ran: 0, waited }]));
   const [before, after] = [times({ stays: 1, goes: 50 }), times({ stays: 3, starts: 1, unlisted: 70 })];
