@@ -16,7 +16,10 @@ const STRANDED: Record<Cause, Words> = {
   "no-room": NOWHERE,
   global: NOWHERE,
   order: ["stay down, if other services take the room first", "See what is short: swarmopt capacity"],
-  path: ["stay down, since no other node is known to have the mounted paths", "Provide them, and run swarmopt agent there."],
+  path: [
+    "stay down, since no other node is known to have the mounted paths",
+    "Provide them, and run swarmopt agent there.",
+  ],
   quorum: ["stay down, with too few managers left for a restart", "Have three managers, in different zones."],
   "restart-policy": ["stay down, by the restart policy", "Use the condition any, with no max_attempts."],
 };
