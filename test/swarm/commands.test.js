@@ -26,12 +26,7 @@ beforeAll(async () => {
   await lab.docker(2, "commit", "--change", "VOLUME /state", "base", "lab/keeper");
   const secrets = ["--env", `PASSWORD=${SECRET}`, "--label", `proxy.auth=${SECRET}`];
   await Promise.all([
-    deploy(lab, "web", {
-      replicas: 3,
-      on: [1],
-      workload: steadyLoad(0.1, 20),
-      flags: [...secrets, "--update-monitor=100ms"],
-    }),
+    deploy(lab, "web", { replicas: 3, on: [1], workload: steadyLoad(0.1, 20), flags: secrets }),
     deploy(lab, "keeper", {
       replicas: 2,
       on: [2],
