@@ -208,11 +208,10 @@ export class WaitMeter {
     const limit = this.cgroups.ownMemoryLimit(group);
     const isFull = memoryUsage >= FULL * limit;
     // Memory pressure counts only pages that were hot. Under a tight limit few get hot, and the wait is booked as I/O.
-    const readBackShare = isFull ? refaults / Math.max(refaults, sample.diskRead + sample.diskWrite) : 0;
+    const ioWait = isFull ? (readPressure(this.cgroups, group, "io")?.some ?? 0) : 0;
+    const readBackShare = refaults / Math.max(refaults, sample.diskRead + sample.diskWrite);
     const waited =
-      pressure === undefined
-        ? (this.blocked.shareOf(id) ?? 0)
-        : Math.max(pressure, readBackShare * (readPressure(this.cgroups, group, "io")?.some ?? 0));
+      pressure === undefined ? (this.blocked.shareOf(id) ?? 0) : Math.max(pressure, readBackShare * ioWait);
     if (waited >= LEAST_WAIT) (sample.waits ??= {}).memory = rounded(waited);
     // A read from a fast disk can end while the agent looks, and on a shared CPU the next cannot begin meanwhile.
     if (pressure === undefined) (sample.waits ??= {}).readBack = Math.round(refaults);
