@@ -3,7 +3,7 @@
 import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runInSystemdVm } from "../test/support/systemd-vm.js";
-import { ARMS, DISK } from "./lab-contention/plan.js";
+import { ARMS, DRIVE } from "./lab-contention/plan.js";
 import { packPostgres } from "./lab-contention/postgres.js";
 import { tablesOf } from "./lab-contention/tables.js";
 
@@ -16,6 +16,5 @@ export async function run({ short, log }) {
     const options = { postgres: packPostgres(job), repeats: short ? 1 : 3, arms, isTraced: short };
     writeFileSync(join(job, "options.json"), JSON.stringify(options));
   };
-  const drive = `cache=unsafe,throttling.bps-total=${DISK.bytes},throttling.iops-total=${DISK.operations}`;
-  return tablesOf(await runInSystemdVm(fill, { log, env: { SYSTEMD_VM_DRIVE: drive, SYSTEMD_VM_TIMEOUT: "1200" } }));
+  return tablesOf(await runInSystemdVm(fill, { log, env: { SYSTEMD_VM_DRIVE: DRIVE, SYSTEMD_VM_TIMEOUT: "1200" } }));
 }

@@ -2,7 +2,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { runInSystemdVm } from "../test/support/systemd-vm.js";
-import { DISK } from "./lab-contention/plan.js";
+import { DRIVE } from "./lab-contention/plan.js";
 import { isNamed, isSpared, tablesOf } from "./lab-neighbours/tables.js";
 
 export async function run({ log }) {
@@ -12,10 +12,7 @@ export async function run({ log }) {
     cpSync(join(folder, "run.sh"), join(job, "run.sh"));
   };
   // An emulated CPU cannot keep a real disk busy.
-  const env = {
-    SYSTEMD_VM_DRIVE: `cache=unsafe,throttling.bps-total=${DISK.bytes},throttling.iops-total=${DISK.operations}`,
-  };
-  const results = await runInSystemdVm(fill, { log, env });
+  const results = await runInSystemdVm(fill, { log, env: { SYSTEMD_VM_DRIVE: DRIVE } });
   if (!results.every((result) => (result.scene.victim ? isNamed(result) : isSpared(result)))) process.exitCode = 1;
   return tablesOf(results, "under cgroup v2");
 }

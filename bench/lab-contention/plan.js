@@ -81,3 +81,6 @@ export const ARMS = [
   { title: "Loop, untrained network", targets: "untrained" },
   { title: "Loop, AlphaR", targets: "trained" },
 ];
+
+/** QEMU's options for a drive that is held to `DISK`. */
+export const DRIVE = `cache=unsafe,throttling.bps-total=${DISK.bytes},throttling.iops-total=${DISK.operations}`;
